@@ -1,0 +1,30 @@
+"""Level-set segmentation of 2D and 3D medical images.
+
+Names load on first use, so that ``import isofront`` and ``isofront --help`` stay quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from isofront.errors import InputError as InputError
+    from isofront.image import Image as Image
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "Image": "image",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'isofront' has no attribute {name!r}")
+    return getattr(import_module(f"isofront.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Compiling per-voxel formulas and running them on threads."""

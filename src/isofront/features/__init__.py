@@ -1,0 +1,1 @@
+"""Fields derived from an image: edges, local phase, geodesic distance, mean shift."""

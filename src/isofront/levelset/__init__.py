@@ -1,0 +1,1 @@
+"""Moving fronts: the solver for Joshi and Brady's equation 31."""

@@ -1,0 +1,1 @@
+"""Volumes, overlap, objects and meshes."""

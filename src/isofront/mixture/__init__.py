@@ -1,0 +1,1 @@
+"""Intensity statistics: NP windows, mixed classes, their weights and the bias field."""

@@ -1,0 +1,22 @@
+"""The methods, one file each. A method's module is imported only when it is asked for."""
+
+from importlib import import_module
+
+from isofront.errors import InputError
+from isofront.models.base import Model
+
+_CLASSES = {
+    "npmm": "npmm.NPMM",
+    "npmm-2010": "npmm.NPMM2010",
+    "npmm-icls": "npmm_icls.NPMMICLS",
+}
+
+METHODS = tuple(_CLASSES)
+
+
+def model_class(name: str) -> type[Model]:
+    if name not in _CLASSES:
+        raise InputError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.")
+    module, attribute = _CLASSES[name].split(".")
+    found: type[Model] = getattr(import_module(f"isofront.models.{module}"), attribute)
+    return found

@@ -1,0 +1,74 @@
+"""What a model is given: checked arrays on one grid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from isofront.arrays import Array, Box, Spacing, bounding_box
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Checked input. Every array has the same 2D or 3D shape, and may be a view of the user's: never write.
+
+    Attributes:
+        channels: One array a channel, of any real dtype in native byte order, finite inside the mask.
+            At least one of them varies inside the mask.
+        spacing: In mm, or 1 where unknown.
+        mask: Boolean and not empty. None means the whole image.
+        seeds: Unsigned class numbers, 0 where unmarked and outside the mask. Not empty.
+        start: Unsigned class numbers whose regions are free to move. Not empty.
+        classes: The number of classes, given only where there are no seeds, start or prior.
+        prior: By class number, a float32 probability map in 0..1, such as an atlas.
+    """
+
+    channels: tuple[Array, ...]
+    spacing: Spacing
+    mask: Array | None = None
+    seeds: Array | None = None
+    start: Array | None = None
+    classes: int | None = None
+    prior: Mapping[int, Array] | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.channels[0].shape
+
+    @cached_property
+    def class_numbers(self) -> tuple[int, ...]:
+        """The classes of the answer, rising; empty where the method has to find their count.
+
+        Class 0 stands for the surroundings: of a lone class, or of a start that leaves voxels unlabelled.
+        """
+        painted, started = _numbers_in(self.seeds), _numbers_in(self.start)
+        numbers = painted | started | set(self.prior or ())
+        if not numbers:
+            return tuple(range(1, (self.classes or 0) + 1))
+        if len(numbers) == 1:
+            numbers.add(0)
+        elif self.start is not None and numbers == started:
+            unlabelled = self.start == 0 if self.mask is None else (self.start == 0) & self.mask
+            numbers |= {0} if unlabelled.any() else set()
+        return tuple(sorted(numbers))
+
+    def crop(self, box: Box) -> "Problem":
+        """The same problem within a box, as views. It keeps the classes of the whole."""
+        part = replace(
+            self,
+            channels=tuple(channel[box] for channel in self.channels),
+            mask=None if self.mask is None else self.mask[box],
+            seeds=None if self.seeds is None else self.seeds[box],
+            start=None if self.start is None else self.start[box],
+            prior=None if self.prior is None else {k: chance[box] for k, chance in self.prior.items()},
+        )
+        vars(part)["class_numbers"] = self.class_numbers
+        return part
+
+
+def _numbers_in(labels: Array | None) -> set[int]:
+    if labels is None:
+        return set()
+    marked = labels[bounding_box(labels)]
+    return set(np.unique(marked[marked > 0]).tolist())

@@ -1,0 +1,92 @@
+"""What a model hands back: a step while it runs, and a segmentation at the end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from isofront.arrays import Array, Box
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureFit:
+    """A fitted mixture of T pure and mixed classes over B intensity bins, for K tissues.
+
+    Attributes:
+        edges: (B + 1,) bin edges in the image's units (of the first channel, bias-corrected).
+        observed: (B,) the image's own distribution, summing to 1.
+        densities: (T, B) masses, each row summing to 1. The first K rows are the pure classes.
+        weights: (T,) the share of each class, summing to 1.
+        tissue_fractions: (T, K) what each class is made of, with tissues in the order of their numbers.
+    """
+
+    edges: Array
+    observed: Array
+    densities: Array
+    weights: Array
+    tissue_fractions: Array
+
+    @property
+    def fitted(self) -> Array:
+        """(B,) the weighted sum of the densities."""
+        return np.asarray(self.weights @ self.densities)
+
+    @property
+    def fit_error(self) -> float:
+        """The Euclidean norm of the fitted minus the observed masses."""
+        return float(np.linalg.norm(self.fitted - self.observed))
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One round of a running method.
+
+    Attributes:
+        stage: A few words for a progress bar.
+        done: A rough, rising estimate of the share of the work that is done, in 0..1.
+        box: The part of the image that `labels` covers.
+        labels: Makes the current class numbers within `box`. Call it before asking for the next step.
+    """
+
+    stage: str
+    done: float
+    box: Box
+    labels: Callable[[], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """A model's answer for K classes. Arrays cover only `box`; beyond it, the mask holds class `outside`.
+
+    Attributes:
+        class_numbers: Rising. Row k of each array belongs to `class_numbers[k]`.
+        box: The part of the image that was solved.
+        outside: The class of the voxels beyond the box. Without meaning where the box holds the whole mask.
+        fractions: (K, *box) float32 in 0..1, summing to 1 inside the mask and 0 outside it.
+        fronts: (K, *box) float32 level sets, negative inside. They are distances in mm only near the front.
+        converged: False where a cap on the steps ended the run.
+        stop_reason: A sentence.
+        history: For each round, the share of the solved voxels that changed class.
+        mixture: For the mixture methods.
+        uncertainty: (*box) float32 from 0 (sure) to 1 (a toss-up), where the method has posteriors.
+        bias: (channels, *box) float32, where a field was found: the image is the corrected image times this.
+        blur: The FWHM in mm that the fractions allow for, where it is wider than a voxel.
+        warnings: Sentences that say what is in doubt and what to try.
+        memo: Whatever the model keeps to make a correction cheap. Never saved.
+    """
+
+    class_numbers: tuple[int, ...]
+    box: Box
+    outside: int
+    fractions: Array
+    fronts: Array
+    converged: bool
+    stop_reason: str
+    history: tuple[float, ...] = ()
+    mixture: MixtureFit | None = None
+    uncertainty: Array | None = None
+    bias: Array | None = None
+    blur: float | None = None
+    warnings: tuple[str, ...] = ()
+    memo: Any = field(default=None, repr=False)

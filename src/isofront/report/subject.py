@@ -1,0 +1,49 @@
+"""What the report, the plot and the thumbnail read from a result."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from isofront.arrays import Array
+from isofront.image import ClassStyle, Image
+from isofront.models.base import Model
+from isofront.segmentation import Segmentation
+
+
+class Subject(Protocol):
+    """A finished run. `isofront.Result` is one."""
+
+    @property
+    def image(self) -> Image: ...
+
+    @property
+    def segmentation(self) -> Segmentation: ...
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def mask(self) -> Array | None:
+        """Boolean, in the image's shape: every voxel that took part. None means all of them."""
+
+    @property
+    def seeds(self) -> Array | None:
+        """The strokes, in the image's shape."""
+
+    @property
+    def styles(self) -> Mapping[int, ClassStyle]:
+        """A name and a colour for every class: see `isofront.palette.complete_styles`."""
+
+    @property
+    def volumes(self) -> Mapping[int, float]:
+        """By class, from the fractions."""
+
+    @property
+    def label_volumes(self) -> Mapping[int, float]:
+        """By class, from counting the labelled voxels."""
+
+    @property
+    def volume_unit(self) -> str:
+        """Such as "mL", "mm²" or "voxels"."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]: ...

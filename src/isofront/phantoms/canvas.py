@@ -15,6 +15,7 @@ from isofront.phantoms.phantom import Phantom
 Point: TypeAlias = Sequence[float]
 Path: TypeAlias = Sequence[Point]
 Position: TypeAlias = Sequence[Array]
+Strokes: TypeAlias = Mapping[str, Sequence[Path]]
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Canvas:
         self,
         values: Array,
         classes: Mapping[str, Array],
-        strokes: Mapping[str, Sequence[Path]],
+        strokes: Strokes,
         *,
         mask: Array | None = None,
         modality: str = "",

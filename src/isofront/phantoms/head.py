@@ -3,7 +3,7 @@
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.phantoms.canvas import Canvas, Position, loop, radius_in
+from isofront.phantoms.canvas import Canvas, Position, Strokes, loop, radius_in
 from isofront.phantoms.phantom import Phantom
 
 _RADII = (44, 52, 33)
@@ -27,7 +27,7 @@ def brain(thickness: float = 1.0, *, noise: float = 0.03, shading: float = 0.0, 
     real, imaginary = np.random.default_rng(seed).normal(0, 150 * noise, (2, *canvas.shape))
     mask = beyond == 0
     values = mask * np.hypot((45 * csf + 110 * grey + 150 * white) * field + real, imaginary)
-    strokes = {
+    strokes: Strokes = {
         "CSF": [[(side * (7 + y * y / 90), y, 2) for y in range(-14, 15, 2)] for side in (-1, 1)],
         "grey matter": [loop((0, 0, 2), (38, 45), turn=(200, 340))],
         "white matter": [loop((0, 0, 2), (21, 29))],

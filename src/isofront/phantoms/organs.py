@@ -3,7 +3,7 @@
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.phantoms.canvas import Canvas, Position, dab, loop, radius_in
+from isofront.phantoms.canvas import Canvas, Position, Strokes, dab, loop, radius_in
 from isofront.phantoms.phantom import Phantom
 
 _NODES = ((-27, 10, -9), (24, 18, 3), (6, -27, 12), (-15, -24, -3), (-9, 29, 6))
@@ -24,7 +24,7 @@ def thick_slices(*, seed: int = 0) -> Phantom:
         + surroundings * (35 + 22 * np.exp(0.5 * canvas.texture(rng, 1.0)))
         + rng.normal(0, 6, canvas.shape)
     )
-    strokes = {
+    strokes: Strokes = {
         "lesion": [[(1, -8, 2), (8, -2, 2), (14, 4, 2)], [(7, -3, -6), (7, -3, 9)]],
         "organ": [loop((0, 0, 2), (27, 23), turn=(70, 270)), [(-16, 0, -18), (-20, 0, 2), (-14, 0, 22)]],
         "surroundings": [loop((0, 0, 2), (44, 42)), loop((0, 0, 0), (44, 41), axes=(0, 2))],
@@ -56,7 +56,7 @@ def pelvis(*, seed: int = 0) -> Phantom:
     x, y, _ = canvas.centres
     values *= 1 + 0.1 * np.sin(np.pi * (0.6 * x + 0.8 * y) / 80)
     values += rng.normal(0, 15, canvas.shape)
-    strokes = {
+    strokes: Strokes = {
         "rectum": [path for z in (-13.5, 1.5, 16.5) for path in _rectal_strokes(z)],
         "tumour": [*dab((15, -2, 1.5), 3), [(15, -8, 1.5), (16, 5, 1.5)], [(15, -2, -8), (15, -2, 10)]],
         "mesorectum": [loop((0, 0, z), (34, 32)) for z in (-13.5, 1.5, 16.5)],

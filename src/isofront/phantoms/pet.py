@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.phantoms.canvas import Canvas, Position, dab, loop, radius_in
+from isofront.phantoms.canvas import Canvas, Position, Strokes, dab, loop, radius_in
 from isofront.phantoms.phantom import Phantom
 
 _FWHM_PER_SIGMA = 2.3548
@@ -35,7 +35,7 @@ def thorax(*, seed: int = 0) -> Phantom:
     air, lesion, blood, muscle, liver, lung, soft = canvas.fractions(_thoracic_anatomy, 7, (3, 3, 3))
     uptake = lung + 8 * lesion + 5 * blood + 10 * muscle + 4 * liver + 2.5 * soft
     x, y, z = _NODULE
-    strokes = {
+    strokes: Strokes = {
         "lung": [
             *([(side * 72, -35, 0), (side * 85, 0, 0), (side * 60, 45, 0)] for side in (-1, 1)),
             *([(side * 65, 30, -20), (side * 60, 25, 55)] for side in (-1, 1)),
@@ -75,7 +75,7 @@ def pet_lesions(*, seed: int = 0) -> Phantom:
     *lesions, background = canvas.fractions(_lesion_anatomy, len(_LESIONS) + 1, (5, 5, 5))
     uptake = background + sum(part * each[2] for part, each in zip(lesions, _LESIONS, strict=True))
     spots = [(x + 15 * ((x, y, z) == _CORE), y, z) for (x, y, z), _, _ in _LESIONS]
-    strokes = {
+    strokes: Strokes = {
         "lesions": [path for spot in spots for path in dab(spot, 2.5)],
         "background": [[(-100, y, 0), (100, y, 0)] for y in (-102, -35, 35, 102)],
     }

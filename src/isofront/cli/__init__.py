@@ -1,1 +1,71 @@
-"""The command line, one file a command."""
+"""The command line, one file a command.
+
+A command's module has ``add_arguments(parser)`` and ``run(args)``, which may return an exit status. Only the
+module of the command that was typed is imported, so that ``isofront --help`` is instant.
+"""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from isofront import __version__
+from isofront.errors import InputError
+
+COMMANDS = {
+    "segment": "Segment a scan or picture, from strokes or without them.",
+}
+
+BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+
+
+class CommandParser(ArgumentParser):
+    """The parser of one command. `words` is what was typed after the command's name."""
+
+    def __init__(self, command: str, words: Sequence[str]) -> None:
+        super().__init__(prog=f"isofront {command}", description=COMMANDS[command], allow_abbrev=False)
+        self.words = words
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. Returns 0 when done, 2 for bad input and 1 for anything else."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in COMMANDS:
+        _overview().parse_args(words[:1] or ["--help"])  # Prints the help, the version or an error, and exits.
+    try:
+        return _run(words[0], words[1:])
+    except InputError as error:
+        return _stop(f"error: {error}", BAD_INPUT)
+    except (OSError, MemoryError) as error:
+        return _stop(f"error: {str(error) or 'The memory ran out.'}", FAILED)
+    except KeyboardInterrupt:
+        return _stop("interrupted", INTERRUPTED)
+
+
+def _run(name: str, words: Sequence[str]) -> int:
+    command = import_module(f"isofront.cli.{name}")
+    parser = CommandParser(name, words)
+    command.add_arguments(parser)
+    return command.run(parser.parse_intermixed_args(words)) or 0
+
+
+def _overview() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="isofront",
+        description="Segment 2D and 3D medical images with level sets. Research software, not a medical device.",
+        epilog="Try `isofront demo`. `isofront COMMAND --help` lists a command's options.",
+    )
+    parser.add_argument("--version", action="version", version=f"isofront {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def _stop(message: str, status: int) -> int:
+    print(f"isofront: {message}", file=sys.stderr)
+    return status

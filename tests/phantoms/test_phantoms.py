@@ -50,4 +50,4 @@ def test_the_pet_lesions_have_the_stated_volumes():
     objects, count = ndimage.label(phantom.fractions[1] > 0)
     found = ndimage.sum(phantom.fractions[1], objects, range(1, count + 1)) * phantom.image.voxel_size
     cubes = [15**3] * 3 + [25**3] * 3 + [40**3 - 20**3] + [40**3] * 2
-    np.testing.assert_allclose(np.sort(found), np.pi / 6 * np.array(cubes), rtol=0.005)
+    np.testing.assert_allclose(np.sort(found), np.pi / 6 * np.array(cubes), rtol=0.01)

@@ -7,14 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from isofront.api.points import Point as Point
     from isofront.errors import InputError as InputError
     from isofront.image import Image as Image
+    from isofront.image import Source as Source
+    from isofront.io import load as load
+    from isofront.io import save_image as save_image
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
     "Image": "image",
+    "Source": "image",
+    "Point": "api.points",
+    "load": "io",
+    "save_image": "io",
 }
 
 __all__ = list(_HOMES)

@@ -2,32 +2,66 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from isofront.arrays import Array, Spacing
 
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # Its own inverse. DICOM and ITK work in LPS.
+
 
 @dataclass(frozen=True)
 class ClassStyle:
-    """What a class is called, and its colour as RGB in 0..255."""
+    """What a class is called, and its colour as RGB in 0..255. The name is "" where only a colour is known."""
 
     name: str
     colour: tuple[int, int, int] | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Source:
+    """A file or folder and how to read it. It can stand wherever a path can, and then repeats that reading.
+
+    Attributes:
+        path: The file or folder.
+        series: The number or UID of the DICOM series.
+        suv: Whether PET values are turned into SUV.
+        frame: Which volume of a 4D scan, from 0.
+        segments: The names of the segments or structures to take. Empty means all.
+        format: Once read: "nifti", "nrrd", "metaimage", "dicom", "png", "jpeg", "tiff" or "points".
+        files: Once read: every file that was used. Those of a DICOM series are in slice order.
+    """
+
+    path: Path
+    series: str | None = field(default=None, repr=False)
+    suv: bool = False
+    frame: int | None = None
+    segments: tuple[str, ...] = ()
+    format: str = ""
+    files: tuple[Path, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Image:
     """A 2D or 3D image.
 
     Attributes:
-        data: The spatial axes, then one axis of channels if `has_channels`.
+        data: The spatial axes, then one axis of channels if `has_channels`. A scan's axes are in the order
+            of its file, (column, row, slice) for DICOM. A picture's are (row, column) or (page, row, column).
         affine: 4×4, from voxel index to RAS mm, as in nibabel. A 2D image has third index 0.
         has_channels: Whether the last axis of `data` holds channels, such as RGB.
         calibrated: False where the voxel size is unknown, so that volumes are voxel counts.
         modality: DICOM's code, such as "MR" or "PT", or "" where unknown.
         unit: The unit of the values, such as "HU", "Bq/mL" or "SUV", or "" where unknown.
         styles: For a label image, the names and colours that its file gives.
+        placed: False where the position is unknown, as for an array or a picture. Such an image is matched
+            to another by index, not through world space.
+        dropped_axis: For a 2D image that was stored as a volume of one slice, the axis of length 1.
+        nifti_header: The geometry fields of a NIfTI header, so that outputs keep both qform and sform.
+        source: Where it was read from. None for an image made in memory.
+        warnings: Doubts that arose in reading it, as sentences that name no file.
     """
 
     data: Array
@@ -37,6 +71,11 @@ class Image:
     modality: str = ""
     unit: str = ""
     styles: Mapping[int, ClassStyle] = field(default_factory=dict)
+    placed: bool = True
+    dropped_axis: int | None = None
+    nifti_header: Any = None
+    source: Source | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,3 +92,28 @@ class Image:
         """One voxel's volume in mm³, or area in mm² in 2D. Right for sheared grids too."""
         axes = self.affine[:3, : len(self.shape)]
         return float(np.sqrt(np.linalg.det(axes.T @ axes)))
+
+    @property
+    def channels(self) -> tuple[Array, ...]:
+        """One view of `data` a channel."""
+        return tuple(np.moveaxis(self.data, -1, 0)) if self.has_channels else (self.data,)
+
+    @property
+    def is_picture(self) -> bool:
+        """Whether it was read from a PNG, JPEG or TIFF file."""
+        return self.source is not None and self.source.format in ("png", "jpeg", "tiff")
+
+    def as_stored(self) -> tuple[Array, Array]:
+        """The data and the affine with the dropped axis, if any, back in its place."""
+        if self.dropped_axis is None:
+            return self.data, self.affine
+        columns = [0, 1, 3]
+        columns.insert(self.dropped_axis, 2)
+        return np.expand_dims(self.data, self.dropped_axis), self.affine[:, columns]
+
+    def __repr__(self) -> str:
+        # No path: folders are often named after patients.
+        spacing = " × ".join(f"{step:.4g}" for step in self.spacing) + " mm" if self.calibrated else "unknown"
+        return (
+            f"Image(shape={self.shape}, channels={len(self.channels)}, {self.data.dtype}, spacing {spacing})"
+        )

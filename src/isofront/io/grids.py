@@ -1,0 +1,94 @@
+"""From what a file or an array holds to a well-formed `Image`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.errors import InputError
+from isofront.image import Image
+from isofront.io.limits import describe_shape
+
+MM_PER_UNIT = {
+    **dict.fromkeys(("m", "meter", "metre"), 1000.0),
+    "cm": 10.0,
+    **dict.fromkeys(("mm", "millimeter", "millimetre"), 1.0),
+    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1e-3),
+    "nm": 1e-6,
+}
+
+
+def affine_from(axes: Array, origin: Array) -> Array:
+    """The 4×4 affine whose columns are the steps along up to three axes, in a space of up to three."""
+    affine = np.eye(4)
+    affine[:3, : axes.shape[1]] = 0
+    affine[: axes.shape[0], : axes.shape[1]] = axes
+    affine[: len(origin), 3] = origin
+    if axes.shape[1] == 2:
+        affine[:3, 2] = _unit_normal(affine)
+    return affine
+
+
+def tidy(image: Image, name: object) -> Image:
+    """Check the values and the affine, use native byte order, and turn a volume of one slice into 2D."""
+    data, affine = image.data, np.array(image.affine, dtype=float)
+    if data.dtype.kind not in "buif":
+        remedy = "Take its magnitude" if data.dtype.kind == "c" else "Give an image of numbers"
+        raise InputError(f"{name} holds values of type {data.dtype}, not real numbers. {remedy}.")
+    if not data.dtype.isnative:
+        data = data.astype(data.dtype.newbyteorder("="))
+    if affine.shape != (4, 4):
+        raise InputError(f"The affine of {name} has shape {affine.shape}. Give a 4 × 4 matrix.")
+    image = replace(image, data=data, affine=affine)
+    shape = image.shape
+    if len(shape) not in (2, 3):
+        raise InputError(f"{name} has shape {shape}. Give a 2D or a 3D image.")
+    if len(shape) == 3 and 1 in shape:
+        flat = 2 - shape[::-1].index(1)
+        affine = affine[:, [*(axis for axis in range(3) if axis != flat), flat, 3]]
+        image = replace(image, data=data.squeeze(flat), affine=affine, dropped_axis=flat)
+    if len(image.shape) == 2 and not _spans_space(affine):
+        affine[:3, 2] = _unit_normal(affine)
+    if not _spans_space(affine):
+        raise InputError(
+            f"{name} has no usable geometry: a voxel size is zero or not finite, or two axes are parallel. "
+            "Mend its header."
+        )
+    return image
+
+
+def resolve_volumes(image: Image, name: object, frame: int | None, channel_axis: int | None) -> Image:
+    """Settle what an axis beyond the third means: it is dropped, indexed by `frame`, or holds channels."""
+    data, extra = image.data, image.shape[3:]
+    if extra:
+        if image.has_channels or sum(size > 1 for size in extra) > 1:
+            raise InputError(f"{name} has shape {describe_shape(data.shape)}. Save one 3D volume of it.")
+        data = data.reshape(*data.shape[:3], -1)
+    count = data.shape[-1] if extra else 1
+    if frame is not None and not 0 <= frame < count:
+        raise InputError(f"{name} has no frame {frame}. Its frames run from 0 to {count - 1}.")
+    if extra and (count == 1 or frame is not None):
+        return replace(image, data=data[..., frame or 0])
+    if extra and channel_axis is not None:
+        if channel_axis not in (3, -1):
+            raise InputError(f"The first three axes of {name} are spatial. Use channel_axis=-1.")
+        return replace(image, data=data, has_channels=True)
+    if extra:
+        raise InputError(
+            f"{name} holds {count} volumes ({describe_shape(data.shape)}). Choose one frame with --frame N "
+            "(in Python, isofront.load(path, frame=N)), or use them all as channels with --channel-axis -1 "
+            "(channel_axis=-1)."
+        )
+    return image
+
+
+def _spans_space(affine: Array) -> bool:
+    axes = affine[:3, :3]
+    return bool(
+        np.isfinite(affine).all() and abs(np.linalg.det(axes)) > 1e-3 * np.linalg.norm(axes, axis=0).prod()
+    )
+
+
+def _unit_normal(affine: Array) -> Array:
+    normal = np.cross(affine[:3, 0], affine[:3, 1])
+    return np.asarray(normal / (np.linalg.norm(normal) or 1.0))

@@ -1,0 +1,86 @@
+"""Reading and writing an image of any format."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.errors import InputError
+from isofront.image import Image, Source
+from isofront.io.formats import format_by_suffix, format_of, module_for, reading
+from isofront.io.grids import resolve_volumes, tidy
+
+_WRITABLE = (".nii", ".nii.gz", ".nrrd", ".mha", ".mhd", ".png", ".tif", ".tiff")
+
+
+def load(
+    path: str | PathLike[str] | Source,
+    *,
+    series: str | int | None = None,
+    suv: bool = False,
+    frame: int | None = None,
+    channel_axis: int | None = None,
+) -> Image:
+    """Read a scan or a picture.
+
+    Args:
+        path: A NIfTI, NRRD, MetaImage, PNG, JPEG, TIFF or DICOM file, or a folder of DICOM files.
+        series: The number, UID or description of a DICOM series, where the folder holds several.
+        suv: Turn DICOM PET values into SUV by body weight.
+        frame: Which volume of a 4D scan to take, from 0.
+        channel_axis: -1 takes all the volumes of a 4D scan as channels.
+
+    Returns:
+        An image whose `affine` leads from an index of `data` to RAS mm.
+
+    Raises:
+        InputError: The file is missing, damaged, ambiguous or too large.
+    """
+    if not isinstance(path, Source):
+        path = Source(Path(path), None if series is None else str(series), suv, frame)
+    source = identified(path)
+    if source.format == "points":
+        raise InputError(f"{source.path} is not an image. If it holds points, give it as the seeds.")
+    if source.format != "dicom" and (source.suv or source.series is not None):
+        option = "SUV needs" if source.suv else "A series can be chosen only in"
+        raise InputError(f"{option} DICOM files, and {source.path} is not one. Leave that option out.")
+    with reading(source.path):
+        image = module_for(source.format).read(source)
+    return tidy(resolve_volumes(image, source.path, source.frame, channel_axis), source.path)
+
+
+def identified(source: Source) -> Source:
+    """The source with an absolute path, its format, and itself as its only file so far."""
+    path = Path(source.path).expanduser()
+    with reading(path):
+        return replace(source, path=path.absolute(), format=format_of(path), files=(path.absolute(),))
+
+
+def save_image(image: Image, path: str | PathLike[str]) -> Path:
+    """Write an image, with exact values, in the format that the suffix names."""
+    path = Path(path)
+    kind = format_by_suffix(path)
+    if kind is None or not path.name.lower().endswith(_WRITABLE):
+        raise InputError(f"An image cannot be saved as {path.name}. Use one of: {', '.join(_WRITABLE)}.")
+    if image.data.dtype == bool:
+        image = replace(image, data=image.data.view(np.uint8))
+    module_for(kind).write(image, path)
+    return path
+
+
+def write_like(array: Array, reference: Image, path_without_suffix: str | PathLike[str]) -> Path:
+    """Write labels, a mask or a map on the grid of `reference`, and return the path with its suffix.
+
+    Scans and arrays give `.nii.gz`. Pictures give `.png` where that holds the values, and otherwise `.tif`.
+    An axis of `array` beyond those of `reference` holds channels.
+    """
+    has_channels = array.size != np.prod(reference.shape)
+    array = array.reshape(*reference.shape, -1) if has_channels else array.reshape(reference.shape)
+    suffix = ".nii.gz"
+    if reference.is_picture and reference.source is not None:
+        fits_png = array.ndim == 2 and array.dtype in (bool, np.uint8, np.uint16)
+        suffix = ".png" if fits_png and reference.source.format != "tiff" else ".tif"
+    image = replace(reference, data=array, has_channels=has_channels, styles={})
+    return save_image(image, f"{path_without_suffix}{suffix}")

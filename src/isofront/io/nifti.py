@@ -1,0 +1,112 @@
+"""NIfTI-1 and NIfTI-2, and the other volumes that nibabel reads."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from isofront.arrays import Array
+from isofront.image import Image, Source
+from isofront.io.limits import check_length, check_size
+
+_GEOMETRY = (
+    *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+    *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units"),
+)
+_MM_PER_UNIT_CODE = {1: 1000.0, 3: 1e-3}
+# NIfTI has no field for this: a header with unknown units is, by custom, in mm.
+_UNCALIBRATED = b"voxel size unknown"
+
+
+def read(source: Source) -> Image:
+    stored: Any = nib.load(source.path, mmap=False)
+    files = tuple(dict.fromkeys(Path(each.filename) for each in stored.file_map.values()))
+    voxels = Path(stored.file_map["image"].filename)
+    itemsize = stored.get_data_dtype().itemsize
+    check_size(stored.shape, itemsize + 4 * _is_scaled(stored), source.path)
+    needed = math.prod(int(size) for size in stored.shape) * itemsize
+    check_length(voxels, needed, compressed=voxels.suffix.lower() in (".gz", ".mgz"))
+    files = tuple(each for each in files if each.exists())
+    return replace(from_nibabel(stored), source=replace(source, files=files))
+
+
+def from_nibabel(stored: Any) -> Image:
+    """The sform wins over the qform, as in nibabel. With neither, only the voxel size is known."""
+    data = _values(stored)
+    has_channels = data.dtype.names is not None
+    if has_channels:
+        data = structured_to_unstructured(data)[..., :3]
+    header = stored.header
+    if not isinstance(header, nib.Nifti1Header):
+        return Image(data, stored.affine, has_channels)
+    geometry: Any = (nib.Nifti2Header if isinstance(header, nib.Nifti2Header) else nib.Nifti1Header)()
+    geometry.set_data_shape(stored.shape[:3])
+    for key in _GEOMETRY:
+        geometry[key] = header[key]
+    affine = _in_mm(geometry.get_best_affine() if stored.affine is None else stored.affine, geometry)
+    return Image(
+        data,
+        affine,
+        has_channels,
+        calibrated=header["descrip"] != _UNCALIBRATED,
+        placed=bool(header["sform_code"] or header["qform_code"]),
+        nifti_header=geometry,
+        warnings=_disagreement(geometry),
+    )
+
+
+def write(image: Image, path: Path) -> None:
+    data, affine = image.as_stored()
+    if image.has_channels and data.ndim == 3:
+        data = data[:, :, None]
+    kept = image.nifti_header
+    wide = isinstance(kept, nib.Nifti2Header) or max(data.shape) > np.iinfo(np.int16).max
+    stored: Any = (nib.Nifti2Image if wide else nib.Nifti1Image)(data, None, dtype=data.dtype)
+    header = stored.header
+    if kept is not None and np.allclose(_in_mm(kept.get_best_affine(), kept), affine, atol=1e-4):
+        for key in _GEOMETRY:
+            header[key] = kept[key]
+    else:
+        header.set_sform(affine, "scanner")
+        # A qform cannot hold shear. Setting it with code 0 still records the voxel size.
+        header.set_qform(affine, "unknown" if _is_sheared(affine) else "scanner")
+        header.set_xyzt_units("mm" if image.calibrated else "unknown")
+    if not image.calibrated:
+        header["descrip"] = _UNCALIBRATED
+    stored.to_filename(path)
+
+
+def _is_scaled(stored: Any) -> bool:
+    return (getattr(stored.dataobj, "slope", 1), getattr(stored.dataobj, "inter", 0)) != (1, 0)
+
+
+def _values(stored: Any) -> Array:
+    if not _is_scaled(stored):
+        return np.asarray(stored.dataobj)
+    raw = np.asarray(stored.dataobj.get_unscaled())
+    values = raw.astype(np.promote_types(raw.dtype, np.float32))
+    values *= stored.dataobj.slope
+    values += stored.dataobj.inter
+    return values
+
+
+def _in_mm(affine: Array, header: Any) -> Array:
+    scale = _MM_PER_UNIT_CODE.get(int(header["xyzt_units"]) % 8, 1.0)
+    return np.asarray(np.diag([scale, scale, scale, 1.0]) @ affine)
+
+
+def _is_sheared(affine: Array) -> bool:
+    directions = affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
+    return not np.allclose(directions.T @ directions, np.eye(3), atol=1e-3)
+
+
+def _disagreement(header: Any) -> tuple[str, ...]:
+    if not (header["sform_code"] and header["qform_code"]):
+        return ()
+    if np.allclose(_in_mm(header.get_sform(), header), _in_mm(header.get_qform(), header), atol=0.05):
+        return ()
+    return ("Its qform and sform differ, and the sform was used.",)

@@ -1,1 +1,36 @@
-"""Figures and the HTML page."""
+"""Figures and the HTML page. Each entry point imports only the libraries that it draws with."""
+
+from typing import TYPE_CHECKING
+
+from isofront.report.subject import Subject
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def render_report(subject: Subject) -> str:
+    """The whole report: one HTML page that loads nothing else."""
+    from isofront.report.page import report_page
+
+    return report_page(subject)
+
+
+def render_summary(subject: Subject) -> str:
+    """Warnings, volumes and the three planes, as a piece of HTML for a notebook."""
+    from isofront.report.page import summary_fragment
+
+    return summary_fragment(subject)
+
+
+def plot(subject: Subject) -> "Figure":
+    """The three planes with their outlines, and the histogram with the fitted mixture."""
+    from isofront.report.figure import draw_figure
+
+    return draw_figure(subject)
+
+
+def thumbnail(subject: Subject, size: int = 160) -> bytes:
+    """A JPEG of one slice through the object with its outlines, `size` pixels along its longer side."""
+    from isofront.report.raster import draw_thumbnail
+
+    return draw_thumbnail(subject, size)

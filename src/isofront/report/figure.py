@@ -1,0 +1,94 @@
+"""The result as a Matplotlib figure, for notebooks and papers."""
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D
+
+from isofront.palette import hex_colour
+from isofront.report.charts import Chart, histogram_chart
+from isofront.report.scene import Scene
+from isofront.report.section import Section, central_sections
+from isofront.report.subject import Subject
+from isofront.report.templating import significant
+
+# Where the letters for the top, bottom, left and right go, and how each is aligned.
+_SIDE_PLACES = (
+    (0.5, 0.99, "center", "top"),
+    (0.5, 0.01, "center", "bottom"),
+    (0.01, 0.5, "left", "center"),
+    (0.99, 0.5, "right", "center"),
+)
+_LINES = {"bold": (2.0, "-"), "thin": (0.6, "-"), "dashed": (1.2, "--")}
+_BACKING = {"facecolor": "black", "alpha": 0.5, "linewidth": 0, "pad": 1.5}
+
+
+def draw_figure(subject: Subject) -> Figure:
+    scene = Scene(subject)
+    sections = central_sections(scene)
+    figure = pyplot.figure(figsize=(10, 6.8), layout="constrained")
+    rows = figure.add_gridspec(2, 1, height_ratios=(3, 2))
+    above, below = (figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1]))
+    widths = [section.size[0] for section in sections]
+    panels = above.subplots(1, len(sections), squeeze=False, width_ratios=widths)[0]
+    for axes, section in zip(panels, sections, strict=True):
+        _draw_section(axes, section)
+    volumes = (
+        f"{subject.styles[number].name}: {significant(subject.volumes[number])} {subject.volume_unit}"
+        for number in scene.objects
+    )
+    figure.suptitle("     ".join(volumes), parse_math=False, wrap=True)
+    _draw_chart(below.subplots(), histogram_chart(subject))
+    return figure
+
+
+def _draw_section(axes: Axes, section: Section) -> None:
+    placed = Affine2D(np.vstack([section.to_screen, [0, 0, 1]])) + axes.transData
+    extent = (0, section.shape[1], section.shape[0], 0)
+    axes.imshow(
+        section.pixels(), "gray", vmin=0, vmax=255, extent=extent, transform=placed, interpolation="bilinear"
+    )
+    if section.strokes is not None:
+        axes.imshow(section.strokes, extent=extent, transform=placed, interpolation="nearest")
+    for number, outline in section.outlines.items():
+        codes = np.full(len(outline.points), Path.LINETO)
+        codes[outline.starts[:-1]] = Path.MOVETO
+        path, colour = Path(outline.points, codes), hex_colour(section.scene.colour(number))
+        patch = PathPatch(path, fill=False, color=colour, linewidth=2.5, joinstyle="round", transform=placed)
+        # Only the inner half of the line is drawn, so that neighbours' outlines lie side by side.
+        axes.add_artist(patch).set_clip_path(path, placed)
+
+    width, height = section.size
+    axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[], facecolor="black")
+    axes.set_title(section.title, fontsize="medium")
+    for letter, (x, y, across, down) in zip(section.plane.sides, _SIDE_PLACES, strict=False):
+        axes.text(x, y, letter, ha=across, va=down, color="white", bbox=_BACKING, transform=axes.transAxes)
+    length, label = section.scale_bar
+    axes.plot(
+        [0.03 * width, 0.03 * width + length], [0.97 * height] * 2, "white", solid_capstyle="butt", lw=2
+    )
+    axes.annotate(
+        label, (0.03 * width, 0.97 * height), (1, 6), textcoords="offset points", color="white", bbox=_BACKING
+    )
+
+
+def _draw_chart(axes: Axes, chart: Chart) -> None:
+    for curve in chart.curves:
+        if curve.style == "area":
+            axes.fill_between(chart.x, curve.y, color=curve.colour, linewidth=0)
+        else:
+            width, dashes = _LINES[curve.style]
+            axes.plot(chart.x, curve.y, dashes, color=curve.colour, linewidth=width)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, xlim=chart.x[[0, -1]])
+    axes.set(yscale="log" if chart.logarithmic else "linear", ylim=chart.y_range)
+    axes.spines[["top", "right"]].set_visible(False)
+    drawn = zip([*axes.collections, *axes.lines], chart.curves, strict=True)
+    named = {artist: curve.name for artist, curve in drawn if curve.name}
+    legend = axes.legend(
+        list(named), list(named.values()), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)

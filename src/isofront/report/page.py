@@ -1,0 +1,131 @@
+"""What goes on the page. It names no file and no date, since those often identify a patient."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from isofront import __version__
+from isofront.arrays import Array
+from isofront.image import Image
+from isofront.report.charts import convergence_chart, histogram_chart
+from isofront.report.raster import data_address
+from isofront.report.scene import Scene, channels_of, is_colour
+from isofront.report.section import Section, as_bytes, central_sections, object_sections
+from isofront.report.solid import solid_data
+from isofront.report.subject import Subject
+from isofront.report.svg import SUBPIXELS, ChartLayout, outline_path
+from isofront.report.templating import render
+from isofront.settings import settings_of
+
+MOST_CHANNELS = 4
+MOST_SLICES = 100
+FEWEST_SLICES = 8
+STEPPER_BYTES = 1_500_000
+PRINTED_SLICES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """A section as the template draws it. `paths` holds each outline's id, class and path data."""
+
+    section: Section
+    title: str
+    picture: str
+    strokes: str | None
+    paths: list[tuple[str, int, str]]
+
+    @property
+    def matrix(self) -> str:
+        """From the paths' units to mm, as SVG's `matrix` takes it."""
+        scaled = self.section.to_screen / [SUBPIXELS, SUBPIXELS, 1]
+        return " ".join(f"{value:.6g}" for value in scaled.T.ravel())
+
+    @property
+    def picture_size(self) -> tuple[int, int]:
+        return self.section.shape[1] * SUBPIXELS, self.section.shape[0] * SUBPIXELS
+
+
+def report_page(subject: Subject) -> str:
+    scene = Scene(subject)
+    central = central_sections(scene)
+    image = subject.image
+    channels = 1 if is_colour(image) else min(channels_of(image).shape[-1], MOST_CHANNELS)
+    rows = [[_scan_panel(section, channel) for section in central] for channel in range(channels)]
+    slices = _stepper_panels(scene, rows[0][0])
+    charts = histogram_chart(subject), convergence_chart(subject)
+    return render(
+        "report.html",
+        subject=subject,
+        scene=scene,
+        rows=rows,
+        slices=slices,
+        first_slice=next((i for i, each in enumerate(slices) if each.section.index == central[0].index), 0),
+        printed_every=-(-len(slices) // PRINTED_SLICES),
+        maps=_map_panels(central[0]),
+        charts=[chart and (chart, ChartLayout(chart)) for chart in charts],
+        solid=solid_data(scene) if len(central) == 3 else None,
+        facts=_image_facts(image),
+        settings=_settings(subject),
+        version=__version__,
+    )
+
+
+def summary_fragment(subject: Subject) -> str:
+    panels = [_scan_panel(section, 0) for section in central_sections(Scene(subject))]
+    return render("summary.html", subject=subject, panels=panels)
+
+
+def _scan_panel(section: Section, channel: int) -> Panel:
+    paths = []
+    for number, outline in section.outlines.items():
+        path = outline_path(outline)
+        # A notebook shows many results in one document, so an id depends on what it names.
+        name = zlib.crc32(f"{section.title}{section.most}{channel}{path}".encode())
+        paths.append((f"outline-{name:x}", number, path))
+    strokes = None if section.strokes is None else data_address(section.strokes, lossless=True)
+    return Panel(section, section.title, data_address(section.pixels(channel)), strokes, paths)
+
+
+def _stepper_panels(scene: Scene, typical: Panel) -> list[Panel]:
+    weight = len(typical.picture) + sum(len(path) for _, _, path in typical.paths)
+    most = min(max(STEPPER_BYTES // weight, FEWEST_SLICES), MOST_SLICES)
+    return [_scan_panel(section, 0) for section in object_sections(scene, most)]
+
+
+def _map_panels(central: Section) -> list[Panel]:
+    section = Section(central.scene, central.plane, central.index, 384)
+    subject = section.scene.subject
+    found = subject.segmentation
+
+    def panel(title: str, shares: Array) -> Panel:
+        return Panel(section, title, data_address(as_bytes(shares), lossless=True), None, [])
+
+    rows = zip(found.class_numbers, section.fractions, strict=True)
+    panels = [panel(subject.styles[number].name, fractions) for number, fractions in rows]
+    if found.uncertainty is not None:
+        panels.append(panel("Uncertainty", section.of_box(found.uncertainty, 0.0)))
+    return panels
+
+
+def _image_facts(image: Image) -> dict[str, str]:
+    spacing = " × ".join(f"{step:.4g}" for step in image.spacing) + " mm"
+    facts = {
+        "Size": " × ".join(map(str, image.shape)),
+        "Spacing": spacing if image.calibrated else "unknown",
+        "Channels": str(image.data.shape[-1]) if image.has_channels else "",
+        "Modality": image.modality,
+        "Unit of the values": image.unit,
+    }
+    return {name: text for name, text in facts.items() if text}
+
+
+def _settings(subject: Subject) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": each.name,
+            "value": "automatic" if (value := getattr(subject.model, each.name)) is None else value,
+            "changed": value != each.default,
+            "help": each.about.help,
+        }
+        for each in settings_of(type(subject.model))
+    ]

@@ -1,0 +1,50 @@
+"""Smooth fields held on a coarse grid, where wide convolutions are cheap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from isofront.arrays import Array, Spacing
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A Gaussian window of `sigma` mm over an image, applied to blocks of about half that size."""
+
+    shape: tuple[int, ...]
+    spacing: Spacing
+    sigma: float
+
+    @property
+    def sides(self) -> list[int]:
+        """A block's size in voxels."""
+        return [max(int(self.sigma / (1.5 * step)), 1) for step in self.spacing]
+
+    def sums(self, field: Array) -> Array:
+        """The sum over each block."""
+        for axis, side in enumerate(self.sides):
+            planes = np.moveaxis(field, axis, 0)
+            total = planes[::side].astype(np.float32)
+            for offset in range(1, side):
+                more = planes[offset::side]
+                total[: len(more)] += more
+            field = np.moveaxis(total, 0, axis)
+        return field
+
+    def smoothed(self, coarse: Array) -> Array:
+        """The convolution with the window, taking the field as 0 beyond the image."""
+        widths = [self.sigma / (side * step) for side, step in zip(self.sides, self.spacing, strict=True)]
+        return np.asarray(ndimage.gaussian_filter(coarse, widths, mode="constant", truncate=3))
+
+    def expanded(self, coarse: Array) -> Array:
+        """Linear interpolation back to the image's grid."""
+        for axis, side in reversed(list(enumerate(self.sides))):
+            last = coarse.shape[axis] - 1
+            places = np.clip((np.arange(self.shape[axis]) + 0.5) / side - 0.5, 0, last)
+            before = places.astype(int)
+            share = (places - before).astype(np.float32).reshape(-1, *[1] * (coarse.ndim - axis - 1))
+            rise = np.diff(coarse, axis=axis, append=coarse.take([last], axis)).take(before, axis)
+            rise *= share
+            coarse = np.add(rise, coarse.take(before, axis), out=rise)
+        return coarse

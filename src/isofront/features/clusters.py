@@ -1,0 +1,145 @@
+"""Intensity classes found with no help: mean shift, then rules that turn its plateaus into classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from isofront.arrays import Array, Spacing
+from isofront.features.blocks import Blocks
+from isofront.features.mean_shift import mean_shift
+from isofront.features.modes import Histogram, thresholds_between
+
+_BANDWIDTH_IN_NOISE_SDS = 2.5
+_LEAST_NOISE = 0.01
+# Shading multiplies, but an image's zero may lie anywhere. This share of the range below the darkest
+# plateau stands in for it, so that an offset changes nothing.
+_PEDESTAL = 0.2
+_SHADING_SCALE = 1 / 32
+# Anatomy that darkens gradually passes for shading, so only a clear gain counts.
+_SCATTER_LEFT_BY_SHADING = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """An image divided into at least two classes.
+
+    Attributes:
+        labels: Uint8, from 0 by rising intensity. Without meaning outside the mask.
+        levels: Each class's mean value, rising.
+    """
+
+    labels: Array
+    levels: Array
+
+
+def find_clusters(
+    values: Array, spacing: Spacing, noise: float, mask: Array | None = None, *,
+    count: int | None = None, shaded: bool = True,
+) -> Clusters:  # fmt: skip
+    """Divide an image into intensity classes.
+
+    Args:
+        values: Float32, scaled so that most lie in 0..1.
+        spacing: In mm.
+        noise: The SD of the noise in `values`, which sets the bandwidth.
+        mask: The voxels that count.
+        count: The number of classes. By default, the number of modes.
+        shaded: Whether to look for shading, and to divide it out where that makes the classes much tighter.
+    """
+    noise = max(noise, _LEAST_NOISE)
+    modes = mean_shift(values, spacing, _BANDWIDTH_IN_NOISE_SDS * noise, mask)
+    plain = _Plateaus(modes, _level_voxels(modes, _BANDWIDTH_IN_NOISE_SDS * noise, mask), mask, noise)
+    best = plain
+    if shaded:
+        even = _Plateaus(_evened_out(plain, spacing), plain.flat, mask, noise)
+        if len(even.modes) > 1:
+            classes = count or len(even.modes)
+            if even.scatter(classes) < _SCATTER_LEFT_BY_SHADING * plain.scatter(classes):
+                best = even
+    levels = best.whole.levels(best.modes, count or max(len(best.modes), 2))
+    labels = np.zeros(values.shape, np.uint8)
+    for threshold in thresholds_between(levels).tolist():
+        labels += best.values > threshold
+    return Clusters(labels, levels)
+
+
+@dataclass(frozen=True, eq=False)
+class _Plateaus:
+    """Mean shift's output. Only `flat` voxels vote for modes, which leaves out mixed and stray ones."""
+
+    values: Array
+    flat: Array
+    mask: Array | None
+    noise: float
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        return min(float(self._votes.min()), 0.5 - self.noise), max(
+            float(self._votes.max()), 0.5 + self.noise
+        )
+
+    @cached_property
+    def modes(self) -> Array:
+        return Histogram.of(self._votes, *self.span).modes(self.noise / 2)
+
+    @cached_property
+    def whole(self) -> Histogram:
+        return Histogram.of(self.values if self.mask is None else self.values[self.mask], *self.span)
+
+    def scatter(self, count: int) -> float:
+        votes = Histogram.of(self._votes, *self.span)
+        return votes.scatter(votes.levels(self.modes, count))
+
+    @cached_property
+    def _votes(self) -> Array:
+        return np.asarray(self.values[self.flat] if self.flat.any() else self.values)
+
+
+def _level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
+    """The voxels that differ by less than `step` from each neighbour, all of them in the mask."""
+    level = np.ones(modes.shape, bool)
+    for axis in range(modes.ndim):
+        along, kept = np.moveaxis(modes, axis, 0), np.moveaxis(level, axis, 0)
+        alike = np.abs(along[1:] - along[:-1]) < step
+        if mask is not None:
+            inside = np.moveaxis(mask, axis, 0)
+            alike &= inside[1:] & inside[:-1]
+        kept[1:] &= alike
+        kept[:-1] &= alike
+    return level
+
+
+def _evened_out(plateaus: _Plateaus, spacing: Spacing) -> Array:
+    """Divide by the smooth field whose slope is that within the plateaus, so only their steps remain."""
+    low, high = plateaus.span
+    zero = low - _PEDESTAL * (high - low)
+    logs = np.log(np.maximum(plateaus.values, low) - zero)
+    flat = _level_voxels(plateaus.values, 1.5 * plateaus.noise, plateaus.mask)
+    blocks = Blocks(logs.shape, spacing, _SHADING_SCALE * max(np.multiply(logs.shape, spacing).tolist()))
+    weights = blocks.smoothed(blocks.sums(flat)) + 0.01 * np.prod(blocks.sides)
+    slopes = [
+        side * blocks.smoothed(blocks.sums(np.gradient(logs, axis=axis) * flat)) / weights
+        if size > 1
+        else 0 * weights
+        for axis, (side, size) in enumerate(zip(blocks.sides, logs.shape, strict=True))
+    ]
+    field = _integrated(slopes)
+    field -= np.average(field, weights=weights)
+    logs -= blocks.expanded(field.astype(np.float32))
+    return np.asarray(np.exp(logs, out=logs) + zero)
+
+
+def _integrated(slopes: list[Array]) -> Array:
+    """The field whose differences best match the slopes: Poisson's equation, by cosine transform."""
+    shape = slopes[0].shape
+    divergence = np.zeros(shape)
+    for axis, slope in enumerate(slopes):
+        along, total = np.moveaxis(slope, axis, 0), np.moveaxis(divergence, axis, 0)
+        between = (along[1:] + along[:-1]) / 2
+        total[:-1] += between
+        total[1:] -= between
+    laplacian = np.asarray(sum(np.ix_(*(2 * np.cos(np.pi * np.arange(n) / n) - 2 for n in shape))))
+    laplacian.flat[0] = np.inf
+    return np.asarray(fft.idctn(fft.dctn(divergence) / laplacian))

@@ -1,0 +1,72 @@
+"""Mean shift in position and intensity jointly (Bai et al., equations 4 and 5)."""
+
+import numpy as np
+
+from isofront.arrays import Array, Spacing
+from isofront.backend.compile import kernel
+from isofront.backend.threads import run_in_blocks
+
+# Enough neighbours to cut the noise about fourfold, and few enough to keep thin structures.
+_WINDOW_VOXELS = 21
+_MOST_SHIFTS = 5
+_FAR = np.float32(1e9)
+
+
+def mean_shift(values: Array, spacing: Spacing, bandwidth: float, mask: Array | None = None) -> Array:
+    """The intensity of the mode that each voxel climbs to: noise flattens, and edges sharpen.
+
+    The kernel is Epanechnikov's, so each shift goes to the plain mean of the voxels that lie within a small
+    ball and within `bandwidth` in value. The result is float32, and 0 outside the mask.
+    """
+    window = _window(spacing, values.shape)
+    margins = np.abs(window).max(axis=0) * _MOST_SHIFTS
+    padded = np.full(np.add((1, *values.shape)[-3:], 2 * margins), _FAR, np.float32)
+    inner = padded[tuple(slice(m, size - m) for m, size in zip(margins, padded.shape, strict=True))]
+    np.copyto(inner, values, where=True if mask is None else mask)
+    strides = np.array(padded.strides) // padded.itemsize
+    modes = np.zeros(inner.shape, np.float32)
+    run_in_blocks(
+        _climb, modes.shape[0] * modes.shape[1], padded.ravel(), margins @ strides, strides, window @ strides,
+        window.T.astype(np.float32, order="C"), np.float32(bandwidth), modes,
+        voxels_each=modes.shape[2] * len(window),
+    )  # fmt: skip
+    return modes.reshape(values.shape)
+
+
+def _window(spacing: Spacing, shape: tuple[int, ...]) -> Array:
+    """(n, 3) offsets of the smallest ball, in mm, that holds enough voxels."""
+    reach = np.array([0, *(min(3, size - 1) for size in shape)][-3:])
+    offsets = np.argwhere(np.ones(2 * reach + 1)) - reach
+    distances = np.linalg.norm(offsets * (1, *spacing)[-3:], axis=1)
+    return np.asarray(offsets[distances <= 1.001 * np.sort(distances)[:_WINDOW_VOXELS][-1]])
+
+
+@kernel
+def _climb(
+    first: int, stop: int, padded: Array, origin: int, strides: Array, offsets: Array, window: Array,
+    bandwidth: np.float32, modes: Array,
+) -> None:  # fmt: skip
+    settled = np.float32(0.1) * bandwidth
+    for row in range(first, stop):
+        z, y = divmod(row, modes.shape[1])
+        for x in range(modes.shape[2]):
+            at = origin + z * strides[0] + y * strides[1] + x
+            level = padded[at]
+            if level == _FAR:
+                continue
+            for _ in range(_MOST_SHIFTS):
+                count = rise = dz = dy = dx = np.float32(0)
+                for n in range(offsets.size):
+                    difference = padded[np.uint64(at + offsets[n])] - level
+                    near = np.float32(abs(difference) <= bandwidth)
+                    count += near
+                    rise += near * difference
+                    dz += near * window[0, n]
+                    dy += near * window[1, n]
+                    dx += near * window[2, n]
+                share = np.float32(1) / max(count, np.float32(1))
+                level += rise * share
+                if abs(rise * share) < settled:
+                    break
+                at += round(dz * share) * strides[0] + round(dy * share) * strides[1] + round(dx * share)
+            modes[z, y, x] = level

@@ -1,0 +1,91 @@
+"""The modes of an intensity histogram, and class levels that start from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from isofront.arrays import Array
+
+_BINS = 256
+# The bandwidth's floor, as a share of the range: a class that varies a little is still one class.
+_LEAST_BANDWIDTH = 0.035
+# A mode must stand this many times above the pass that leads to a higher one.
+_LEAST_PROMINENCE = 1.12
+# A mode with no neighbour needs this many voxels. Mean shift gives about 20 voxels the same error.
+_LEAST_SUPPORT = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    centres: Array
+    counts: Array
+
+    @classmethod
+    def of(cls, samples: Array, low: float, high: float) -> "Histogram":
+        """Samples beyond the range count in its end bins."""
+        width = (high - low) / _BINS
+        bins = np.clip((samples - low) / width, 0, _BINS - 1).astype(np.uint8)
+        return cls(low + (np.arange(_BINS) + 0.5) * width, np.bincount(bins.ravel(), minlength=_BINS))
+
+    def modes(self, bandwidth: float) -> Array:
+        """Where mean shift with a Gaussian kernel ends, less the peaks that chance could explain."""
+        width = max(bandwidth / (self.centres[1] - self.centres[0]), _LEAST_BANDWIDTH * _BINS)
+        support = ndimage.gaussian_filter1d(
+            self.counts * (np.sqrt(2 * np.pi) * width), width, mode="constant"
+        )
+        fenced = np.pad(support, 1)
+        peaks = np.flatnonzero((support > fenced[:-2]) & (support >= fenced[2:]))
+        return np.asarray(self.centres[[peak for peak in peaks if _stands_out(support, peak)]])
+
+    def levels(self, modes: Array, count: int) -> Array:
+        """`count` rising class means by k-means. Starting at the modes keeps a small, distinct class."""
+        levels = self._settled(modes)
+        while len(levels) != count:
+            if len(levels) > count:
+                trials = [np.delete(levels, k) for k in range(len(levels))]
+            else:
+                halves = np.sqrt(self._moments(levels)[2]) * 0.8 + 1e-6
+                trials = [
+                    np.sort([*np.delete(levels, k), level - half, level + half])
+                    for k, (level, half) in enumerate(zip(levels, halves, strict=True))
+                ]
+            levels = min(map(self._settled, trials), key=self.scatter)
+        return levels
+
+    def scatter(self, levels: Array) -> float:
+        """The mean squared distance to the nearest level."""
+        sizes, _, variances = self._moments(levels)
+        return float(sizes @ variances / sizes.sum())
+
+    def _settled(self, levels: Array) -> Array:
+        for _ in range(_BINS):
+            levels, before = self._moments(levels)[1], levels
+            if np.array_equal(levels, before):
+                break
+        return levels
+
+    def _moments(self, levels: Array) -> tuple[Array, Array, Array]:
+        """Each level's voxels: their number, mean and variance. A level with none stays where it is."""
+        nearest = np.searchsorted(thresholds_between(levels), self.centres)
+        sizes, first, second = (
+            np.bincount(nearest, self.counts * self.centres**power, len(levels)) for power in range(3)
+        )
+        means = np.where(sizes > 0, first / np.maximum(sizes, 1), levels)
+        return sizes, means, np.maximum(second / np.maximum(sizes, 1) - means**2, 0)
+
+
+def thresholds_between(levels: Array) -> Array:
+    return np.asarray((levels[1:] + levels[:-1]) / 2)
+
+
+def _stands_out(support: Array, peak: int) -> bool:
+    height = support[peak]
+    ways = (support[peak::-1], support[peak:])
+    passes = [way[: np.argmax(way > height)].min() for way in ways if way.max() > height]
+    if not passes:
+        return True
+    saddle = max(passes)
+    return bool(
+        height > _LEAST_PROMINENCE * saddle and (height - saddle) ** 2 > _LEAST_SUPPORT * (height + saddle)
+    )

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from isofront.api.points import Point as Point
     from isofront.errors import InputError as InputError
     from isofront.image import Image as Image
+    from isofront.levelset.evolve import evolve as evolve
+    from isofront.mixture.np_windows import np_windows as np_windows
     from isofront.image import Source as Source
     from isofront.io import load as load
     from isofront.io import save_image as save_image
@@ -19,6 +21,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "Image": "image",
+    "evolve": "levelset.evolve",
+    "np_windows": "mixture.np_windows",
     "Source": "image",
     "Point": "api.points",
     "load": "io",

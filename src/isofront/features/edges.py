@@ -1,0 +1,40 @@
+"""The edge-stopping function g of the geodesic terms."""
+
+import numpy as np
+
+from isofront.arrays import Array, Spacing
+from isofront.features.intensity import even_sample
+from isofront.features.smoothing import convolve_along, gaussian
+
+EDGE_FEATURES = ("gradient", "phase")
+
+
+def gradient(field: Array, spacing: Spacing) -> list[Array]:
+    """Central differences per mm, one float32 array an axis."""
+    field = np.ascontiguousarray(field, np.float32)
+    return [
+        convolve_along(field, np.array([-0.5, 0, 0.5], np.float32) / np.float32(step), axis)
+        for axis, step in enumerate(spacing)
+    ]
+
+
+def edge_stopping(
+    values: Array, spacing: Spacing, feature: str = "gradient", mask: Array | None = None
+) -> Array:
+    """g in 0..1 for (channels, *shape) values: near 1 where the image is even, and near 0 on a boundary.
+
+    A gradient counts as an edge when it stands out from the image's usual gradient, so g does not depend on
+    the intensity scale.
+    """
+    if feature == "phase":
+        from isofront.features.local_phase import boundary_strength
+
+        strength = np.max([boundary_strength(channel, spacing) for channel in values], axis=0)
+        return np.asarray((1 - strength) ** 2, np.float32)
+    square = np.zeros(values.shape[1:], np.float32)
+    for channel in values:
+        for along in gradient(gaussian(channel, min(spacing), spacing), spacing):
+            square += np.square(along, out=along)
+    sample = square.ravel()[even_sample(np.ones(square.shape, bool) if mask is None else mask)]
+    usual = max(9 * float(np.median(sample)), 0.01 * float(square.max()), 1e-20)
+    return np.asarray(1 / (1 + square / np.float32(usual)))

@@ -1,0 +1,86 @@
+"""Intensities on a common scale, and their noise."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.problem import Problem
+
+_SAMPLE_SIZE = 100_000
+_MAD_TO_SD = 1.4826
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """`values` is (channels, *shape) float32 in 0..1, and 0 outside the mask. Channel c's 0 and 1 stand for
+    `lows[c]` and `highs[c]`."""
+
+    values: Array
+    lows: tuple[float, ...]
+    highs: tuple[float, ...]
+
+    @property
+    def grey(self) -> Array:
+        """The channels' mean, for methods that take one channel."""
+        return np.asarray(self.values[0] if len(self.values) == 1 else self.values.mean(axis=0))
+
+
+def scale(problem: Problem) -> Scaled:
+    """Map each channel to 0..1, clipping stray values but not a small bright or dark object."""
+    values = np.zeros((len(problem.channels), *problem.shape), np.float32)
+    lows, highs = zip(*(robust_range(channel, problem.mask) for channel in problem.channels), strict=True)
+    inside = True if problem.mask is None else problem.mask
+    for out, channel, low, high in zip(values, problem.channels, lows, highs, strict=True):
+        exact = np.promote_types(channel.dtype, np.float32)
+        np.subtract(channel, exact.type(low), out=out, where=inside, casting="same_kind")
+        out *= np.float32(1 / (high - low))
+        np.clip(out, 0, 1, out=out)
+    return Scaled(values, lows, highs)
+
+
+def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
+    """The range of the values that a neighbour along every axis shares or exceeds, a little widened.
+
+    A stray voxel has no such neighbours, whereas the smallest lesion has; percentiles cannot tell them apart.
+    """
+    corners = [(slice(None, -1),) * channel.ndim]
+    corners += [(*corners[0][:axis], slice(1, None), *corners[0][axis + 1 :]) for axis in range(channel.ndim)]
+    values = channel if mask is None else channel[mask]
+    least, most = float(values.min()), float(values.max())
+    whole = True if mask is None else np.logical_and.reduce([mask[corner] for corner in corners])
+    if min(channel.shape) > 1 and np.any(whole):
+        floors, ceilings = channel[corners[0]].copy(), channel[corners[0]].copy()
+        for corner in corners[1:]:
+            np.minimum(floors, channel[corner], out=floors)
+            np.maximum(ceilings, channel[corner], out=ceilings)
+        low, high = float(ceilings[whole].min()), float(floors[whole].max())
+        if low < high:
+            margin = 0.25 * (high - low)
+            least, most = max(least, low - margin), min(most, high + margin)
+    return least, most if most > least else least + max(abs(least), 1.0)
+
+
+def even_sample(region: Array, size: int = _SAMPLE_SIZE) -> Array:
+    """The flat indices of up to about `size` voxels of a boolean region, evenly spread."""
+    stride = max(int(np.count_nonzero(region)) // size, 1)
+    while math.gcd(stride, region.size) > 1:  # A stride that shares a factor with a side picks whole columns.
+        stride += 1
+    return np.flatnonzero(region.ravel()[::stride]) * stride
+
+
+def noise_level(values: Array, mask: Array | None = None) -> float:
+    """The SD of white noise in a C-ordered array, from second differences. Ramps and most edges drop out."""
+    at = even_sample(np.ones(values.shape, bool) if mask is None else mask)
+    flat, levels = values.ravel(), []
+    for axis, place in enumerate(np.unravel_index(at, values.shape)):
+        stride = math.prod(values.shape[axis + 1 :])
+        middle = at[(place > 0) & (place < values.shape[axis] - 1)]
+        before, here, after = flat[middle - stride], flat[middle], flat[middle + stride]
+        # Flat stretches are padding or clipping, unless nearly all is flat.
+        varied = (before != here) | (after != here)
+        if middle.size:
+            bends = np.abs(before + after - 2 * here)
+            levels.append(np.median(bends[varied] if varied.mean() > 0.25 else bends))
+    return float(_MAD_TO_SD * min(levels, default=0.0) / math.sqrt(6))

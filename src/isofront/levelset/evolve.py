@@ -1,0 +1,88 @@
+"""The solver as one call."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from isofront.arrays import Array
+from isofront.backend.device import check_device
+from isofront.errors import InputError
+from isofront.levelset.front import Front
+
+# The step cap lets the fastest front cross the image's diagonal this many times.
+_CROSSINGS = 200
+_MOST_TIMED_STEPS = 10_000_000
+
+
+def evolve(
+    phi: ArrayLike,
+    speed: ArrayLike,
+    *,
+    curvature: ArrayLike = 0.0,
+    advection: ArrayLike | None = None,
+    spacing: Sequence[float] | None = None,
+    time: float | None = None,
+    device: str = "auto",
+) -> Array:
+    """Move a front by φ_t = −advection·∇φ − speed·|∇φ| + curvature·κ|∇φ|, with κ = div(∇φ/|∇φ|).
+
+    Args:
+        phi: 2D or 3D, negative inside. It need not be a distance.
+        speed: Outwards, in mm per unit time. A scalar, or a field of φ's shape.
+        curvature: A scalar or field, not negative. More gives a smoother front; a sphere has κ = 2/r.
+        advection: A velocity field of shape `(ndim, *shape)`.
+        spacing: In mm, in the array's axis order.
+        time: How long to run. By default, until the front is at rest.
+        device: "auto" or "cpu".
+
+    Returns:
+        A new float32 φ: the signed distance in mm near the front, clamped at 3 times the largest spacing.
+
+    Warns:
+        RuntimeWarning: If the front is still moving at the step cap.
+    """
+    check_device(device)
+    start = _finite("phi", phi)
+    if start.ndim not in (2, 3) or start.size == 0:
+        raise InputError(f"phi must be a 2D or 3D array, not one of shape {start.shape}.")
+    steps = _finite("spacing", np.ones(start.ndim) if spacing is None else spacing, (start.ndim,))
+    if steps.min() <= 0:
+        raise InputError(f"spacing must be positive, not {spacing}.")
+    bend = _finite("curvature", curvature, (), start.shape)
+    if bend.min() < 0:
+        raise InputError("curvature must not be negative: that flow has no stable solution.")
+    if time is not None and not (isinstance(time, Real) and 0 <= time < math.inf):
+        raise InputError(f"time must be a finite number from 0 up, not {time!r}.")
+    drift = None if advection is None else _finite("advection", advection, (start.ndim, *start.shape))
+
+    front = Front(start, tuple(steps.astype(float).tolist()))
+    front.set_terms(_finite("speed", speed, (), start.shape), bend, drift)
+    if time is None:
+        cap = math.ceil(_CROSSINGS * np.linalg.norm(steps * start.shape) / steps.min())
+        front.advance(cap)
+        if not front.at_rest:
+            message = f"The front was still moving after {cap} steps. Give `time` to choose when it stops."
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+    elif time > _MOST_TIMED_STEPS * front.time_step:
+        raise InputError(
+            f"time={time:g} needs over {_MOST_TIMED_STEPS:,} steps. Leave it out to run until rest."
+        )
+    else:
+        front.advance_by(time)
+    return front.phi.copy()
+
+
+def _finite(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> Array:
+    array = np.asarray(value)
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}.")
+    if shapes and array.shape not in shapes:
+        raise InputError(f"{name} must have shape {' or '.join(map(str, shapes))}, not {array.shape}.")
+    # The kernels square float32 differences.
+    if array.size and not -1e15 < float(array.min()) <= float(array.max()) < 1e15:
+        raise InputError(f"{name} holds NaN, infinity or values beyond 1e15. Replace them first.")
+    return array

@@ -1,0 +1,190 @@
+"""One moving front."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from isofront.arrays import Array, Spacing
+from isofront.backend.scratch import LANES
+from isofront.backend.threads import run_in_blocks
+from isofront.levelset import band
+from isofront.levelset.formulas import STEEPER
+
+BAND_VOXELS = 3.0
+# A part of the front sleeps once a step moves it by less than this many voxels, and only changes within
+# `_WATCHED_VOXELS` of the front count.
+_REST_TOLERANCE, _WATCHED_VOXELS = 2e-3, 1.5
+# A few voxels can flicker for ever, so a front also rests after this many steps with no new voxel.
+_PATIENCE = 100
+# Beside a corner the slopes on the two sides differ by up to √3, and a tighter bound would erode it.
+_LEAST_SLOPE = 0.5
+
+
+def band_width(spacing: Spacing) -> float:
+    """The distance in mm at which φ is clamped."""
+    return BAND_VOXELS * max(spacing)
+
+
+class Front:
+    """A level set that solves φ_t = −advection·∇φ − speed·|∇φ| + curvature·κ|∇φ| near its zero.
+
+    φ is negative inside, a signed distance in mm within `band_width(spacing)` of the front, and clamped
+    beyond. Fronts meet the image's border at right angles.
+    """
+
+    def __init__(self, phi: Array, spacing: Spacing, *, is_distance: bool = False) -> None:
+        """Start from any finite 2D or 3D φ. `is_distance` skips redistancing another front's φ."""
+        self._shape, self._spacing = phi.shape, spacing
+        depth, height, width = (1, *phi.shape)[-3:]
+        row = -(-(width + 2) // LANES) * LANES
+        self._padded_shape = (depth, height, row)
+        self._grid = (height * row, row, (width - 1) % LANES + 1)
+        self._borders = _borders(depth, height, width, row // LANES)
+        self._reciprocals = np.array([0, *(1 / step for step in spacing)][-3:], np.float32)
+        self._band = np.float32(band_width(spacing))
+        self._awake = np.zeros(-(-self._borders.size // 8) * 8, np.uint8)
+        self._runs = np.empty(self._awake.size + 1, np.uint32)
+        self._crossed = np.zeros(self._borders.size, np.uint16)
+        self._count = self._idle_steps = 0
+        self._phi = self._laid_out(phi, self._band)
+        rows = self._phi[LANES:-LANES].reshape(-1, row)
+        rows[:, width] = rows[:, width - 1]
+        self._phi[LANES - 1 : -LANES - 1 : row] = rows[:, 0]
+        self._moved = self._phi.copy()
+        self._speed = self._curvature = np.zeros(LANES, np.float32)
+        self._advection: Array | None = None
+        self.time_step = math.inf
+        if not is_distance:
+            self._redistance_everywhere()
+
+    @property
+    def phi(self) -> Array:
+        """A live view of φ."""
+        return self._view(self._phi)
+
+    @property
+    def at_rest(self) -> bool:
+        return self._count == 0 or self._idle_steps > _PATIENCE * max(self._spacing) / min(self._spacing)
+
+    def set_terms(
+        self,
+        speed: Array | float,
+        curvature: Array | float = 0.0,
+        advection: Sequence[Array] | Array | None = None,
+    ) -> None:
+        """Set the equation's finite scalars or fields, choose a stable time step, and wake the front."""
+        self._speed, self._curvature = (
+            self._laid_out(np.asarray(term)) if np.ndim(term) else np.full(LANES, term, np.float32)
+            for term in (speed, curvature)
+        )
+        squares = self._reciprocals[-len(self._shape) :].astype(float) ** 2
+        rate = _largest(self._speed) * math.sqrt(squares.sum())
+        rate += 2 * _largest(self._curvature) * (squares.sum() - squares.min())
+        self._advection = None
+        if advection is not None:
+            self._advection = np.zeros((3, self._phi.size), np.float32)
+            for flat, along, step in zip(
+                self._advection[-len(advection) :], advection, self._spacing, strict=True
+            ):
+                self._view(flat)[...] = along
+                rate += _largest(flat) / step
+        self.time_step = 1 / rate if rate else math.inf
+        self._crossed[:] = self._idle_steps = 0
+        if rate:
+            runs = self._borders.size
+            run_in_blocks(
+                band.wake_near_front, runs, self._phi, self._borders, self._awake, self._band, voxels_each=2
+            )
+            self._collect(0, runs)
+        else:
+            self._count = 0
+
+    def advance(self, steps: int) -> int:
+        """Take up to `steps` steps towards rest, and return how many were taken."""
+        for taken in range(steps):
+            if self.at_rest:
+                return taken
+            self._move(self.time_step)
+            self._redistance()
+        return steps
+
+    def advance_by(self, time: float) -> None:
+        """Follow the equation closely for a time: with half steps, and with no slow part left asleep."""
+        steps = math.ceil(2 * time / self.time_step)
+        for _ in range(steps):
+            if self._count == 0:
+                return
+            self._move(time / steps)
+            self._redistance(tolerance=1e-6, watched=BAND_VOXELS)
+
+    def _move(self, time_step: float) -> None:
+        run_in_blocks(
+            band.move, self._count, self._runs, self._borders, self._grid, self._reciprocals, self._phi,
+            self._moved, self._speed, self._curvature, self._advection, np.float32(time_step),
+            voxels_each=LANES,
+        )  # fmt: skip
+
+    def _redistance(
+        self,
+        least_slope: float = _LEAST_SLOPE,
+        tolerance: float = _REST_TOLERANCE,
+        watched: float = _WATCHED_VOXELS,
+    ) -> None:
+        advanced = np.zeros(1, np.bool_)
+        run_in_blocks(
+            band.redistance, self._count, self._runs, self._borders, self._grid, self._reciprocals,
+            self._moved, self._phi, self._awake, self._crossed, advanced, np.float32(least_slope), self._band,
+            np.float32(watched * max(self._spacing)), np.float32(tolerance * min(self._spacing)),
+            voxels_each=LANES,
+        )  # fmt: skip
+        self._idle_steps = 0 if advanced[0] else self._idle_steps + 1
+        reach = (self._grid[0] * (len(self._shape) == 3) + self._grid[1]) // LANES + 2
+        first, last = int(self._runs[0]), int(self._runs[self._count - 1])
+        self._collect(max(first - reach, 0), min(last + reach, self._borders.size))
+
+    def _collect(self, first: int, stop: int) -> None:
+        self._count = band.collect(self._awake, self._awake.view(np.uint64), first, stop, self._runs)
+
+    def _redistance_everywhere(self) -> None:
+        self._awake[: self._borders.size] = self._borders & band.PADDING == 0
+        self._collect(0, self._borders.size)
+        self._redistance(float(1 - STEEPER), watched=BAND_VOXELS)
+        np.copyto(self._moved, self._phi)
+        for _ in range(math.ceil(2 * self._band / min(self._spacing))):  # Half a voxel a step, at worst.
+            if self._count:
+                self._move(0.0)
+                self._redistance(watched=BAND_VOXELS)
+        self._count = 0
+
+    def _laid_out(self, field: Array, padding: float | np.float32 = 0.0) -> Array:
+        flat = np.full(self._borders.size * LANES, padding, np.float32)
+        self._view(flat)[...] = field
+        return flat
+
+    def _view(self, flat: Array) -> Array:
+        rows = flat[LANES:-LANES].reshape(self._padded_shape[-len(self._shape) :])
+        return rows[..., : self._shape[-1]]
+
+
+def front_from(region: Array, spacing: Spacing) -> Front:
+    """The front that lies halfway between a region's voxels and their neighbours outside."""
+    width = np.float32(band_width(spacing))
+    return Front(np.where(region, -width, width), spacing)
+
+
+def _largest(field: Array) -> float:
+    return float(max(field.max(), -field.min()))
+
+
+def _borders(depth: int, height: int, width: int, runs_a_row: int) -> Array:
+    flat = np.full(depth * height * runs_a_row + 2, band.PADDING, np.uint8)
+    borders = flat[1:-1].reshape(depth, height, runs_a_row)[..., : -(-width // LANES)]
+    borders[...] = 0
+    borders[0] |= band.FIRST_Z
+    borders[-1] |= band.LAST_Z
+    borders[:, 0] |= band.FIRST_Y
+    borders[:, -1] |= band.LAST_Y
+    borders[..., 0] |= band.FIRST_X
+    borders[..., -1] |= band.LAST_X
+    return flat

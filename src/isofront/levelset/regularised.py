@@ -1,0 +1,142 @@
+"""A level set that keeps its own shape, and so needs no redistancing (Li et al. 2008 and 2010).
+
+    φ_t = μ·div(d(|∇φ|)∇φ) + δ(φ)·(div(tension·∇φ/|∇φ|) − speed)
+
+Every voxel is updated, so unlike a narrow band it can open new contours anywhere. The first term serves
+the numerics alone and is taken in voxels. The second is the model and is taken in mm.
+"""
+
+import numpy as np
+
+from isofront.arrays import Array, Spacing
+from isofront.backend.compile import formula, kernel
+from isofront.backend.scratch import LANES, lanes
+from isofront.backend.threads import run_in_blocks
+from isofront.levelset.formulas import HALF, ONE, QUARTER, ZERO, Real
+
+STEP_HEIGHT = 2.0
+
+_FLAT = np.float32(1e-2)
+_PI = np.float32(np.pi)
+_HALF_WIDTH = np.float32(1.5)
+_FOUR = np.float32(4)
+# Polynomials that stand in for a sine and a cosine to within 0.001, because they vectorise.
+_SINC = tuple(np.float32(c) for c in (1, -1.5716, 1.0001, -0.2666))
+_COSINE = tuple(np.float32(c) for c in (1, -0.2335, 0.0190))
+
+
+class RegularisedFront:
+    """φ starts as a binary step, negative in `region`.
+
+    Args:
+        region: Boolean.
+        spacing: In mm.
+        tension: The weight of the front's length or area, in mm: a scalar or a field.
+        rigidity: μ times the time step. Stable below 1/(2·dimensions).
+        banded: Use DRLSE's double-well potential and its narrow δ, which leave φ flat away from the front.
+            Otherwise, RSF's single well and a δ that never vanishes.
+    """
+
+    def __init__(
+        self, region: Array, spacing: Spacing, tension: Array | float, rigidity: float, *, banded: bool
+    ) -> None:
+        self._shape = tuple(size + 2 for size in region.shape)
+        strides = np.cumprod([1, *self._shape[:0:-1]])
+        self._strides = np.array([*strides, 0][:3], np.uint64)
+        self._reciprocals = np.array([*(1 / step for step in spacing[::-1]), 0][:3], np.float32)
+        self._margin = int(strides.sum())
+        self._runs = -(-int(np.prod(self._shape)) // LANES)
+        self._rigidity, self._banded = np.float32(rigidity), banded
+        self._phi, self._next, self._tension, self._speed = np.zeros(
+            (4, self._runs * LANES + 2 * self._margin), np.float32
+        )
+        self._inner(self._phi)[...] = np.where(region, np.float32(-STEP_HEIGHT), np.float32(STEP_HEIGHT))
+        self._inner(self._tension)[...] = tension
+        self._mirror(self._tension)
+
+    @property
+    def phi(self) -> Array:
+        """A view of φ, valid until the next step."""
+        return self._inner(self._phi)
+
+    def set_speed(self, speed: Array) -> None:
+        self._inner(self._speed)[...] = speed
+
+    def advance(self, steps: int) -> None:
+        for _ in range(steps):
+            self._mirror(self._phi)
+            run_in_blocks(
+                _step, self._runs, self._margin, len(self._shape), self._strides, self._reciprocals,
+                self._phi, self._next, self._tension, self._speed, self._rigidity, self._banded,
+                voxels_each=LANES,
+            )  # fmt: skip
+            self._phi, self._next = self._next, self._phi
+
+    def _padded(self, flat: Array) -> Array:
+        return flat[self._margin :][: np.prod(self._shape)].reshape(self._shape)
+
+    def _inner(self, flat: Array) -> Array:
+        return self._padded(flat)[(slice(1, -1),) * len(self._shape)]
+
+    def _mirror(self, flat: Array) -> None:
+        for axis in range(len(self._shape)):
+            planes = self._padded(flat).swapaxes(0, axis)
+            planes[0], planes[-1] = planes[1], planes[-2]
+
+
+@formula
+def diffusivity(slope_squared: Real, banded: bool) -> Real:
+    """d(s) = p′(s)/s: 1 − 1/s, or sin(2πs)/2πs below s = 1 in the double well."""
+    u = slope_squared
+    sinc = (ONE - _FOUR * u) * (ONE - u) * (_SINC[0] + u * (_SINC[1] + u * (_SINC[2] + u * _SINC[3])))
+    return sinc if banded & (u < ONE) else ONE - ONE / (u + _FLAT) ** HALF
+
+
+@formula
+def delta(phi: Real, banded: bool) -> Real:
+    """A raised cosine of half-width 1.5, or the derivative of the arctangent step."""
+    u = min(phi * phi / (_HALF_WIDTH * _HALF_WIDTH), ONE)
+    cosine = (ONE - u) * (_COSINE[0] + u * (_COSINE[1] + u * _COSINE[2]))
+    return cosine * cosine / _HALF_WIDTH if banded else ONE / (_PI * (ONE + phi * phi))
+
+
+@formula
+def _fluxes(
+    phi: Array, tension: Array, i: Real, s: Real, t: Real, u: Real, rs: Real, rt: Real, ru: Real, banded: bool
+) -> tuple[Real, Real]:
+    """The regulariser's and the tension's flux through the face between voxels i and i + s."""
+    j = i + s
+    across = phi[j] - phi[i]
+    beside = QUARTER * (phi[i + t] + phi[j + t] - phi[i - t] - phi[j - t])
+    beyond = QUARTER * (phi[i + u] + phi[j + u] - phi[i - u] - phi[j - u])
+    a, b, c = across * across, beside * beside, beyond * beyond
+    normal = across * rs / ((a + _FLAT) * rs * rs + b * rt * rt + c * ru * ru) ** HALF
+    return diffusivity(a + b + c, banded) * across, HALF * (tension[i] + tension[j]) * normal * rs
+
+
+@kernel
+def _step(
+    first: int, stop: int, margin: int, ndim: int, strides: Array, reciprocals: Array,
+    phi: Array, moved: Array, tension: Array, speed: Array, rigidity: Real, banded: bool,
+) -> None:  # fmt: skip
+    spread, bend = lanes(), lanes()
+    for run in range(first, stop):
+        at = np.uint64(margin + run * LANES)
+        for lane in range(np.uint64(LANES)):
+            spread[lane] = bend[lane] = ZERO
+        for axis in range(ndim):
+            second, third = (axis + 1) % 3, (axis + 2) % 3
+            s, t, u = strides[axis], strides[second], strides[third]
+            rs, rt, ru = reciprocals[axis], reciprocals[second], reciprocals[third]
+            for lane in range(np.uint64(LANES)):
+                spread_on, bend_on = _fluxes(phi, tension, at + lane, s, t, u, rs, rt, ru, banded)
+                spread_back, bend_back = _fluxes(phi, tension, at + lane - s, s, t, u, rs, rt, ru, banded)
+                spread[lane] += spread_on - spread_back
+                bend[lane] += bend_on - bend_back
+        for lane in range(np.uint64(LANES)):
+            here = phi[at + lane]
+            spread[lane] = (
+                here + rigidity * spread[lane] + delta(here, banded) * (bend[lane] - speed[at + lane])
+            )
+        for lane in range(np.uint64(LANES)):
+            moved[at + lane] = spread[lane]

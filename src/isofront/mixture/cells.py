@@ -1,0 +1,72 @@
+"""The distribution function F of the intensity over one interpolated cell.
+
+Each takes the level y and the corner values as float64 scalars, and gives the share of the cell below y.
+"""
+
+import math
+
+from isofront.backend.compile import formula
+
+
+@formula
+def segment_below(y: float, v0: float, v1: float) -> float:
+    """A straight line between two values, in either order."""
+    low, high = min(v0, v1), max(v0, v1)
+    if y <= low:
+        return 0.0
+    return 1.0 if y >= high else (y - low) / (high - low)
+
+
+@formula
+def bilinear_below(y: float, v00: float, v10: float, v01: float, v11: float) -> float:
+    """A bilinear square. At each s it is a segment from p(s) to q(s), so F integrates (y − p)/(q − p)."""
+    cut_p, cut_q = _crossing(y, v00, v10), _crossing(y, v01, v11)
+    cuts = (0.0, min(cut_p, cut_q), max(cut_p, cut_q), 1.0)
+    share = 0.0
+    for piece in range(3):
+        s0, s1 = cuts[piece], cuts[piece + 1]
+        p0, p1 = v00 + s0 * (v10 - v00), v00 + s1 * (v10 - v00)
+        q0, q1 = v01 + s0 * (v11 - v01), v01 + s1 * (v11 - v01)
+        p_below, q_below = p0 + p1 < 2 * y, q0 + q1 < 2 * y
+        if p_below and q_below:
+            share += s1 - s0
+        elif p_below:
+            share += (s1 - s0) * _mean_ratio(y - p0, y - p1, q0 - p0, q1 - p1)
+        elif q_below:
+            share += (s1 - s0) * _mean_ratio(y - q0, y - q1, p0 - q0, p1 - q1)
+    return share
+
+
+@formula
+def _crossing(y: float, v0: float, v1: float) -> float:
+    return 0.0 if v0 == v1 else min(max((y - v0) / (v1 - v0), 0.0), 1.0)
+
+
+@formula
+def _mean_ratio(top0: float, top1: float, bottom0: float, bottom1: float) -> float:
+    """The mean over 0..1 of a ratio of two straight lines, where 0 ≤ top ≤ bottom."""
+    top, top_slope, bottom = 0.5 * (top0 + top1), top1 - top0, 0.5 * (bottom0 + bottom1)
+    if bottom <= 0:
+        return 0.0
+    # With e the bottom's relative half-range, the mean is top/bottom + (top − top_slope/2e)·excess/bottom,
+    # where excess = atanh(e)/e − 1. Its series avoids the cancellation in a nearly planar cell. At |e| = 1
+    # the lines share a root and the bracket is 0, so e is kept just short of it.
+    e = min(max(0.5 * (bottom1 - bottom0) / bottom, -1 + 1e-12), 1 - 1e-12)
+    excess_over_e = e / 3 + e**3 / 5 if abs(e) < 1e-2 else (math.atanh(e) / e - 1) / e
+    return min(max((top + (top * e - 0.5 * top_slope) * excess_over_e) / bottom, 0.0), 1.0)
+
+
+@formula
+def tetrahedron_below(y: float, v0: float, v1: float, v2: float, v3: float) -> float:
+    """A linear tetrahedron with rising corners. Each branch is empty when its denominator is 0."""
+    if y <= v0:
+        return 0.0
+    if y >= v3:
+        return 1.0
+    if y <= v1:
+        return (y - v0) ** 3 / ((v1 - v0) * (v2 - v0) * (v3 - v0))
+    if y >= v2:
+        return 1 - (v3 - y) ** 3 / ((v3 - v0) * (v3 - v1) * (v3 - v2))
+    u, rise = y - v1, v1 - v0
+    cubic = (v2 - v0 + v3 - v1) * u**3 / ((v2 - v1) * (v3 - v1))
+    return (rise**2 + 3 * rise * u + 3 * u**2 - cubic) / ((v2 - v0) * (v3 - v0))

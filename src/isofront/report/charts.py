@@ -7,7 +7,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.palette import colour_of, hex_colour
-from isofront.report.scene import channels_of, sampled, value_range
+from isofront.report.scene import sampled, value_range
 from isofront.report.subject import Subject
 from isofront.segmentation import MixtureFit
 
@@ -92,7 +92,7 @@ def _measured_densities(subject: Subject) -> tuple[Array, Array, Array]:
     found = subject.segmentation
     sample = sampled(found.box)
     fractions = found.fractions[(slice(None), *(slice(None, None, side.step) for side in sample))]
-    values = channels_of(subject.image)[sample][..., 0]
+    values = subject.image.channels[0][sample]
     solved = fractions.any(0)
     values, fractions = values[solved].astype(float), fractions[:, solved]
     edges = _bin_edges(values)

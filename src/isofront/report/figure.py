@@ -36,11 +36,12 @@ def draw_figure(subject: Subject) -> Figure:
     panels = above.subplots(1, len(sections), squeeze=False, width_ratios=widths)[0]
     for axes, section in zip(panels, sections, strict=True):
         _draw_section(axes, section)
-    volumes = (
+    volumes = [
         f"{subject.styles[number].name}: {significant(subject.volumes[number])} {subject.volume_unit}"
         for number in scene.objects
-    )
-    figure.suptitle("     ".join(volumes), parse_math=False, wrap=True)
+    ]
+    lines = ("      ".join(volumes[first : first + 4]) for first in range(0, len(volumes), 4))
+    figure.suptitle("\n".join(lines), parse_math=False)
     _draw_chart(below.subplots(), histogram_chart(subject))
     return figure
 

@@ -9,7 +9,7 @@ from isofront.arrays import Array
 from isofront.image import Image
 from isofront.report.charts import convergence_chart, histogram_chart
 from isofront.report.raster import data_address
-from isofront.report.scene import Scene, channels_of, is_colour
+from isofront.report.scene import Scene, is_colour
 from isofront.report.section import Section, as_bytes, central_sections, object_sections
 from isofront.report.solid import solid_data
 from isofront.report.subject import Subject
@@ -49,7 +49,7 @@ def report_page(subject: Subject) -> str:
     scene = Scene(subject)
     central = central_sections(scene)
     image = subject.image
-    channels = 1 if is_colour(image) else min(channels_of(image).shape[-1], MOST_CHANNELS)
+    channels = 1 if is_colour(image) else min(len(image.channels), MOST_CHANNELS)
     rows = [[_scan_panel(section, channel) for section in central] for channel in range(channels)]
     slices = _stepper_panels(scene, rows[0][0])
     charts = histogram_chart(subject), convergence_chart(subject)

@@ -107,11 +107,6 @@ def is_colour(image: Image) -> bool:
     return image.has_channels and image.data.shape[-1] == 3 and image.data.dtype == np.uint8
 
 
-def channels_of(image: Image) -> Array:
-    """A view of the data that always ends in an axis of channels."""
-    return image.data if image.has_channels else image.data[..., None]
-
-
 def thinned(box: Box, most: int) -> Box:
     """The box with steps that leave at most `most` voxels along each axis."""
     return tuple(slice(side.start, side.stop, math.ceil((side.stop - side.start) / most)) for side in box)
@@ -124,8 +119,7 @@ def sampled(box: Box) -> Box:
 
 def grey_windows(image: Image, box: Box) -> Array:
     """(channels, 2): a range for each channel that a few extreme values do not stretch."""
-    sample = channels_of(image)[sampled(box)]
-    return np.array([value_range(values, 0.5) for values in sample.reshape(-1, sample.shape[-1]).T])
+    return np.array([value_range(channel[sampled(box)], 0.5) for channel in image.channels])
 
 
 def value_range(values: Array, tail: float) -> tuple[float, float]:

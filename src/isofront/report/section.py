@@ -10,7 +10,7 @@ from contourpy import contour_generator
 
 from isofront.arrays import Array, box_shape
 from isofront.report.planes import Plane
-from isofront.report.scene import Scene, channels_of, is_colour, thinned
+from isofront.report.scene import Scene, is_colour, thinned
 from isofront.report.ticks import round_down
 
 
@@ -103,11 +103,10 @@ class Section:
     def pixels(self, channel: int = 0) -> Array:
         """The scan as uint8: one channel in grey, or a colour picture as it is."""
         image = self.scene.subject.image
-        values = self._of_image(channels_of(image))
         if is_colour(image):
-            return np.ascontiguousarray(values)
+            return np.ascontiguousarray(self._of_image(image.data))
         low, high = self.scene.windows[channel]
-        return as_bytes((values[..., channel] - low) / (high - low))
+        return as_bytes((self._of_image(image.channels[channel]) - low) / (high - low))
 
     @cached_property
     def fractions(self) -> Array:

@@ -8,17 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from isofront.api.points import Point as Point
+    from isofront.api.result import Result as Result
+    from isofront.api.run import segment as segment
+    from isofront.api.run import segment_steps as segment_steps
     from isofront.errors import InputError as InputError
     from isofront.image import Image as Image
-    from isofront.levelset.evolve import evolve as evolve
-    from isofront.mixture.np_windows import np_windows as np_windows
     from isofront.image import Source as Source
     from isofront.io import load as load
     from isofront.io import save_image as save_image
+    from isofront.levelset.evolve import evolve as evolve
+    from isofront.mixture.np_windows import np_windows as np_windows
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "segment": "api.run",
+    "segment_steps": "api.run",
+    "Result": "api.result",
     "InputError": "errors",
     "Image": "image",
     "evolve": "levelset.evolve",

@@ -35,7 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Returns 0 when done, 2 for bad input and 1 for anything else."""
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] not in COMMANDS:
-        _overview().parse_args(words[:1] or ["--help"])  # Prints the help, the version or an error, and exits.
+        _overview().parse_args(
+            words[:1] or ["--help"]
+        )  # Prints the help, the version or an error, and exits.
     try:
         return _run(words[0], words[1:])
     except InputError as error:
@@ -56,7 +58,7 @@ def _run(name: str, words: Sequence[str]) -> int:
 def _overview() -> ArgumentParser:
     parser = ArgumentParser(
         prog="isofront",
-        description="Segment 2D and 3D medical images with level sets. Research software, not a medical device.",
+        description="Segment 2D and 3D medical images with level sets. For research only.",
         epilog="Try `isofront demo`. `isofront COMMAND --help` lists a command's options.",
     )
     parser.add_argument("--version", action="version", version=f"isofront {__version__}")

@@ -1,0 +1,170 @@
+"""The answer that users hold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from isofront import report
+from isofront.api import fields
+from isofront.api.inputs import Prepared
+from isofront.api.strokes import Strokes
+from isofront.arrays import Array
+from isofront.image import ClassStyle, Image
+from isofront.measure import volumes
+from isofront.models.base import Model
+from isofront.palette import complete_styles
+from isofront.problem import Problem
+from isofront.segmentation import MixtureFit, Segmentation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A finished segmentation. Its arrays have the image's own spatial shape, and are made on first use.
+
+    Attributes:
+        prepared: The checked input.
+        model: The method and its settings.
+        segmentation: The model's own answer, which covers only the box that was solved.
+        strokes: Those of the first run, then of each correction.
+        arguments: What `segment` was given, so that a correction need not read it again.
+        checksums: Those of the input files that are known so far, by role and position.
+    """
+
+    prepared: Prepared
+    model: Model
+    segmentation: Segmentation
+    strokes: tuple[Strokes, ...] = ()
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    checksums: dict[tuple[str, int], str] = field(default_factory=dict)
+
+    @cached_property
+    def labels(self) -> Array:
+        """The class with the largest fraction; 0 outside the mask."""
+        found = self.segmentation
+        return self._shaped(fields.embed(found, self.problem, volumes.labels_in_box(found), found.outside))
+
+    @cached_property
+    def partial(self) -> Array:
+        """True where no front claims the voxel: the partial-volume region."""
+        return self._shaped(fields.whole_partial(self.segmentation, self.problem))
+
+    @cached_property
+    def fractions(self) -> Mapping[int, Array]:
+        """By class, its share of each voxel as float32. They sum to 1 inside the mask, and are 0 outside."""
+        return fields.ByClass(self.segmentation, fields.whole_fraction, self.prepared)
+
+    @cached_property
+    def level_sets(self) -> Mapping[int, Array]:
+        """By class, the signed distance in mm from its front, negative inside."""
+        return fields.ByClass(self.segmentation, fields.whole_level_set, self.prepared)
+
+    @cached_property
+    def uncertainty(self) -> Array | None:
+        """From 0 (sure) to 1 (a toss-up). None for a method without posteriors."""
+        doubt = self.segmentation.uncertainty
+        return None if doubt is None else self._shaped(fields.embed(self.segmentation, self.problem, doubt))
+
+    @cached_property
+    def bias(self) -> Array | None:
+        """The shading that multiplies the image, any channels last. None where none was found."""
+        bias = fields.whole_bias(self.segmentation, self.problem)
+        return (
+            None if bias is None else bias.reshape(*self.prepared.shape, *self.image.data.shape[self._ndim :])
+        )
+
+    @cached_property
+    def corrected(self) -> Array | None:
+        """The image divided by `bias`, as float32. None where no shading was found."""
+        if self.bias is None:
+            return None
+        return np.asarray(np.divide(self.image.data.reshape(self.bias.shape), self.bias, dtype=np.float32))
+
+    @cached_property
+    def volumes(self) -> Mapping[int, float]:
+        """By class, from the fractions, in `volume_unit`."""
+        return volumes.volumes_from_fractions(self.segmentation, self.image, self.mask)
+
+    @cached_property
+    def label_volumes(self) -> Mapping[int, float]:
+        """By class, from counting the labelled voxels, in `volume_unit`."""
+        return volumes.volumes_from_labels(self.segmentation, self.image, self.mask)
+
+    @property
+    def volume_unit(self) -> str:
+        """One of "mL", "mm²" (2D), and "voxels" or "pixels" where no spacing is known."""
+        return volumes.volume_unit(self.image)
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        """The class numbers, rising. 0 is the surroundings, where they were learned."""
+        return self.segmentation.class_numbers
+
+    @property
+    def styles(self) -> Mapping[int, ClassStyle]:
+        """Each class's name and colour."""
+        return complete_styles(self.classes, self.prepared.styles)
+
+    @property
+    def mixture(self) -> MixtureFit | None:
+        """The learned densities, weights and fit error, for the mixture methods."""
+        return self.segmentation.mixture
+
+    @property
+    def converged(self) -> bool:
+        """False where a cap on the steps ended the run."""
+        return self.segmentation.converged
+
+    @property
+    def stop_reason(self) -> str:
+        """Why the run ended, as a sentence."""
+        return self.segmentation.stop_reason
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What is in doubt, about the input or the answer, and what to try."""
+        return (*self.prepared.warnings, *self.segmentation.warnings)
+
+    @property
+    def image(self) -> Image:
+        """The image, with every channel on its grid."""
+        return self.prepared.image
+
+    @property
+    def problem(self) -> Problem:
+        """The arrays that the model was given."""
+        return self.prepared.problem
+
+    @property
+    def mask(self) -> Array | None:
+        """The voxels that took part, on the grid of `image`. None means all of them."""
+        return self.problem.mask
+
+    @property
+    def seeds(self) -> Array | None:
+        """The strokes, on the grid of `image`."""
+        return self.problem.seeds
+
+    def plot(self) -> "Figure":
+        """A Matplotlib figure: three planes with their outlines, and the fitted mixture."""
+        return report.plot(self)
+
+    def _repr_html_(self) -> str:
+        return report.render_summary(self)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{number}: {volume:.4g}" for number, volume in self.volumes.items())
+        doubts = f", warnings={len(self.warnings)}" if self.warnings else ""
+        return f"Result({self.model.name}, volumes={{{sizes}}} {self.volume_unit}{doubts})"
+
+    @property
+    def _ndim(self) -> int:
+        return len(self.image.shape)
+
+    def _shaped(self, array: Array) -> Array:
+        return array.reshape(self.prepared.shape)

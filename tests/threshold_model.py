@@ -1,0 +1,68 @@
+"""A small, exactly known method for testing everything that lies around the real ones."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from isofront.arrays import bounding_box, padded_box, whole_box
+from isofront.models import Model
+from isofront.segmentation import MixtureFit, Segmentation, Step
+from isofront.settings import setting
+
+
+@dataclass(frozen=True)
+class Threshold(Model):
+    """Fractions are linear between the classes' levels. A correction keeps half of the earlier levels."""
+
+    name = "threshold"
+
+    margin: int = setting(1000, "Voxels solved around the first class's strokes.")
+    shading: float = setting(1.0, "A constant bias to report.")
+
+    def run(self, problem):
+        return self._solve(problem, _levels(problem))
+
+    def correct(self, problem, previous):
+        levels = _levels(problem)
+        return self._solve(problem, levels if previous.memo is None else (levels + previous.memo) / 2)
+
+    def _solve(self, problem, levels):
+        numbers, box = problem.class_numbers, whole_box(problem.shape)
+        first = next(number for number in numbers if number)
+        if problem.seeds is not None:
+            box = padded_box(bounding_box(problem.seeds == first), [self.margin] * len(box), problem.shape)
+        part, order = problem.crop(box), np.argsort(levels)
+        values, inside = np.nan_to_num(part.channels[0]), True if part.mask is None else part.mask
+        shares = [np.interp(values, levels[order], order == k) * inside for k in range(len(numbers))]
+        fractions = np.array(shares, np.float32)
+        yield Step("Thresholding", 0.5, box, lambda: np.array(numbers)[fractions.argmax(0)])
+        masses, edges = np.histogram(values, 16)
+        masses = masses / masses.sum()
+        count = len(numbers)
+        found = Segmentation(
+            numbers,
+            box,
+            outside=next(number for number in numbers if number != first),
+            fractions=fractions,
+            fronts=(0.75 - fractions) * np.float32(min(problem.spacing)),
+            converged=True,
+            stop_reason="The thresholds were applied.",
+            history=(0.5, 0.0),
+            mixture=MixtureFit(
+                edges, masses, np.tile(masses, (count, 1)), np.ones(count) / count, np.eye(count)
+            ),
+            uncertainty=np.minimum(2 * (1 - fractions.max(0)), 1) * inside,
+            memo=levels,
+        )
+        if self.shading == 1:
+            return found
+        return replace(found, bias=np.full((len(part.channels), *part.shape), self.shading, np.float32))
+
+
+def _levels(problem):
+    values, seeds = problem.channels[0], problem.seeds
+    if seeds is None:
+        inside = values if problem.mask is None else values[problem.mask]
+        return np.linspace(inside.min(), inside.max(), len(problem.class_numbers), dtype=float)
+    return np.array(ndimage.median(values, seeds, problem.class_numbers), float)

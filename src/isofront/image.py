@@ -14,7 +14,7 @@ LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # Its own inverse. DICOM and ITK w
 
 @dataclass(frozen=True)
 class ClassStyle:
-    """What a class is called, and its colour as RGB in 0..255. The name is "" where only a colour is known."""
+    """What a class is called, and its colour as RGB in 0..255. The name may be ""."""
 
     name: str
     colour: tuple[int, int, int] | None = None

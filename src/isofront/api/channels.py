@@ -46,7 +46,8 @@ def read_channels(value: Any, spacing: float | Sequence[float] | None, channel_a
     units = tuple(image.unit for image in images for _ in image.channels)
     if len(units) > MAX_CHANNELS:
         raise InputError(
-            f"There are {len(units)} channels, and the limit is {MAX_CHANNELS}. Check channel_axis, or choose fewer."
+            f"There are {len(units)} channels, and the limit is {MAX_CHANNELS}. "
+            "Check channel_axis, or choose fewer."
         )
     warnings = [
         each for image, role in zip(images, roles, strict=True) for each in about(role, image.warnings)
@@ -95,5 +96,5 @@ def _own_shape(value: Any, image: Image, channel_axis: int | None) -> tuple[int,
     else:
         shape = value.shape if hasattr(value, "shape") else np.shape(value)
     if channel_axis is not None and np.prod(shape) != np.prod(image.shape):
-        shape = np.delete(shape, channel_axis)
+        shape = tuple(np.delete(shape, channel_axis))
     return tuple(int(size) for size in shape)

@@ -31,7 +31,7 @@ class Marks:
 
 
 def read_marks(value: Any, reference: Image, role: str) -> Marks:
-    """Gather label images, points and files of points. Where they overlap, the later one wins, and points last."""
+    """Gather label images, points and files of points. Later ones paint over earlier ones, points last."""
     items = several(value)
     typed = tuple(item for item in items if isinstance(item, Point))
     layers, lists = [], []
@@ -89,7 +89,7 @@ def about(role: str, warnings: Sequence[str]) -> tuple[str, ...]:
 
 def _open(value: Any, reference: Image, role: str) -> Image:
     source, name = as_source(value), name_of(value, f"{role} image")
-    image = as_image(value, name) if source is None else load_marks(source, reference)
+    image = as_image(value, name) if source is None else load_marks(source, reference, as_mask=role == "mask")
     if image.has_channels:
         raise InputError(f"{name} has {len(image.channels)} channels. Give one image of class numbers.")
     return image
@@ -121,7 +121,7 @@ def _markups_layer(sources: Sequence[Source], others: Sequence[Marks], reference
 
     numbers = {style.name: number for each in others for number, style in each.styles.items()}
     taken = {number for each in others for number in numbers_in(each.labels)} | set(numbers.values())
-    named = [point for source in sources for point in read_markups(source)]
+    named = [point for source in sources for point in read_markups(source.path)]
     numbers |= {each.name: int(each.name) for each, _ in named if each.name.isdecimal() and int(each.name)}
     styles, points = {}, []
     for style, position in named:
@@ -150,7 +150,8 @@ def _merged(layers: Sequence[Marks]) -> Marks:
                 )
                 if first != second:
                     raise InputError(
-                        f"Class {number} is {first} in one file and {second} in another. Put them in one file."
+                        f"Class {number} is {first} in one file and {second} in another. "
+                        "Put them in one file."
                     )
     return Marks(
         labels,

@@ -81,7 +81,8 @@ def _aligned(image: Image, reference: Image, name: str) -> tuple[Image, Array | 
         covered = box_shape(_footprint(_shape_3d(reference.shape), matrix, _shape_3d(image.shape)))
         if abs(abs(np.linalg.det(matrix)) - 1) > 1e-3 or covered != _shape_3d(image.shape):
             raise InputError(
-                f"{name} has the image's shape but a blank geometry (1 mm voxels at the origin), which puts it "
+                f"{name} has the image's shape but a blank geometry (1 mm voxels at the origin), which puts "
+                "it "
                 "somewhere else. Save it with the image's affine, or pass it as an array."
             )
     return image, matrix
@@ -90,13 +91,13 @@ def _aligned(image: Image, reference: Image, name: str) -> tuple[Image, Array | 
 def _by_index(image: Image, reference: Image, name: str) -> Image | None:
     """Match an image of unknown position voxel for voxel. None where it has to go through world space."""
     # A scan's first axis runs along a row, and a picture's down a column.
-    crosswise = (image.is_picture and reference.placed) or (reference.is_picture and image.placed)
+    crosswise = (_runs_down(image) and reference.placed) or (_runs_down(reference) and image.placed)
     if crosswise and image.shape[::-1] == reference.shape:
         spatial = range(len(image.shape))
         return replace(image, data=np.moveaxis(image.data, spatial, spatial[::-1]))
     if image.shape == reference.shape:
         return image
-    if reference.is_picture and image.placed:
+    if _runs_down(reference) and image.placed:
         return None
     remedy = "It has no position of its own, or the image has none, so their shapes must be equal."
     if image.shape[::-1] == reference.shape:
@@ -104,7 +105,15 @@ def _by_index(image: Image, reference: Image, name: str) -> Image | None:
     elif image.shape == reference.shape[:-1]:
         remedy = "If the image's last axis holds colours, pass channel_axis=-1."
     raise InputError(
-        f"{name} has shape {describe_shape(image.shape)}, and the image {describe_shape(reference.shape)}. {remedy}"
+        f"{name} has shape {describe_shape(image.shape)}, and the image {describe_shape(reference.shape)}. "
+        f"{remedy}"
+    )
+
+
+def _runs_down(image: Image) -> bool:
+    """Whether the axes are those of a picture, as they are in DICOM that has no position."""
+    return image.is_picture or (
+        not image.placed and image.source is not None and image.source.format == "dicom"
     )
 
 
@@ -149,7 +158,8 @@ def _footprint(shape: tuple[int, ...], matrix: Array, within: tuple[int, ...]) -
 def _elsewhere(image: Image, reference: Image, name: str) -> InputError:
     centres = [(each.affine @ _corners(_shape_3d(each.shape))).mean(axis=1) for each in (image, reference)]
     return InputError(
-        f"{name} lies outside the image: the centres of their fields are {np.linalg.norm(np.subtract(*centres)):.0f} "
+        f"{name} lies outside the image: the centres of their fields are "
+        f"{np.linalg.norm(np.subtract(*centres)):.0f} "
         "mm apart. Check that it belongs to this scan, or register it to the scan first."
     )
 

@@ -27,7 +27,7 @@ def read_prior(
     """
     numbers = None
     if isinstance(prior, Mapping):
-        if not all(isinstance(key, Integral) and 0 <= key < 2**32 for key in prior):
+        if not all(isinstance(key, Integral) and 0 <= int(key) < 2**32 for key in prior):
             raise InputError(f"The keys of the prior must be class numbers, not {list(prior)!r}.")
         numbers = sorted(int(key) for key in prior)
     values = several(prior) if numbers is None else [prior[number] for number in numbers]

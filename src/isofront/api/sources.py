@@ -44,7 +44,7 @@ def open_image(value: Any, name: str, channel_axis: int | None = None) -> Image:
         raise InputError(f"{name} cannot be a point. Points serve as seeds only.")
     source = as_source(value)
     image = as_image(value, name, channel_axis) if source is None else load(source, channel_axis=channel_axis)
-    return _in_colour(image) if image.is_picture and image.styles else image
+    return _in_colour(image) if image.styles and image.source and image.source.format == "png" else image
 
 
 def name_of(value: Any, role: str) -> str:
@@ -58,10 +58,10 @@ def _is_row(value: Any) -> bool:
 
 
 def _in_colour(image: Image) -> Image:
-    """A palette picture's indices say nothing about brightness, so look them up."""
+    """A palette PNG's indices say nothing about brightness, so look them up."""
     palette = np.zeros((256, 3), np.uint8)
     for index, style in image.styles.items():
-        palette[index] = style.colour
+        palette[index] = style.colour or 0
     grey = bool(np.all(palette == palette[:, :1]))
     return replace(
         image, data=(palette[:, 0] if grey else palette)[image.data], has_channels=not grey, styles={}

@@ -15,6 +15,7 @@ from isofront.errors import InputError
 
 COMMANDS = {
     "segment": "Segment a scan or picture, from strokes or without them.",
+    "info": "Show the series, shape, spacing, orientation and range of a file or folder.",
 }
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130

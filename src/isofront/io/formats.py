@@ -1,5 +1,6 @@
 """Which module reads and writes which file. A format's library is imported only when it is met."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -48,11 +49,17 @@ def module_for(kind: str) -> ModuleType:
 def reading(path: Path) -> Iterator[None]:
     """Turn whatever a library raises for a damaged file into an `InputError` that names the file."""
     try:
-        yield
+        # Real files bend their standards, and the libraries' remarks on that can quote a patient's details.
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except (InputError, ImportError):
         raise
     except MemoryError as error:
         raise InputError(f"There is not enough memory to read {path}. Crop or downsample it.") from error
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file {error.filename or path}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not text in UTF-8. Save it with that encoding.") from error
     except PermissionError as error:
         raise InputError(f"{error.filename or path} cannot be opened. Check its permissions.") from error
     except Exception as error:
@@ -60,3 +67,8 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} cannot be read ({cause}). It may be truncated or damaged: copy or export it again."
         ) from error
+
+
+def read_text(path: Path) -> str:
+    with reading(path):
+        return path.read_text(encoding="utf-8-sig")

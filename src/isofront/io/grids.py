@@ -1,12 +1,13 @@
 """From what a file or an array holds to a well-formed `Image`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from isofront.arrays import Array
 from isofront.errors import InputError
-from isofront.image import Image
+from isofront.image import LPS_TO_RAS, Image
 from isofront.io.limits import describe_shape
 
 MM_PER_UNIT = {
@@ -27,6 +28,20 @@ def affine_from(axes: Array, origin: Array) -> Array:
     if axes.shape[1] == 2:
         affine[:3, 2] = _unit_normal(affine)
     return affine
+
+
+def picture_affine(spacing: Sequence[float]) -> Array:
+    """For axes (row, column) or (page, row, column), placed as in ITK, Slicer and ITK-SNAP."""
+    return np.asarray(LPS_TO_RAS @ affine_from(np.diag(spacing)[::-1], np.zeros(3)))
+
+
+def lps_geometry(image: Image) -> tuple[Array, Array, Array]:
+    """The data, axes and origin as ITK's formats store them. A 2D image outside z = 0 needs a third axis."""
+    if len(image.shape) == 2 and image.dropped_axis is None and image.affine[2, [0, 1, 3]].any():
+        image = replace(image, dropped_axis=2)
+    data, affine = image.as_stored()
+    ndim, lps = data.ndim - image.has_channels, LPS_TO_RAS @ affine + 0.0
+    return data, lps[:ndim, :ndim], lps[:ndim, 3]
 
 
 def tidy(image: Image, name: object) -> Image:
@@ -66,7 +81,7 @@ def resolve_volumes(image: Image, name: object, frame: int | None, channel_axis:
         data = data.reshape(*data.shape[:3], -1)
     count = data.shape[-1] if extra else 1
     if frame is not None and not 0 <= frame < count:
-        raise InputError(f"{name} has no frame {frame}. Its frames run from 0 to {count - 1}.")
+        raise several_volumes(name, (count,), frame)
     if extra and (count == 1 or frame is not None):
         return replace(image, data=data[..., frame or 0])
     if extra and channel_axis is not None:
@@ -74,12 +89,19 @@ def resolve_volumes(image: Image, name: object, frame: int | None, channel_axis:
             raise InputError(f"The first three axes of {name} are spatial. Use channel_axis=-1.")
         return replace(image, data=data, has_channels=True)
     if extra:
-        raise InputError(
-            f"{name} holds {count} volumes ({describe_shape(data.shape)}). Choose one frame with --frame N "
-            "(in Python, isofront.load(path, frame=N)), or use them all as channels with --channel-axis -1 "
-            "(channel_axis=-1)."
-        )
+        raise several_volumes(name, data.shape, None)
     return image
+
+
+def several_volumes(name: object, shape: Sequence[int], frame: int | None) -> InputError:
+    """The error for a 4D scan of which no frame, or one that it lacks, was chosen."""
+    if frame is not None:
+        return InputError(f"{name} has no frame {frame}. Its frames run from 0 to {shape[-1] - 1}.")
+    return InputError(
+        f"{name} holds {shape[-1]} volumes ({describe_shape(shape)}). Choose one frame with --frame N "
+        "(in Python, isofront.load(path, frame=N)), or use them all as channels with --channel-axis -1 "
+        "(channel_axis=-1)."
+    )
 
 
 def _spans_space(affine: Array) -> bool:

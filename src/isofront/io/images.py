@@ -47,6 +47,8 @@ def load(
         option = "SUV needs" if source.suv else "A series can be chosen only in"
         raise InputError(f"{option} DICOM files, and {source.path} is not one. Leave that option out.")
     with reading(source.path):
+        if source.format == "dicom":  # Its reader opens only the files of the chosen frame.
+            return tidy(module_for("dicom").read(source, every_volume=channel_axis is not None), source.path)
         image = module_for(source.format).read(source)
     return tidy(resolve_volumes(image, source.path, source.frame, channel_axis), source.path)
 
@@ -66,6 +68,8 @@ def save_image(image: Image, path: str | PathLike[str]) -> Path:
         raise InputError(f"An image cannot be saved as {path.name}. Use one of: {', '.join(_WRITABLE)}.")
     if image.data.dtype == bool:
         image = replace(image, data=image.data.view(np.uint8))
+    elif image.data.dtype == np.float16:
+        image = replace(image, data=image.data.astype(np.float32))
     module_for(kind).write(image, path)
     return path
 

@@ -40,7 +40,8 @@ def whole_numbers(values: Array, name: object) -> Array:
     low, high = int(part.min()), int(part.max())
     if low < 0 or high >= 2**32:
         raise InputError(
-            f"{name} holds the value {low if low < 0 else high}. Use 0 for unmarked and numbers from 1 for classes."
+            f"{name} holds the value {low if low < 0 else high}. "
+            "Use 0 for unmarked and numbers from 1 for classes."
         )
     labels = np.zeros(values.shape, np.min_scalar_type(high), order="F" if np.isfortran(values) else "C")
     labels[box] = part
@@ -68,7 +69,7 @@ def flatten(segments: Sequence[Segment], grid: Image, source: Source) -> Image:
     overlap = 0
     regions = [(each.number, *each.region()) for each in chosen]
     for number, box, region in sorted(regions, key=lambda each: -np.count_nonzero(each[2])):
-        overlap += np.count_nonzero(labels[box][region])
+        overlap += int(np.count_nonzero(labels[box][region]))
         labels[box][region] = number
     warnings = (
         [f"Its segments overlap in {overlap:,} voxels, which went to the smaller one."] if overlap else []
@@ -89,3 +90,17 @@ def cropped(region: Array) -> tuple[Box, Array]:
     """A boolean array as a `Segment` gives it."""
     box = bounding_box(region) if region.any() else (slice(0, 0),) * region.ndim
     return box, region[box].copy()
+
+
+def palette_styles(palette: Array, indices: Array) -> dict[int, ClassStyle]:
+    """The colours, from rows of RGB, of the indices that are in use."""
+    used = [int(index) for index in np.unique(indices) if index < len(palette)]
+    return {index: ClassStyle("", tuple(palette[index].tolist())) for index in used}
+
+
+def colour_from_fractions(shades: Sequence[float | str]) -> tuple[int, int, int] | None:
+    """From R, G and B in 0..1, as Slicer stores them."""
+    if len(shades) < 3:
+        return None
+    red, green, blue = (min(max(round(255 * float(each)), 0), 255) for each in shades[:3])
+    return red, green, blue

@@ -1,18 +1,53 @@
 """Reading what was drawn in another tool."""
 
+from dataclasses import replace
+from pathlib import Path
 
 from isofront.errors import InputError
 from isofront.image import Image, Source
+from isofront.io.formats import module_for, reading
+from isofront.io.grids import resolve_volumes, tidy
 from isofront.io.images import identified, load
+from isofront.io.itksnap import read_label_file
+from isofront.io.paint import painted_classes
 
 
-def load_marks(source: Source, reference: Image | None = None) -> Image:
-    """Read a label image or a mask, with names and colours. An RTSTRUCT is drawn on the grid of `reference`.
-
-    Beyond what `load` does, this makes a class of each colour of a picture.
-    """
+def load_marks(source: Source, reference: Image, *, as_mask: bool = False) -> Image:
+    """Read a label image or a mask, with its names and colours. Contours are filled to suit `reference`."""
     source = identified(source)
-    image = load(source)
-    if source.segments and not image.styles:
+    if source.format == "dicom":
+        with reading(source.path):
+            return tidy(module_for("dicom").read_marks(source, reference), source.path)
+    image = _picture(source, as_mask) if source.format in ("png", "jpeg", "tiff") else load(source)
+    if source.segments and not any(style.name for style in image.styles.values()):
         raise InputError(f"{source.path} has no named segments to choose from. Give its path alone.")
+    if image.source is not None and (names := _label_file_beside(source.path)):
+        source = replace(image.source, files=(*image.source.files, names))
+        return replace(image, styles={**image.styles, **read_label_file(names)}, source=source)
     return image
+
+
+def _picture(source: Source, as_mask: bool) -> Image:
+    if source.format == "jpeg" and not as_mask:
+        raise InputError(
+            f"{source.path} is a JPEG, whose losses blur classes together. Save the layer as PNG."
+        )
+    with reading(source.path):
+        image, alpha = module_for(source.format).read_with_alpha(source)
+    if as_mask and alpha is not None:
+        image = replace(image, data=alpha > alpha.max() / 2, has_channels=False)
+    elif as_mask and (image.has_channels or source.format == "jpeg"):
+        brightness = image.data.max(axis=-1) if image.has_channels else image.data
+        image = replace(image, data=brightness > 127 * (source.format == "jpeg"), has_channels=False)
+    elif alpha is not None or (image.has_channels and image.data.shape[-1] == 3):
+        image = painted_classes(image, alpha, source.path)
+    return tidy(resolve_volumes(image, source.path, source.frame, None), source.path)
+
+
+def _label_file_beside(path: Path) -> Path | None:
+    """`seeds.label` for `seeds.nii.gz`, or `seeds.txt` if ITK-SNAP wrote it."""
+    stem = Path(path.name.removesuffix(".gz")).stem
+    if (names := path.with_name(f"{stem}.label")).is_file():
+        return names
+    names = path.with_name(f"{stem}.txt")
+    return names if names.is_file() and b"itk-snap label" in names.read_bytes().lower() else None

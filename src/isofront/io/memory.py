@@ -9,7 +9,7 @@ import numpy as np
 from isofront.errors import InputError
 from isofront.image import Image
 from isofront.io.formats import module_for
-from isofront.io.grids import affine_from, resolve_volumes, tidy
+from isofront.io.grids import resolve_volumes, tidy
 from isofront.io.limits import check_size
 
 
@@ -47,17 +47,16 @@ def with_spacing(image: Image, spacing: float | Sequence[float]) -> Image:
         steps = np.full(axes, steps)
     if steps.shape not in {(axes,), (len(image.shape),)} or not np.all(np.isfinite(steps) & (steps > 0)):
         raise InputError(f"The spacing must be {axes} positive numbers in mm, one an axis, not {spacing!r}.")
+    if image.dropped_axis is not None and len(steps) == 3:
+        steps = np.append(np.delete(steps, image.dropped_axis), steps[image.dropped_axis])
     if image.calibrated:
-        scale = np.delete(steps, image.dropped_axis) if len(steps) > len(image.shape) else steps
-        if np.allclose(scale, image.spacing, rtol=1e-3):
+        if np.allclose(steps[: len(image.shape)], image.spacing, rtol=1e-3):
             return image
         raise InputError(
             f"The image has its own spacing, {np.round(image.spacing, 4).tolist()} mm. "
             "Leave spacing out: it is for arrays and pictures that have none."
         )
-    if image.dropped_axis is not None and len(steps) == 3:
-        steps = np.append(np.delete(steps, image.dropped_axis), steps[image.dropped_axis])
-    scaling = affine_from(np.diag(steps), np.zeros(3))
+    scaling = np.diag([*steps, 1.0, 1.0][:4])
     return replace(image, affine=image.affine @ scaling, calibrated=True)
 
 

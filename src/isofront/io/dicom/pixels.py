@@ -1,0 +1,58 @@
+"""Decoding frames. This module is also pydicom's plugin for the JPEG kinds that it needs GPL code for."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydicom import dcmread, uid
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import iter_pixels
+
+from isofront.arrays import Array
+from isofront.io.dicom.frames import Frame
+from isofront.io.formats import reading
+
+_PLUGGED = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
+
+
+def decoded(frames: Sequence[Frame]) -> Iterator[tuple[int, Array]]:
+    """Each frame's place in `frames` and its stored values as (row, column), in the order of the files."""
+    places: dict[Path, dict[int, int]] = defaultdict(dict)
+    for place, frame in enumerate(frames):
+        places[frame.path][frame.index] = place
+    for path, wanted in places.items():
+        with reading(path):
+            dataset = dcmread(path, force=True)
+            dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
+            indices = sorted(wanted)
+            whole = len(indices) == int(dataset.get("NumberOfFrames") or 1)
+            for index, pixels in zip(
+                indices, iter_pixels(dataset, indices=None if whole else indices), strict=False
+            ):
+                in_palette = (
+                    dataset.PhotometricInterpretation == "PALETTE COLOR" and dataset.get("Modality") != "SEG"
+                )
+                yield wanted.pop(index), apply_color_lut(pixels, dataset) if in_palette else pixels
+            if wanted:
+                raise EOFError(f"{len(wanted)} of its frames are missing")
+
+
+def is_available(syntax: str) -> bool:
+    return syntax in _PLUGGED
+
+
+def decode_jpeg(encoded: bytes, runner: Any) -> bytes:
+    import imagecodecs
+
+    # Naming the same colour space on both sides leaves any conversion to pydicom.
+    space = None if runner.samples_per_pixel == 1 else "RGB"
+    pixels = np.asarray(imagecodecs.jpeg8_decode(encoded, colorspace=space, outcolorspace=space))
+    runner.set_option("planar_configuration", 0)
+    return pixels.astype(f"<u{runner.bits_allocated // 8}", copy=False).tobytes()
+
+
+for _syntax in _PLUGGED:
+    get_decoder(_syntax).add_plugin("isofront", (__name__, "decode_jpeg"))

@@ -1,0 +1,125 @@
+"""Pictures in colour, and strokes that were painted on a layer: one class a colour."""
+
+import colorsys
+from dataclasses import replace
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.errors import InputError
+from isofront.image import ClassStyle, Image
+
+_MOST_INKS = 16
+_SAME = 12.0  # As a distance in RGB: what rounding under a soft brush can do to a colour.
+_GREY = 24  # The most that the components of a grey differ by.
+
+
+def split_colours(samples: Array) -> tuple[Array, Array | None]:
+    """Grey or RGB, and the alpha if it is not opaque. Grey that was saved as RGB becomes grey again."""
+    alpha = None
+    if samples.shape[-1] in (2, 4):
+        samples, alpha = samples[..., :-1], samples[..., -1]
+        alpha = alpha if alpha.min() < alpha.max() else None
+    grey = all(np.array_equal(samples[..., 0], samples[..., k]) for k in range(1, samples.shape[-1]))
+    return samples[..., 0] if grey else samples, alpha
+
+
+def painted_classes(layer: Image, alpha: Array | None, name: object) -> Image:
+    """Number the colours of a layer by hue: red, then yellow, green and blue, and greys last.
+
+    The ground is what is transparent; else black or white; else, for strokes on a grey picture, every grey.
+    The blends along a soft brush's edge go to their ink where it makes up half of them.
+    """
+    rgb = _eight_bits(layer.data if layer.has_channels else np.stack([layer.data] * 3, axis=-1))
+    codes = rgb.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    ground = None
+    if alpha is not None:
+        marked = alpha > alpha.max() / 2 if alpha.min() == 0 else np.ones(layer.shape, bool)
+        # A translucent brush leaves a lower alpha than an opaque one beside it.
+        marked |= _is_flat(alpha) & (alpha > 0)
+    else:
+        colours, counts = np.unique(codes, return_counts=True)
+        greys = np.ptp(_unpacked(colours), axis=1) <= _GREY
+        if np.count_nonzero(greys) > _MOST_INKS:
+            marked = np.ptp(rgb, axis=-1) > 4 * _GREY
+        else:
+            code = colours[
+                np.argmax(counts * (1 + codes.size * (greys & (counts > codes.size / 2) | (colours == 0))))
+            ]
+            plain = code == 0 or greys[colours == code].all()
+            marked, ground = (codes != code, _unpacked(code)) if plain else (np.ones(layer.shape, bool), None)
+    colours, which, counts = np.unique(codes[marked], return_inverse=True, return_counts=True)
+    solid = np.bincount(which, _is_flat(np.where(marked, codes, -1))[marked], len(colours)) > 0
+    beside = _beside_another(codes, marked)
+    apart = np.bincount(which, beside[marked], len(colours)) < counts / 2
+    inks = _inks(_unpacked(colours), counts, solid | apart, ground, name)
+    labels = np.zeros(layer.shape, np.uint8)
+    labels[marked] = _nearest_ink(_unpacked(colours), inks, ground)[which]
+    styles = {number: ClassStyle("", (int(r), int(g), int(b))) for number, (r, g, b) in enumerate(inks, 1)}
+    return replace(layer, data=labels, has_channels=False, styles=styles)
+
+
+def _inks(colours: Array, counts: Array, distinct: Array, ground: Array | None, name: object) -> Array:
+    """The colours that were meant: `distinct` ones, and those that are no blend of others."""
+    inks: list[Array] = []
+    strength = counts if ground is None else np.linalg.norm(colours - ground, axis=1)
+    pending = np.lexsort((-counts, -strength, ~distinct))
+    while len(pending):
+        if len(inks) == _MOST_INKS:
+            raise InputError(
+                f"{name} has more than {_MOST_INKS} colours. Paint each class in one colour on a transparent "
+                "or black layer of its own, and save that layer as PNG."
+            )
+        inks.append(colours[pending[0]])
+        pending = pending[np.linalg.norm(colours[pending] - inks[-1], axis=1) > _SAME * ~distinct[pending]]
+        for other in [*inks[:-1], *([] if ground is None else [ground])]:
+            pending = pending[distinct[pending] | (_blend(colours[pending], other, inks[-1])[1] > _SAME)]
+    return np.array(sorted(inks, key=_hue)).reshape(-1, 3)
+
+
+def _nearest_ink(colours: Array, inks: Array, ground: Array | None) -> Array:
+    numbers, best = np.zeros(len(colours), np.uint8), np.full(len(colours), np.inf)
+    for number, ink in enumerate(inks, 1):
+        distance = np.linalg.norm(colours - ink, axis=1)
+        share, off = (1, distance) if ground is None else _blend(colours, ground, ink)
+        closer = (share >= 0.5) & (off <= _SAME) & (distance < best)
+        numbers[closer], best[closer] = number, distance[closer]
+    return numbers
+
+
+def _blend(colours: Array, start: Array, end: Array) -> tuple[Array, Array]:
+    """How far along the way from `start` to `end` each colour is, and how far off it."""
+    way = end - start
+    share = np.clip((colours - start) @ way / (way @ way), 0, 1)
+    return share, np.linalg.norm(start + share[:, None] * way - colours, axis=1)
+
+
+def _is_flat(values: Array) -> Array:
+    """Where a pixel equals the four round it, as no pixel of a brush's edge does."""
+    return np.asarray(np.all([values == each for each in _four_neighbours(values)], axis=0))
+
+
+def _beside_another(codes: Array, marked: Array) -> Array:
+    others = _four_neighbours(np.where(marked, codes, -1))
+    return np.asarray(np.any([(each != codes) & (each >= 0) for each in others], axis=0))
+
+
+def _four_neighbours(values: Array) -> list[Array]:
+    wide = np.pad(values, [(0, 0)] * (values.ndim - 2) + [(1, 1)] * 2, mode="edge")
+    return [wide[..., :-2, 1:-1], wide[..., 2:, 1:-1], wide[..., 1:-1, :-2], wide[..., 1:-1, 2:]]
+
+
+def _hue(colour: Array) -> tuple[bool, float, float]:
+    hue, _, value = colorsys.rgb_to_hsv(*colour)
+    grey = bool(np.ptp(colour) <= _GREY)
+    return grey, 0 if grey else (hue + 1 / 12) % 1, -value  # Crimson counts as red.
+
+
+def _unpacked(codes: Array) -> Array:
+    return np.stack([codes >> 16, codes >> 8 & 255, codes & 255], axis=-1).astype(float)
+
+
+def _eight_bits(rgb: Array) -> Array:
+    if rgb.dtype.kind == "f":
+        rgb = np.rint(255 * np.clip(np.nan_to_num(rgb), 0, 1)).astype(np.uint8)
+    return (rgb >> 8 if rgb.max() > 255 else rgb).astype(np.uint8)

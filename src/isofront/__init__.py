@@ -18,6 +18,15 @@ if TYPE_CHECKING:
     from isofront.io import save_image as save_image
     from isofront.levelset.evolve import evolve as evolve
     from isofront.mixture.np_windows import np_windows as np_windows
+    from isofront.models.bhattacharyya import Bhattacharyya as Bhattacharyya
+    from isofront.models.chan_vese import ChanVese as ChanVese
+    from isofront.models.drlse import DRLSE as DRLSE
+    from isofront.models.geodesic_contour import GeodesicContour as GeodesicContour
+    from isofront.models.geodesic_regions import GeodesicRegions as GeodesicRegions
+    from isofront.models.region_competition import RegionCompetition as RegionCompetition
+    from isofront.models.rsf import MSRSF as MSRSF
+    from isofront.models.rsf import RSF as RSF
+    from isofront.models.snake import Snake as Snake
 
 __version__ = "0.1.0"
 
@@ -33,6 +42,15 @@ _HOMES = {
     "Point": "api.points",
     "load": "io",
     "save_image": "io",
+    "MSRSF": "models.rsf",
+    "RSF": "models.rsf",
+    "ChanVese": "models.chan_vese",
+    "RegionCompetition": "models.region_competition",
+    "GeodesicRegions": "models.geodesic_regions",
+    "Bhattacharyya": "models.bhattacharyya",
+    "GeodesicContour": "models.geodesic_contour",
+    "DRLSE": "models.drlse",
+    "Snake": "models.snake",
 }
 
 __all__ = list(_HOMES)

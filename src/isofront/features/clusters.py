@@ -8,11 +8,9 @@ from scipy import fft
 
 from isofront.arrays import Array, Spacing
 from isofront.features.blocks import Blocks
-from isofront.features.mean_shift import mean_shift
+from isofront.features.mean_shift import LEAST_NOISE, bandwidth_for, mean_shift
 from isofront.features.modes import Histogram, thresholds_between
 
-_BANDWIDTH_IN_NOISE_SDS = 2.5
-_LEAST_NOISE = 0.01
 # Shading multiplies, but an image's zero may lie anywhere. This share of the range below the darkest
 # plateau stands in for it, so that an offset changes nothing.
 _PEDESTAL = 0.2
@@ -48,9 +46,9 @@ def find_clusters(
         count: The number of classes. By default, the number of modes.
         shaded: Whether to look for shading, and to divide it out where that makes the classes much tighter.
     """
-    noise = max(noise, _LEAST_NOISE)
-    modes = mean_shift(values, spacing, _BANDWIDTH_IN_NOISE_SDS * noise, mask)
-    plain = _Plateaus(modes, _level_voxels(modes, _BANDWIDTH_IN_NOISE_SDS * noise, mask), mask, noise)
+    noise = max(noise, LEAST_NOISE)
+    modes = mean_shift(values, spacing, bandwidth_for(noise), mask)
+    plain = _Plateaus(modes, level_voxels(modes, bandwidth_for(noise), mask), mask, noise)
     best = plain
     if shaded:
         even = _Plateaus(_evened_out(plain, spacing), plain.flat, mask, noise)
@@ -97,12 +95,12 @@ class _Plateaus:
         return np.asarray(self.values[self.flat] if self.flat.any() else self.values)
 
 
-def _level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
+def level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
     """The voxels that differ by less than `step` from each neighbour, all of them in the mask."""
     level = np.ones(modes.shape, bool)
     for axis in range(modes.ndim):
         along, kept = np.moveaxis(modes, axis, 0), np.moveaxis(level, axis, 0)
-        alike = np.abs(along[1:] - along[:-1]) < step
+        alike = np.abs(along[1:] - along[:-1]) < step  # Unsigned values wrap, which leaves them unequal.
         if mask is not None:
             inside = np.moveaxis(mask, axis, 0)
             alike &= inside[1:] & inside[:-1]
@@ -116,7 +114,7 @@ def _evened_out(plateaus: _Plateaus, spacing: Spacing) -> Array:
     low, high = plateaus.span
     zero = low - _PEDESTAL * (high - low)
     logs = np.log(np.maximum(plateaus.values, low) - zero)
-    flat = _level_voxels(plateaus.values, 1.5 * plateaus.noise, plateaus.mask)
+    flat = level_voxels(plateaus.values, 1.5 * plateaus.noise, plateaus.mask)
     blocks = Blocks(logs.shape, spacing, _SHADING_SCALE * max(np.multiply(logs.shape, spacing).tolist()))
     weights = blocks.smoothed(blocks.sums(flat)) + 0.01 * np.prod(blocks.sides)
     slopes = [

@@ -6,10 +6,17 @@ from isofront.arrays import Array, Spacing
 from isofront.backend.compile import kernel
 from isofront.backend.threads import run_in_blocks
 
+LEAST_NOISE = 0.01
+
 # Enough neighbours to cut the noise about fourfold, and few enough to keep thin structures.
 _WINDOW_VOXELS = 21
 _MOST_SHIFTS = 5
 _FAR = np.float32(1e9)
+
+
+def bandwidth_for(noise: float) -> float:
+    """A bandwidth that spans the noise, for values in about 0..1."""
+    return 2.5 * max(noise, LEAST_NOISE)
 
 
 def mean_shift(values: Array, spacing: Spacing, bandwidth: float, mask: Array | None = None) -> Array:
@@ -24,7 +31,7 @@ def mean_shift(values: Array, spacing: Spacing, bandwidth: float, mask: Array | 
     inner = padded[tuple(slice(m, size - m) for m, size in zip(margins, padded.shape, strict=True))]
     np.copyto(inner, values, where=True if mask is None else mask)
     strides = np.array(padded.strides) // padded.itemsize
-    modes = np.zeros(inner.shape, np.float32)
+    modes: Array = np.zeros(inner.shape, np.float32)
     run_in_blocks(
         _climb, modes.shape[0] * modes.shape[1], padded.ravel(), margins @ strides, strides, window @ strides,
         window.T.astype(np.float32, order="C"), np.float32(bandwidth), modes,

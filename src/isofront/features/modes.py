@@ -35,7 +35,7 @@ class Histogram:
             self.counts * (np.sqrt(2 * np.pi) * width), width, mode="constant"
         )
         fenced = np.pad(support, 1)
-        peaks = np.flatnonzero((support > fenced[:-2]) & (support >= fenced[2:]))
+        peaks = np.flatnonzero((support > fenced[:-2]) & (support >= fenced[2:])).tolist()
         return np.asarray(self.centres[[peak for peak in peaks if _stands_out(support, peak)]])
 
     def levels(self, modes: Array, count: int) -> Array:

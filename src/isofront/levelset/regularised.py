@@ -12,16 +12,17 @@ from isofront.arrays import Array, Spacing
 from isofront.backend.compile import formula, kernel
 from isofront.backend.scratch import LANES, lanes
 from isofront.backend.threads import run_in_blocks
-from isofront.levelset.formulas import HALF, ONE, QUARTER, ZERO, Real
+from isofront.levelset.formulas import HALF, ONE, ZERO, Real
+from isofront.levelset.front import Front
 
 STEP_HEIGHT = 2.0
 
 _FLAT = np.float32(1e-2)
 _PI = np.float32(np.pi)
 _HALF_WIDTH = np.float32(1.5)
-_FOUR = np.float32(4)
+_QUARTER, _FOUR = np.float32(0.25), np.float32(4)
 # Polynomials that stand in for a sine and a cosine to within 0.001, because they vectorise.
-_SINC = tuple(np.float32(c) for c in (1, -1.5716, 1.0001, -0.2666))
+_SINC = tuple(np.float32(c) for c in (1, -1.5724, 1.0233, -0.2885))
 _COSINE = tuple(np.float32(c) for c in (1, -0.2335, 0.0190))
 
 
@@ -40,6 +41,7 @@ class RegularisedFront:
     def __init__(
         self, region: Array, spacing: Spacing, tension: Array | float, rigidity: float, *, banded: bool
     ) -> None:
+        self._spacing = spacing
         self._shape = tuple(size + 2 for size in region.shape)
         strides = np.cumprod([1, *self._shape[:0:-1]])
         self._strides = np.array([*strides, 0][:3], np.uint64)
@@ -58,6 +60,10 @@ class RegularisedFront:
     def phi(self) -> Array:
         """A view of φ, valid until the next step."""
         return self._inner(self._phi)
+
+    def distance(self) -> Array:
+        """The signed distance in mm to the front, near it."""
+        return Front(self.phi * max(self._spacing), self._spacing).phi
 
     def set_speed(self, speed: Array) -> None:
         self._inner(self._speed)[...] = speed
@@ -107,8 +113,8 @@ def _fluxes(
     """The regulariser's and the tension's flux through the face between voxels i and i + s."""
     j = i + s
     across = phi[j] - phi[i]
-    beside = QUARTER * (phi[i + t] + phi[j + t] - phi[i - t] - phi[j - t])
-    beyond = QUARTER * (phi[i + u] + phi[j + u] - phi[i - u] - phi[j - u])
+    beside = _QUARTER * (phi[i + t] + phi[j + t] - phi[i - t] - phi[j - t])
+    beyond = _QUARTER * (phi[i + u] + phi[j + u] - phi[i - u] - phi[j - u])
     a, b, c = across * across, beside * beside, beyond * beyond
     normal = across * rs / ((a + _FLAT) * rs * rs + b * rt * rt + c * ru * ru) ** HALF
     return diffusivity(a + b + c, banded) * across, HALF * (tension[i] + tension[j]) * normal * rs

@@ -9,6 +9,15 @@ _CLASSES = {
     "npmm": "npmm.NPMM",
     "npmm-2010": "npmm.NPMM2010",
     "npmm-icls": "npmm_icls.NPMMICLS",
+    "ms-rsf": "rsf.MSRSF",
+    "rsf": "rsf.RSF",
+    "chan-vese": "chan_vese.ChanVese",
+    "region-competition": "region_competition.RegionCompetition",
+    "geodesic-regions": "geodesic_regions.GeodesicRegions",
+    "bhattacharyya": "bhattacharyya.Bhattacharyya",
+    "geodesic-contour": "geodesic_contour.GeodesicContour",
+    "drlse": "drlse.DRLSE",
+    "snake": "snake.Snake",
 }
 
 METHODS = tuple(_CLASSES)

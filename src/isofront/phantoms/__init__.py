@@ -1,5 +1,6 @@
 """Generated images with known answers. The same arguments always give the same arrays."""
 
+from isofront.phantoms.cues import equal_means, multimodal, shaded, step_to_ridge, textured
 from isofront.phantoms.head import brain
 from isofront.phantoms.organs import pelvis, thick_slices
 from isofront.phantoms.pet import pet_lesions, thorax
@@ -10,9 +11,14 @@ __all__ = [
     "Phantom",
     "ball",
     "brain",
+    "equal_means",
+    "multimodal",
     "pelvis",
     "pet_lesions",
+    "shaded",
+    "step_to_ridge",
     "strip",
+    "textured",
     "thick_slices",
     "thorax",
 ]

@@ -1,0 +1,27 @@
+"""Distance-regularised level set evolution (Li, Xu, Gui and Fox 2010)."""
+
+from dataclasses import dataclass
+
+from isofront.arrays import Array, Spacing
+from isofront.levelset.regularised import RegularisedFront
+from isofront.models.edge_flow import Contour, EdgeFlow
+
+# Each is Li's weight times the time step: λ in voxels, α and μ.
+_TENSION = 1.6
+_PRESSURE = 1.9
+_RIGIDITY = 0.03
+
+
+@dataclass(frozen=True)
+class DRLSE(EdgeFlow):
+    """A geodesic contour that starts from a binary step, and whose double-well potential keeps it regular."""
+
+    name = "drlse"
+    # δ spans three voxels, so the pressure has to fade across all of them or the front steps over the edge.
+    pressure_fading = 3
+
+    def contour(self, region: Array, spacing: Spacing, stopping: Array, pressure: Array) -> Contour:
+        tension = self.smoothness * _TENSION * min(spacing) * stopping
+        front = RegularisedFront(region, spacing, tension, _RIGIDITY, banded=True)
+        front.set_speed(_PRESSURE * pressure)
+        return front

@@ -1,0 +1,109 @@
+"""The rounds of a classical method: when they stop, and how their fronts become a segmentation."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from typing import TypeAlias
+
+import numpy as np
+
+from isofront.arrays import Array, Spacing
+from isofront.features.edges import gradient
+from isofront.levelset.front import band_width
+from isofront.models.workspace import Partition, Workspace, boundary_faces
+from isofront.segmentation import Segmentation, Step
+
+Rounds: TypeAlias = Generator[Step, None, None]
+
+MOST_ROUNDS = 200
+# The fronts are at rest when a round changes fewer voxels than this share of their boundary.
+_REST = 0.01
+
+
+class Evolution:
+    def __init__(self, work: Workspace, partition: Partition) -> None:
+        self.work, self.partition = work, partition
+        self._history: list[float] = []
+        self._converged = False
+
+    def settle(self, stage: str, one_round: Callable[[], Array], most: int = MOST_ROUNDS) -> Rounds:
+        """Repeat a round, which moves the fronts and returns the new regions, until these stop changing."""
+        for _ in range(most):
+            regions = self.work.masked(one_round(), len(self.partition.numbers))
+            changed = np.count_nonzero(regions != self.partition.regions)
+            self.partition = replace(self.partition, regions=regions)
+            self._history.append(changed / regions.size)
+            self._converged = bool(changed <= _REST * sum(boundary_faces(regions)))
+            rounds = len(self._history)
+            labels = partial(np.take, [*self.partition.numbers, 0], regions)
+            yield Step(stage, rounds / (rounds + 8), self.work.box, labels)
+            if self._converged:
+                return
+
+    def claimed(self, phis: Sequence[Array]) -> Array:
+        """The regions that one φ for each moving class marks out. The deepest front takes an overlap."""
+        regions = np.full(phis[0].shape, self.partition.ground, np.uint8)
+        deepest = reduce(np.minimum, phis)
+        inside = deepest < 0
+        for k, phi in zip(self.partition.movers, phis, strict=True):
+            np.copyto(regions, k, where=inside if phi is deepest else inside & (phi == deepest))
+        return regions
+
+    def finish(self, distances: Sequence[Array]) -> Segmentation:
+        """The result, from the signed distance in mm to each moving class's front."""
+        fronts = self._exclusive(distances)
+        return Segmentation(
+            class_numbers=self.partition.numbers,
+            box=self.work.box,
+            outside=self.partition.numbers[self.partition.ground],
+            fractions=self._fractions(fronts),
+            fronts=fronts,
+            converged=self._converged,
+            stop_reason="The fronts came to rest." if self._converged else _STILL_MOVING,
+            history=tuple(self._history),
+            warnings=(_ONE_CHANNEL,) * (len(self.work.problem.channels) > 1),
+        )
+
+    def _exclusive(self, distances: Sequence[Array]) -> Array:
+        """One level set a class, the ground included, with no overlap and every stroke inside its own."""
+        phis = list(distances)
+        phis.insert(self.partition.ground, -reduce(np.minimum, phis))
+        fronts = np.stack(phis)
+        if len(phis) > 2:
+            for k, front in enumerate(fronts):
+                front -= reduce(np.minimum, phis[:k] + phis[k + 1 :])
+                front *= 0.5
+        painted, classes = self.work.strokes
+        for k, front in enumerate(fronts):
+            sign = np.where(classes == k, -1, 1)
+            front[painted] = sign * np.maximum(sign * front[painted], min(self.work.spacing) / 4)
+            if self.work.mask is not None:
+                np.copyto(front, band_width(self.work.spacing), where=~self.work.mask)
+        return fronts
+
+    def _fractions(self, fronts: Array) -> Array:
+        fractions = np.empty_like(fronts)
+        for k in self.partition.movers:
+            fractions[k] = _coverage(fronts[k], self.work.spacing)
+        if len(fronts) == 2:
+            np.subtract(1, fractions[self.partition.movers[0]], out=fractions[self.partition.ground])
+        else:
+            fractions[self.partition.ground] = _coverage(fronts[self.partition.ground], self.work.spacing)
+            fractions /= np.maximum(fractions.sum(axis=0), 1e-6)
+        return fractions if self.work.mask is None else np.multiply(fractions, self.work.mask, out=fractions)
+
+
+def steps_a_round(work: Workspace) -> int:
+    """Enough for a front to cross a thick slice, and more in a large image, where relearning costs more."""
+    return int(max(10 * max(work.spacing) / min(work.spacing), 20, max(work.values.shape) / 8))
+
+
+def _coverage(phi: Array, spacing: Spacing) -> Array:
+    """The share of each voxel inside a front that is taken to be flat across it."""
+    squares = [np.square(along, out=along) for along in gradient(phi, (1.0,) * phi.ndim)]
+    width = np.clip(np.sqrt(reduce(np.add, squares)), min(spacing) / 2, max(spacing))
+    return np.asarray(np.clip(0.5 - phi / width, 0, 1))
+
+
+_STILL_MOVING = f"The fronts were still moving after {MOST_ROUNDS} rounds. Start them nearer the boundary."
+_ONE_CHANNEL = "This method uses the mean of the channels. Use npmm to weigh them separately."

@@ -7,7 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from isofront.api.comparison import compare as compare
     from isofront.api.points import Point as Point
+    from isofront.api.reload import load_result as load_result
+    from isofront.api.reload import rerun as rerun
     from isofront.api.result import Result as Result
     from isofront.api.run import segment as segment
     from isofront.api.run import segment_steps as segment_steps
@@ -31,6 +34,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "load_result": "api.reload",
+    "rerun": "api.reload",
+    "compare": "api.comparison",
     "segment": "api.run",
     "segment_steps": "api.run",
     "Result": "api.result",

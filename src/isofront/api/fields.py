@@ -1,31 +1,29 @@
 """Arrays of the image's size, made from a segmentation that covers only a box."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from isofront.api.inputs import Prepared
 from isofront.arrays import Array
-from isofront.problem import Problem
 from isofront.segmentation import Segmentation
 
+Value = TypeVar("Value")
 
-class ByClass(Mapping[int, Array]):
-    """An array for each class number, made when it is first asked for."""
 
-    def __init__(
-        self, found: Segmentation, make: Callable[[Segmentation, Problem, int], Array], prepared: Prepared
-    ) -> None:
-        self._numbers, self._shape = found.class_numbers, prepared.shape
-        self._make = partial(make, found, prepared.problem)
-        self._made: dict[int, Array] = {}
+class ByClass(Mapping[int, Value]):
+    """A value for each class number, made when it is first asked for."""
 
-    def __getitem__(self, number: int) -> Array:
+    def __init__(self, numbers: tuple[int, ...], make: Callable[[int], Value]) -> None:
+        self._numbers, self._make = numbers, make
+        self._made: dict[int, Value] = {}
+
+    def __getitem__(self, number: int) -> Value:
         if number not in self._numbers:
             raise KeyError(f"There is no class {number!r}. The classes are {list(self._numbers)}.")
         if number not in self._made:
-            self._made[number] = self._make(number).reshape(self._shape)
+            self._made[number] = self._make(number)
         return self._made[number]
 
     def __contains__(self, number: object) -> bool:
@@ -38,13 +36,14 @@ class ByClass(Mapping[int, Array]):
         return len(self._numbers)
 
     def __repr__(self) -> str:
-        return f"<arrays for the classes {list(self._numbers)}>"
+        return f"<one for each of the classes {list(self._numbers)}>"
 
 
 def embed(
-    found: Segmentation, problem: Problem, part: Array, beyond: float = 0, excluded: float = 0
+    found: Segmentation, prepared: Prepared, part: Array, beyond: float = 0, excluded: float = 0
 ) -> Array:
-    """`part` within the box. Beyond it, `beyond` inside the mask and `excluded` outside."""
+    """In the user's shape: `part` within the box, else `beyond` inside the mask and `excluded` outside."""
+    problem = prepared.problem
     order = "F" if np.isfortran(problem.channels[0]) else "C"
     whole = np.zeros(problem.shape, part.dtype, order)  # type: ignore[call-overload]
     if part.shape != problem.shape:
@@ -53,32 +52,35 @@ def embed(
         if beyond != excluded:
             np.copyto(whole, part.dtype.type(beyond), where=True if problem.mask is None else problem.mask)
     whole[found.box] = part
-    return np.asarray(whole)
+    return np.reshape(whole, prepared.shape)
 
 
-def whole_fraction(found: Segmentation, problem: Problem, number: int) -> Array:
-    return embed(found, problem, found.fractions[found.class_numbers.index(number)], number == found.outside)
+def whole_fraction(found: Segmentation, prepared: Prepared, number: int) -> Array:
+    return embed(found, prepared, found.fractions[found.class_numbers.index(number)], number == found.outside)
 
 
-def whole_level_set(found: Segmentation, problem: Problem, number: int) -> Array:
+def whole_level_set(found: Segmentation, prepared: Prepared, number: int) -> Array:
     from isofront.levelset.distance import signed_distance
 
     front = found.fronts[found.class_numbers.index(number)]
+    problem = prepared.problem
     far = max(float(np.abs(front).max()), *problem.spacing)
-    whole = embed(found, problem, front, -far if number == found.outside else far, far)
-    return signed_distance(whole, problem.spacing)
+    whole = embed(found, prepared, front, -far if number == found.outside else far, far)
+    return signed_distance(whole.reshape(problem.shape), problem.spacing).reshape(prepared.shape)
 
 
-def whole_partial(found: Segmentation, problem: Problem) -> Array:
+def whole_partial(found: Segmentation, prepared: Prepared) -> Array:
     unclaimed = found.fronts.min(axis=0) >= 0
-    if problem.mask is not None:
-        unclaimed &= problem.mask[found.box]
-    return embed(found, problem, unclaimed)
+    if prepared.problem.mask is not None:
+        unclaimed &= prepared.problem.mask[found.box]
+    return embed(found, prepared, unclaimed)
 
 
-def whole_bias(found: Segmentation, problem: Problem) -> Array | None:
-    """(*shape, channels). Beyond the box it keeps the value at the box's side, so that no step shows."""
+def whole_bias(found: Segmentation, prepared: Prepared) -> Array | None:
+    """Beyond the box it keeps the value at the box's side, so that no step shows."""
     if found.bias is None:
         return None
-    margins = [(side.start, size - side.stop) for side, size in zip(found.box, problem.shape, strict=True)]
-    return np.moveaxis(np.pad(found.bias, [(0, 0), *margins], mode="edge"), 0, -1)
+    image = prepared.image
+    margins = [(side.start, size - side.stop) for side, size in zip(found.box, image.shape, strict=True)]
+    bias = np.moveaxis(np.pad(found.bias, [(0, 0), *margins], mode="edge"), 0, -1)
+    return bias.reshape(*prepared.shape, *image.data.shape[len(image.shape) :])

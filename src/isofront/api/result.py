@@ -1,8 +1,10 @@
 """The answer that users hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +16,9 @@ from isofront.api.strokes import Strokes
 from isofront.arrays import Array
 from isofront.image import ClassStyle, Image
 from isofront.measure import volumes
+from isofront.measure.objects import measure_objects
+from isofront.measure.regions import background_class
+from isofront.measure.surfaces import Mesh, class_surface
 from isofront.models.base import Model
 from isofront.palette import complete_styles
 from isofront.problem import Problem
@@ -47,36 +52,33 @@ class Result:
     def labels(self) -> Array:
         """The class with the largest fraction; 0 outside the mask."""
         found = self.segmentation
-        return self._shaped(fields.embed(found, self.problem, volumes.labels_in_box(found), found.outside))
+        return fields.embed(found, self.prepared, volumes.labels_in_box(found), found.outside)
 
     @cached_property
     def partial(self) -> Array:
         """True where no front claims the voxel: the partial-volume region."""
-        return self._shaped(fields.whole_partial(self.segmentation, self.problem))
+        return fields.whole_partial(self.segmentation, self.prepared)
 
     @cached_property
     def fractions(self) -> Mapping[int, Array]:
         """By class, its share of each voxel as float32. They sum to 1 inside the mask, and are 0 outside."""
-        return fields.ByClass(self.segmentation, fields.whole_fraction, self.prepared)
+        return fields.ByClass(self.classes, partial(fields.whole_fraction, self.segmentation, self.prepared))
 
     @cached_property
     def level_sets(self) -> Mapping[int, Array]:
         """By class, the signed distance in mm from its front, negative inside."""
-        return fields.ByClass(self.segmentation, fields.whole_level_set, self.prepared)
+        return fields.ByClass(self.classes, partial(fields.whole_level_set, self.segmentation, self.prepared))
 
     @cached_property
     def uncertainty(self) -> Array | None:
         """From 0 (sure) to 1 (a toss-up). None for a method without posteriors."""
         doubt = self.segmentation.uncertainty
-        return None if doubt is None else self._shaped(fields.embed(self.segmentation, self.problem, doubt))
+        return None if doubt is None else fields.embed(self.segmentation, self.prepared, doubt)
 
     @cached_property
     def bias(self) -> Array | None:
         """The shading that multiplies the image, any channels last. None where none was found."""
-        bias = fields.whole_bias(self.segmentation, self.problem)
-        return (
-            None if bias is None else bias.reshape(*self.prepared.shape, *self.image.data.shape[self._ndim :])
-        )
+        return fields.whole_bias(self.segmentation, self.prepared)
 
     @cached_property
     def corrected(self) -> Array | None:
@@ -95,6 +97,27 @@ class Result:
         """By class, from counting the labelled voxels, in `volume_unit`."""
         return volumes.volumes_from_labels(self.segmentation, self.image, self.mask)
 
+    @cached_property
+    def objects(self) -> list[dict[str, Any]]:
+        """The rows of ``objects.csv``: each connected object of each foreground class, the largest first."""
+        return [
+            {"label": number, "name": self.styles[number].name, **row}
+            for number in self.foreground
+            for row in measure_objects(self.segmentation, self.image, self.prepared.channel_units, number)
+        ]
+
+    @cached_property
+    def surfaces(self) -> Mapping[int, Mesh]:
+        """By foreground class, a closed mesh in RAS mm that encloses its volume. Empty for a 2D image."""
+        numbers = self.foreground if len(self.image.shape) == 3 else ()
+        return fields.ByClass(numbers, partial(class_surface, self.segmentation, self.image))
+
+    @cached_property
+    def foreground(self) -> tuple[int, ...]:
+        """The classes but for the background, where one surrounds the others."""
+        background = background_class(self.segmentation, self.image.shape, self.mask)
+        return tuple(number for number in self.classes if number != background)
+
     @property
     def volume_unit(self) -> str:
         """One of "mL", "mm²" (2D), and "voxels" or "pixels" where no spacing is known."""
@@ -105,7 +128,7 @@ class Result:
         """The class numbers, rising. 0 is the surroundings, where they were learned."""
         return self.segmentation.class_numbers
 
-    @property
+    @cached_property
     def styles(self) -> Mapping[int, ClassStyle]:
         """Each class's name and colour."""
         return complete_styles(self.classes, self.prepared.styles)
@@ -150,6 +173,20 @@ class Result:
         """The strokes, on the grid of `image`."""
         return self.problem.seeds
 
+    def save(
+        self, folder: str | PathLike[str], *, export: str | Iterable[str] = (), overwrite: bool = False
+    ) -> Path:
+        """Write the images, tables, record and report to a folder, and return its path.
+
+        Args:
+            folder: Made if need be. Files in it that isofront did not write are left alone.
+            export: Further formats, such as "slicer", "rtstruct", "stl" or "bids".
+            overwrite: Replace an earlier result. It stays whole until the new one is.
+        """
+        from isofront.api.saving import save_result
+
+        return save_result(self, Path(folder).expanduser(), export, overwrite=overwrite)
+
     def plot(self) -> "Figure":
         """A Matplotlib figure: three planes with their outlines, and the fitted mixture."""
         return report.plot(self)
@@ -161,10 +198,3 @@ class Result:
         sizes = ", ".join(f"{number}: {volume:.4g}" for number, volume in self.volumes.items())
         doubts = f", warnings={len(self.warnings)}" if self.warnings else ""
         return f"Result({self.model.name}, volumes={{{sizes}}} {self.volume_unit}{doubts})"
-
-    @property
-    def _ndim(self) -> int:
-        return len(self.image.shape)
-
-    def _shaped(self, array: Array) -> Array:
-        return array.reshape(self.prepared.shape)

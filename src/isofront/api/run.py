@@ -11,7 +11,9 @@ import numpy as np
 from isofront.api.inputs import Prepared, prepare, with_seeds
 from isofront.api.result import Result
 from isofront.api.strokes import Strokes
+from isofront.api.tissues import contrast_of, with_tissue_names
 from isofront.arrays import Array
+from isofront.backend.device import check_device
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.models import model_class
@@ -32,6 +34,7 @@ def segment(
     mask: Any = None,
     prior: Any = None,
     names: Any = None,
+    contrast: str | None = None,
     method: str | Model = "npmm",
     spacing: float | Sequence[float] | None = None,
     channel_axis: int | None = None,
@@ -53,6 +56,7 @@ def segment(
         mask: Bounds all statistics and fronts.
         prior: Probability maps, such as an atlas, by class number.
         names: A mapping from class number to name, or an ITK-SNAP label file.
+        contrast: "T1", "T2" or "FLAIR", to name a brain's three classes CSF, GM and WM.
         method: A name, or a model that holds its settings, such as `NPMM(smoothness=2.0)`.
         spacing: The voxel size in mm of a bare array, in its axis order.
         channel_axis: The axis of an array that holds channels, such as -1 for RGB.
@@ -72,6 +76,7 @@ def segment(
         mask=mask,
         prior=prior,
         names=names,
+        contrast=contrast,
         method=method,
         spacing=spacing,
         channel_axis=channel_axis,
@@ -85,6 +90,7 @@ def segment_steps(
     image: Any,
     seeds: Any = None,
     *,
+    contrast: str | None = None,
     method: str | Model = "npmm",
     device: str = "auto",
     previous: Result | None = None,
@@ -103,26 +109,28 @@ def segment_steps(
         prepared = prepare(seeds=seeds, **arguments)
     else:
         prepared = _reseeded(previous.prepared, seeds, keep_styles="names" in arguments)
-    result = yield from solve(prepared, model, previous)
+    result = yield from solve(prepared, model, previous, contrast)
     return replace(result, arguments=arguments)
 
 
-def solve(prepared: Prepared, model: Model, previous: Result | None = None) -> Steps:
+def solve(
+    prepared: Prepared, model: Model, previous: Result | None = None, contrast: str | None = None
+) -> Steps:
     """Run a model on checked input, as a correction of `previous` where that is possible."""
-    problem = prepared.problem
-    strokes: tuple[Strokes, ...] = () if problem.seeds is None else (Strokes.of(problem.seeds),)
-    # The result reads these later, and by then the user may have painted over the originals.
-    seeds = strokes[0].painted(problem.shape) if strokes else None
-    problem = replace(problem, seeds=seeds, mask=_copied(problem.mask), start=_copied(problem.start))
-    prepared = replace(prepared, problem=problem)
+    contrast = contrast_of(prepared, contrast)
+    problem, strokes = _own_copy(prepared.problem, previous)
+    prepared, checksums = replace(prepared, problem=problem), {}
     if previous is None or model != previous.model or not _differs_only_in_seeds(problem, previous.problem):
-        return Result(prepared, model, (yield from model.run(problem)), strokes)
-    found, history = previous.segmentation, previous.strokes
-    if not strokes[0].same_as(history[-1]):
-        history += (replace(strokes[0], remembered=found.memo is not None),)
-        found = yield from model.correct(problem, found)
-    checksums = {key: value for key, value in previous.checksums.items() if key[0] != "seeds"}
-    return Result(prepared, model, found, history, checksums=checksums)
+        found = yield from model.run(problem)
+    else:
+        found, latest, strokes = previous.segmentation, strokes[0], previous.strokes
+        checksums = {key: value for key, value in previous.checksums.items() if key[0] != "seeds"}
+        if not latest.same_as(strokes[-1]):
+            strokes += (replace(latest, remembered=found.memo is not None),)
+            found = yield from model.correct(problem, found)
+    if contrast is not None:
+        prepared = with_tissue_names(prepared, found, contrast)
+    return Result(prepared, model, found, strokes, checksums=checksums)
 
 
 def finish(steps: Steps, progress: Progress | None = None) -> Result:
@@ -147,21 +155,15 @@ def as_model(method: str | Model) -> Model:
     return model_class(method)()
 
 
-def check_device(device: str) -> None:
-    if device not in ("auto", "cpu"):
-        cause = (
-            "This version runs on the CPU only" if "cuda" in str(device) else f"There is no device {device!r}"
-        )
-        raise InputError(f'{cause}. Use device="auto" or "cpu".')
-
-
 def _can_skip_reading(previous: Result, arguments: Mapping[str, Any]) -> bool:
-    """Whether all but the seeds is as before. A mask in memory never is: it may have been painted."""
+    """Whether all but the seeds is as before. A user's mask in memory may have been painted on."""
     earlier = previous.arguments
     if not previous.strokes or earlier.keys() != arguments.keys() or "classes" in arguments:
         return False
     return all(
-        (name == "image" and value is earlier[name]) or _same_constant(value, earlier[name])
+        (name == "image" and value is earlier[name])
+        or _is_own(previous, name, value)
+        or _same_constant(value, earlier[name])
         for name, value in arguments.items()
     )
 
@@ -201,5 +203,20 @@ def _same_array(array: Array | None, other: Array | None) -> bool:
     return np.array_equal(array, other, equal_nan=array.dtype.kind == "f")
 
 
-def _copied(array: Array | None) -> Array | None:
-    return None if array is None else array.copy(order="K")
+def _own_copy(problem: Problem, previous: Result | None) -> tuple[Problem, tuple[Strokes, ...]]:
+    """A result reads the drawn arrays after the run, when the user may have painted over the originals."""
+    drawn = {
+        role: array if array is None or _is_own(previous, role, array) else array.copy(order="K")
+        for role, array in (("mask", problem.mask), ("start", problem.start))
+    }
+    problem = replace(problem, mask=drawn["mask"], start=drawn["start"])
+    if problem.seeds is None:
+        return problem, ()
+    strokes = Strokes.of(problem.seeds)
+    return replace(problem, seeds=strokes.painted(problem.shape)), (strokes,)
+
+
+def _is_own(result: Result | None, role: str, value: Any) -> bool:
+    return (
+        result is not None and role in ("mask", "start", "prior") and value is getattr(result.problem, role)
+    )

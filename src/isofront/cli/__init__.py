@@ -15,6 +15,9 @@ from isofront.errors import InputError
 
 COMMANDS = {
     "segment": "Segment a scan or picture, from strokes or without them.",
+    "demo": "Segment a generated scan, and score the result against the truth.",
+    "compare": "Score labels against the truth: Dice, surface distances and volume error.",
+    "rerun": "Repeat a saved run exactly, or name the input that has changed.",
     "info": "Show the series, shape, spacing, orientation and range of a file or folder.",
 }
 
@@ -24,9 +27,11 @@ BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 class CommandParser(ArgumentParser):
     """The parser of one command. `words` is what was typed after the command's name."""
 
-    def __init__(self, command: str, words: Sequence[str]) -> None:
-        super().__init__(prog=f"isofront {command}", description=COMMANDS[command], allow_abbrev=False)
-        self.words = words
+    def __init__(self, command: str, words: Sequence[str], *, add_help: bool = True) -> None:
+        super().__init__(
+            f"isofront {command}", description=COMMANDS[command], add_help=add_help, allow_abbrev=False
+        )
+        self.command, self.words = command, words
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")

@@ -24,8 +24,8 @@ MANIFEST = "files.json"
 _WORK = ".isofront-saving-"
 
 
-def check_destination(folder: Path, *, overwrite: bool) -> None:
-    """Refuse a folder that cannot be written to, or that holds results which were not to be replaced."""
+def check_destination(folder: Path, names: Iterable[str] = (), *, overwrite: bool) -> None:
+    """Refuse a folder that is unwritable, holds a result that is to stay, or others' files of these names."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"{nearest} is not a folder. Choose another output folder.")
@@ -39,7 +39,7 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
             f"{folder} already holds a result. Choose another folder, or replace the result with "
             "--overwrite (overwrite=True in Python)."
         )
-    _refuse_foreign(folder, [RECORD, "labels.nii.gz", "labels.png", "labels.tif", "volumes.csv"], owned)
+    _refuse_foreign(folder, names, owned)
 
 
 @contextmanager

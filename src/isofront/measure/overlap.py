@@ -65,9 +65,12 @@ def agreement(found: Array, true: Array, grid: Image) -> Agreement:
 
 def edge_of(region: Array) -> Array:
     """The voxels of a region that have a face on its outside or on the array's border."""
-    from scipy import ndimage
-
-    return np.asarray(region & ~ndimage.binary_erosion(region))
+    inner, core = (slice(1, -1),) * region.ndim, np.zeros_like(region)
+    core[inner] = region[inner]
+    for axis in range(region.ndim):
+        for beside in (slice(None, -2), slice(2, None)):
+            core[inner] &= region[(*inner[:axis], beside, *inner[axis + 1 :])]
+    return np.asarray(region & ~core)
 
 
 def _edge_points(region: Array, grid: Image) -> Array:

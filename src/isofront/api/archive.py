@@ -1,0 +1,173 @@
+"""A result as a record (``run.json``) and an archive of arrays (``result.npz``), and back again."""
+
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from isofront import __version__
+from isofront.api.inputs import Prepared
+from isofront.api.points import Point
+from isofront.api.provenance import describe_inputs
+from isofront.api.result import Result
+from isofront.api.strokes import Strokes
+from isofront.arrays import Array
+from isofront.image import ClassStyle, Image, Source
+from isofront.models.base import Model
+from isofront.problem import Problem
+from isofront.segmentation import MixtureFit, Segmentation
+from isofront.settings import settings_of
+
+FORMAT_VERSION = 1
+ARCHIVE = "result.npz"
+
+_IMAGE_FACTS = ("has_channels", "calibrated", "placed", "dropped_axis", "modality", "unit")
+_MAPS = ("fractions", "fronts", "uncertainty", "bias")
+_NOISY = ("image", "bias")  # These would take long to deflate, and hardly shrink.
+_NIFTI1_BYTES = 348
+
+
+def settings_of_model(model: Model) -> dict[str, Any]:
+    return {each.name: getattr(model, each.name) for each in settings_of(type(model))}
+
+
+def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
+    prepared, found = result.prepared, result.segmentation
+    classes = [
+        {"label": number, **asdict(style), "volume": result.volumes[number]}
+        for number, style in result.styles.items()
+    ]
+    return {
+        "format_version": FORMAT_VERSION,
+        "isofront_version": __version__,
+        "method": result.model.name,
+        "settings": settings_of_model(result.model),
+        "converged": bool(found.converged),
+        "stop_reason": found.stop_reason,
+        "warnings": result.warnings,
+        "volume_unit": result.volume_unit,
+        "classes": classes,
+        "blur_mm": found.blur,
+        "fit_error": None if found.mixture is None else found.mixture.fit_error,
+        "exports": exports,
+        "inputs": describe_inputs(result),
+        "points": [str(point) for point in prepared.points],
+        "class_count": result.problem.classes,
+        "corrections": [{"remembered": each.remembered} for each in result.strokes[1:]],
+        "input_warnings": prepared.warnings,
+        "seed_warnings": prepared.seed_warnings,
+        "image": {
+            "shape": prepared.shape,
+            "channel_units": prepared.channel_units,
+            **{name: getattr(result.image, name) for name in _IMAGE_FACTS},
+        },
+        "box": [[side.start, side.stop] for side in found.box],
+        "outside": found.outside,
+    }
+
+
+def write_archive(result: Result, path: Path) -> None:
+    with zipfile.ZipFile(path, "w", compresslevel=1) as archive:
+        for name, array in _arrays(result).items():
+            if array is not None:
+                archive.compression = zipfile.ZIP_STORED if name in _NOISY else zipfile.ZIP_DEFLATED
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                    np.lib.format.write_array(file, array, allow_pickle=False)
+
+
+def restore_strokes(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> tuple[Strokes, ...]:
+    if "stroke_voxels_0" not in arrays:
+        return ()
+    remembered = [True, *(each["remembered"] for each in record["corrections"])]
+    return tuple(
+        Strokes(arrays[f"stroke_voxels_{run}"], arrays[f"stroke_numbers_{run}"], memo)
+        for run, memo in enumerate(remembered)
+    )
+
+
+def restore_prepared(
+    record: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    sources: Mapping[str, tuple[Source | None, ...]],
+    strokes: tuple[Strokes, ...],
+) -> Prepared:
+    facts = record["image"]
+    image = Image(
+        arrays["image"],
+        arrays["affine"],
+        nifti_header=_nifti_header(arrays.get("nifti_header")),
+        source=sources["image"][0],
+        **{name: facts[name] for name in _IMAGE_FACTS},
+    )
+    prior = {int(name.removeprefix("prior_")): arrays[name] for name in arrays if name.startswith("prior_")}
+    problem = Problem(
+        image.channels,
+        image.spacing,
+        mask=arrays.get("mask"),
+        seeds=strokes[-1].painted(image.shape) if strokes else None,
+        start=arrays.get("start"),
+        classes=record["class_count"],
+        prior=prior or None,
+    )
+    return Prepared(
+        problem,
+        image,
+        tuple(facts["shape"]),
+        channel_units=tuple(facts["channel_units"]),
+        styles={each["label"]: ClassStyle(each["name"], tuple(each["colour"])) for each in record["classes"]},
+        warnings=tuple(record["input_warnings"]),
+        sources=sources,
+        points=tuple(map(Point.parse, record["points"])),
+        seed_warnings=tuple(record["seed_warnings"]),
+    )
+
+
+def restore_segmentation(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> Segmentation:
+    mixture = {name.removeprefix("mixture_"): arrays[name] for name in arrays if name.startswith("mixture_")}
+    return Segmentation(
+        class_numbers=tuple(each["label"] for each in record["classes"]),
+        box=tuple(slice(*ends) for ends in record["box"]),
+        outside=record["outside"],
+        fractions=arrays["fractions"],
+        fronts=arrays["fronts"],
+        converged=record["converged"],
+        stop_reason=record["stop_reason"],
+        history=tuple(arrays["history"].tolist()),
+        mixture=MixtureFit(**mixture) if mixture else None,
+        uncertainty=arrays.get("uncertainty"),
+        bias=arrays.get("bias"),
+        blur=record["blur_mm"],
+        warnings=tuple(record["warnings"][len(record["input_warnings"]) :]),
+    )
+
+
+def _arrays(result: Result) -> dict[str, Array | None]:
+    image, problem, found = result.image, result.problem, result.segmentation
+    header = image.nifti_header
+    arrays = {
+        "image": image.data,
+        "affine": image.affine,
+        "nifti_header": None if header is None else np.frombuffer(header.binaryblock, np.uint8),
+        "mask": problem.mask,
+        "start": problem.start,
+        "history": np.array(found.history, float),
+        **{name: getattr(found, name) for name in _MAPS},
+        **{f"prior_{number}": chances for number, chances in (problem.prior or {}).items()},
+    }
+    for run, strokes in enumerate(result.strokes):
+        arrays |= {f"stroke_voxels_{run}": strokes.voxels, f"stroke_numbers_{run}": strokes.numbers}
+    if found.mixture is not None:
+        arrays |= {f"mixture_{each.name}": getattr(found.mixture, each.name) for each in fields(MixtureFit)}
+    return arrays
+
+
+def _nifti_header(block: Array | None) -> Any:
+    if block is None:
+        return None
+    import nibabel
+
+    kind: Any = nibabel.Nifti1Header if block.size == _NIFTI1_BYTES else nibabel.Nifti2Header
+    return kind(block.tobytes(), check=False)

@@ -1,0 +1,130 @@
+"""Writing a result's folder."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from threading import Event, Lock
+from typing import Any
+
+from isofront.api.archive import ARCHIVE, make_record, write_archive
+from isofront.api.exports import EXPORTS, check_exports, export_names
+from isofront.api.fields import whole_fraction
+from isofront.api.provenance import PATHS, locate_inputs
+from isofront.api.result import Result
+from isofront.arrays import Array
+from isofront.backend.threads import map_on_threads
+from isofront.io import write_like
+from isofront.io.folder import RECORD, check_destination, owned_files, replacing
+from isofront.io.limits import check_memory
+from isofront.io.tables import write_json, write_table
+from isofront.measure.objects import object_columns
+from isofront.measure.volumes import COLUMN_NAMES
+from isofront.report import render_report
+
+REPORT = "report.html"
+
+_USUAL = (
+    RECORD,
+    ARCHIVE,
+    PATHS,
+    REPORT,
+    "volumes.csv",
+    "objects.csv",
+    "labels.nii.gz",
+    "labels.png",
+    "labels.tif",
+)
+_BYTES_PER_VOXEL = 12
+
+
+def check_folder(folder: Path, *, overwrite: bool) -> None:
+    """Refuse now a folder that saving would refuse after the work."""
+    check_destination(folder, _USUAL, overwrite=overwrite)
+
+
+def save_result(
+    result: Result,
+    folder: Path,
+    export: str | Iterable[str],
+    *,
+    overwrite: bool,
+    extras: Callable[[Path], None] | None = None,
+) -> Path:
+    """`extras` may add files of its own to those that are about to be moved into the folder."""
+    exports = export_names(export)
+    check_exports(exports, result.prepared)
+    check_folder(folder, overwrite=overwrite)
+    check_memory(_BYTES_PER_VOXEL * math.prod(result.image.shape), "Saving the result", "Crop the image")
+    with replacing(folder, overwrite=overwrite) as new:
+        images = [partial(_write_image, result, make, new / name) for name, make in _images(result).items()]
+        _side_by_side([partial(write_archive, result, new / ARCHIVE), *images])
+        _write_tables(result, new)
+        write_json(new / RECORD, make_record(result, exports))
+        (new / REPORT).write_text(render_report(result), encoding="utf-8", errors="replace")
+        for name in exports:
+            EXPORTS[name](result, new)
+        write_json(new / PATHS, locate_inputs(result, folder, owned_files(folder)))
+        if extras is not None:
+            extras(new)
+    return folder
+
+
+def volume_rows(result: Result) -> list[dict[str, Any]]:
+    """The rows of ``volumes.csv``."""
+    column = COLUMN_NAMES[result.volume_unit]
+    return [
+        {
+            "label": number,
+            "name": style.name,
+            column: result.volumes[number],
+            f"{column}_by_labels": result.label_volumes[number],
+        }
+        for number, style in result.styles.items()
+    ]
+
+
+def _images(result: Result) -> dict[str, Callable[[], Array | None]]:
+    """Fractions are made afresh, so that only those being written take memory."""
+    return {
+        "corrected": lambda: result.corrected,
+        "bias": lambda: result.bias,
+        **{
+            f"fraction-{k}": partial(whole_fraction, result.segmentation, result.prepared, k)
+            for k in result.classes
+        },
+        "uncertainty": lambda: result.uncertainty,
+        "labels": lambda: result.labels,
+        "partial": lambda: result.partial,
+        "strokes": lambda: result.seeds,
+    }
+
+
+def _write_image(result: Result, make: Callable[[], Array | None], path: Path) -> None:
+    if (array := make()) is not None:
+        write_like(array, result.image, path)
+
+
+def _write_tables(result: Result, folder: Path) -> None:
+    rows = volume_rows(result)
+    write_table(folder / "volumes.csv", list(rows[0]), rows)
+    columns = object_columns(result.image, result.prepared.channel_units)
+    write_table(folder / "objects.csv", ["label", "name", *columns], result.objects)
+
+
+def _side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
+    """Compression lets go of the GIL. After an error, no job is left writing into the folder."""
+    stopped, turns = Event(), [Lock() for _ in jobs]
+
+    def take_turn(index: int) -> None:
+        with turns[index]:
+            if not stopped.is_set():
+                jobs[index]()
+
+    try:
+        map_on_threads(take_turn, range(len(jobs)))
+    finally:
+        stopped.set()
+        for turn in turns:
+            with turn:
+                pass

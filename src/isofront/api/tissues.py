@@ -1,0 +1,72 @@
+"""Naming the three tissues of a brain, whose order of brightness depends on the scan's contrast."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from isofront.api.inputs import Prepared
+from isofront.errors import InputError
+from isofront.image import ClassStyle
+from isofront.io.export.bids import SUFFIXES, split_name
+from isofront.measure.volumes import voxel_volume
+from isofront.segmentation import Segmentation
+
+DARK_TO_BRIGHT = {"T1": ("CSF", "GM", "WM"), "T2": ("WM", "GM", "CSF"), "FLAIR": ("CSF", "WM", "GM")}
+
+_LARGEST_BRAIN_ML = 2300  # With its fluid. An adult's head is over 3000.
+_NOT_STRIPPED = (
+    "The head does not look skull-stripped, so scalp, bone and air are counted as brain tissues. "
+    "Strip it first, or give a brain mask."
+)
+
+
+def as_contrast(stated: str) -> str:
+    """A key of `DARK_TO_BRIGHT`, from spellings such as "t1" and "T1w"."""
+    contrast = str(stated).upper().removesuffix("W")
+    if contrast not in DARK_TO_BRIGHT:
+        raise InputError(f"There is no contrast {stated!r}. Choose one of: {', '.join(DARK_TO_BRIGHT)}.")
+    return contrast
+
+
+def contrast_of(prepared: Prepared, stated: str | None) -> str | None:
+    """The stated contrast, or that of a BIDS file name where the classes are left to the intensities."""
+    problem, source = prepared.problem, prepared.image.source
+    if stated is not None:
+        if problem.class_numbers:
+            _check_three(problem.class_numbers)
+        return as_contrast(stated)
+    if source is None or problem.classes != 3:
+        return None
+    _, suffix = split_name(source.path)
+    return next((contrast for contrast, each in SUFFIXES.items() if each == suffix), None)
+
+
+def with_tissue_names(prepared: Prepared, found: Segmentation, contrast: str) -> Prepared:
+    """Name the classes by their mean in the first channel. A name that the user gave is kept."""
+    _check_three(found.class_numbers)
+    values = np.nan_to_num(prepared.problem.channels[0][found.box], posinf=0, neginf=0)
+    means = [
+        np.sum(each * values, dtype=float) / max(each.sum(dtype=float), 1e-9) for each in found.fractions
+    ]
+    styles = dict(prepared.styles)
+    for row, tissue in zip(np.argsort(means), DARK_TO_BRIGHT[contrast], strict=True):
+        given = styles.get(found.class_numbers[row], ClassStyle(""))
+        styles[found.class_numbers[row]] = replace(given, name=given.name or tissue)
+    doubts = [] if _looks_stripped(prepared) or _NOT_STRIPPED in prepared.warnings else [_NOT_STRIPPED]
+    return replace(prepared, styles=styles, warnings=(*prepared.warnings, *doubts))
+
+
+def _check_three(numbers: tuple[int, ...]) -> None:
+    if len(numbers) != 3 or 0 in numbers:
+        raise InputError(
+            f"A contrast names the three tissues of a brain, and the classes are {list(numbers)}. "
+            "Ask for 3 classes, or leave the contrast out."
+        )
+
+
+def _looks_stripped(prepared: Prepared) -> bool:
+    image, mask = prepared.image, prepared.problem.mask
+    if mask is None:
+        return False
+    in_ml = image.calibrated and mask.ndim == 3
+    return not in_ml or bool(np.count_nonzero(mask) * voxel_volume(image) <= _LARGEST_BRAIN_ML)

@@ -1,0 +1,154 @@
+"""The options that ``segment`` and ``batch`` share, and the job that they describe."""
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from isofront.api.exports import EXPORTS, export_names
+from isofront.api.job import Job
+from isofront.api.points import Point
+from isofront.api.tissues import as_contrast
+from isofront.backend.device import check_device
+from isofront.cli import CommandParser
+from isofront.errors import InputError
+from isofront.image import Source
+from isofront.models import METHODS, model_class
+from isofront.settings import Setting, settings_of
+
+_SETTING = "setting_"
+
+
+def add_output_options(parser: ArgumentParser, **output: Any) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", **output)
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result in OUT")
+
+
+def add_job_options(parser: CommandParser) -> None:
+    _add_starts(parser.add_argument_group("where to start").add_argument)
+    _add_reading(parser.add_argument_group("how to read the image").add_argument)
+    _add_naming(parser.add_argument_group("names and formats").add_argument)
+    _add_method(parser)
+
+
+def job_from(args: Namespace, images: Sequence[str | Path]) -> Job:
+    check_device(args.device)
+    settings = {
+        key.removeprefix(_SETTING): value for key, value in vars(args).items() if key.startswith(_SETTING)
+    }
+    inputs = {
+        "image": sources_from(args, images),
+        "seeds": [*args.seeds, *args.point] or None,
+        "prior": _prior(args.prior),
+        **{
+            name: getattr(args, name)
+            for name in ("start", "mask", "classes", "names", "spacing", "channel_axis")
+        },
+    }
+    return Job(
+        {name: value for name, value in inputs.items() if value is not None},
+        model_class(args.method)(**settings),
+        args.contrast and as_contrast(args.contrast),
+        export_names(args.export),
+    )
+
+
+def sources_from(args: Namespace, images: Sequence[str | Path]) -> list[Source]:
+    """`--series` is given once for each image, in their order. The other options are for the first image."""
+    if len(args.series) > max(len(images), 1):
+        raise InputError(
+            "--series is given more often than there are images. Name the folder once for each series."
+        )
+    series = [*args.series, *[None] * len(images)]
+    sources = [Source(Path(path), choice) for path, choice in zip(images, series, strict=False)]
+    return [Source(first.path, first.series, args.suv, args.frame) for first in sources[:1]] + sources[1:]
+
+
+def _add_starts(add: Any) -> None:
+    several = {"action": "append", "default": []}
+    add(
+        "--seeds",
+        metavar="FILE",
+        help="strokes: labels, .seg.nrrd, markups, SEG or RTSTRUCT; FILE::A,B picks segments; repeatable",
+        **several,
+    )
+    add(
+        "--point",
+        type=_point,
+        metavar="CLASS:I,J,K",
+        help="a seed at a voxel, or at RAS mm as in 1:-12.5,30,4mm; repeatable",
+        **several,
+    )
+    add("--start", metavar="FILE", help="a rough label image, whose regions are free to move")
+    add("--classes", type=int, metavar="K", help="find K classes, numbered by rising intensity")
+    add("--mask", metavar="FILE", help="segment only inside this")
+    add("--prior", metavar="[CLASS:]FILE", help="a probability map, such as an atlas; repeatable", **several)
+
+
+def _add_reading(add: Any) -> None:
+    add(
+        "--series",
+        action="append",
+        default=[],
+        help="the number, UID or description of a DICOM series; once for each image",
+    )
+    add("--suv", action="store_true", help="turn the first image, DICOM PET, into SUV by body weight")
+    add("--frame", type=int, metavar="N", help="one volume of a 4D scan, from 0")
+    add("--channel-axis", type=int, metavar="-1", help="take the volumes of a 4D scan as channels")
+    add("--spacing", type=_spacing, metavar="MM[,MM,MM]", help="the voxel size of a picture that has none")
+
+
+def _add_naming(add: Any) -> None:
+    add("--names", metavar="FILE", help="the classes' names and colours, as an ITK-SNAP label file")
+    add("--contrast", metavar="T1|T2|FLAIR", help="name a brain's three classes CSF, GM and WM")
+    add(
+        "--export",
+        action="append",
+        default=[],
+        metavar="FORMAT[,...]",
+        help=f"also write any of: {', '.join(EXPORTS)}",
+    )
+
+
+def _add_method(parser: CommandParser) -> None:
+    """Only the chosen method is imported, and only its settings are options."""
+    chooser = CommandParser(parser.command, parser.words, add_help=False)
+    chooser.add_argument("--method", default=METHODS[0])
+    name = chooser.parse_known_args(parser.words)[0].method
+    group = parser.add_argument_group(f"the method, and the settings of {name}")
+    group.add_argument("--method", default=name, metavar="NAME", help=f"one of: {', '.join(METHODS)}")
+    group.add_argument("--device", default="auto", metavar="auto|cpu", help="where to run")
+    for each in settings_of(model_class(name)):
+        group.add_argument(f"--{each.name.replace('_', '-')}", **_setting_option(each))
+
+
+def _setting_option(setting: Setting) -> dict[str, Any]:
+    default = "automatic" if setting.default is None else setting.default
+    help = f"{setting.about.help} (default: {default})".replace("%", "%%")
+    option = {"dest": _SETTING + setting.name, "default": setting.default, "help": help}
+    if setting.kind is bool:
+        return option | {"action": BooleanOptionalAction}
+    return option | {"type": setting.kind, "metavar": "|".join(setting.about.choices) or "N"}
+
+
+def _prior(typed: Sequence[str]) -> dict[int, str] | list[str] | None:
+    parts = [text.partition(":") for text in typed]
+    numbered = {int(number): path for number, _, path in parts if number.isdecimal() and path}
+    if numbered and len(numbered) != len(typed):
+        raise InputError("Give every --prior its own class, as in --prior 1:FILE, or give none of them one.")
+    return numbered or list(typed) or None
+
+
+def _point(text: str) -> Point:
+    try:
+        return Point.parse(text)
+    except InputError as error:
+        raise ArgumentTypeError(str(error).rstrip(".")) from error
+
+
+def _spacing(text: str) -> float | tuple[float, ...]:
+    try:
+        steps = tuple(float(step) for step in text.lower().replace("×", ",").replace("x", ",").split(","))
+    except ValueError as error:
+        raise ArgumentTypeError(f"{text!r} is not a voxel size in mm, such as 0.5 or 4,0.5,0.5") from error
+    return steps[0] if len(steps) == 1 else steps

@@ -1,0 +1,123 @@
+"""DICOM RT structure sets."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import highdicom
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage
+
+from isofront import __version__
+from isofront.arrays import Array
+from isofront.image import LPS_TO_RAS, ClassStyle, Image
+from isofront.io.dicom.frames import Frame
+from isofront.io.export.dicom import UTF8, copying_as_it_is, long_string, source_frames
+from isofront.palette import colour_of
+
+_STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"  # What planning systems expect in a reference to a study.
+
+
+def write_rtstruct(
+    path: Path, grid: Image, outlines: Mapping[int, Sequence[Array]], styles: Mapping[int, ClassStyle]
+) -> None:
+    """`outlines` holds, by class number, loops of voxel indices that each lie in one slice."""
+    with copying_as_it_is():
+        slices = source_frames(grid)
+        plan = _structure_set(slices)
+        plan.StructureSetROISequence = [
+            _item(
+                ROINumber=number,
+                ReferencedFrameOfReferenceUID=plan.FrameOfReferenceUID,
+                ROIName=long_string(styles[number].name),
+                ROIGenerationAlgorithm="SEMIAUTOMATIC",
+            )
+            for number in outlines
+        ]
+        plan.ROIContourSequence = [
+            _item(ReferencedROINumber=number, ROIDisplayColor=list(colour_of(styles[number])))
+            for number in outlines
+        ]
+        for item, loops in zip(plan.ROIContourSequence, outlines.values(), strict=True):
+            if loops:
+                item.ContourSequence = [_contour(loop, grid, slices) for loop in loops]
+        plan.RTROIObservationsSequence = [
+            _item(
+                ObservationNumber=number,
+                ReferencedROINumber=number,
+                RTROIInterpretedType="",
+                ROIInterpreter="",
+            )
+            for number in outlines
+        ]
+        plan.save_as(path)
+
+
+def _structure_set(slices: Sequence[Frame]) -> Dataset:
+    source, now = slices[0].header, datetime.now()
+    plan = highdicom.SOPClass(
+        study_instance_uid=source.StudyInstanceUID,
+        series_instance_uid=highdicom.UID(),
+        series_number=9002,
+        sop_instance_uid=highdicom.UID(),
+        sop_class_uid=RTStructureSetStorage,
+        instance_number=1,
+        modality="RTSTRUCT",
+        manufacturer="isofront",
+        software_versions=__version__,
+        series_description="isofront structures",
+        transfer_syntax_uid=ImplicitVRLittleEndian,  # An explicit VR cannot hold a contour over 64 kB.
+        specific_character_set=UTF8,
+    )
+    plan.copy_patient_and_study_information(source)
+    series = _item(
+        SeriesInstanceUID=source.SeriesInstanceUID, ContourImageSequence=list(map(_reference, slices))
+    )
+    study = _item(
+        ReferencedSOPClassUID=_STUDY_CLASS,
+        ReferencedSOPInstanceUID=source.StudyInstanceUID,
+        RTReferencedSeriesSequence=[series],
+    )
+    space = _item(FrameOfReferenceUID=source.FrameOfReferenceUID, RTReferencedStudySequence=[study])
+    plan.update(
+        _item(
+            OperatorsName="",
+            FrameOfReferenceUID=source.FrameOfReferenceUID,
+            PositionReferenceIndicator="",
+            StructureSetLabel="isofront",
+            StructureSetDate=f"{now:%Y%m%d}",
+            StructureSetTime=f"{now:%H%M%S}",
+            ReferencedFrameOfReferenceSequence=[space],
+            ApprovalStatus="UNAPPROVED",
+        )
+    )
+    return plan
+
+
+def _contour(loop: Array, grid: Image, slices: Sequence[Frame]) -> Dataset:
+    frame = slices[round(loop[0, 2]) if loop.shape[1] == 3 else 0]
+    # From the frame's own position, so that the loop lies in its plane however the header was rounded.
+    points = loop[:, :2] @ (LPS_TO_RAS @ grid.affine)[:3, :2].T + frame.position
+    return _item(
+        ContourImageSequence=[_reference(frame)],
+        ContourGeometricType="CLOSED_PLANAR",
+        NumberOfContourPoints=len(points),
+        ContourData=np.round(points, 4).ravel().tolist(),
+    )
+
+
+def _reference(frame: Frame) -> Dataset:
+    header = frame.header
+    item = _item(ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID)
+    if int(header.get("NumberOfFrames") or 1) > 1:
+        item.ReferencedFrameNumber = frame.index + 1
+    return item
+
+
+def _item(**attributes: Any) -> Dataset:
+    item = Dataset()
+    for keyword, value in attributes.items():
+        setattr(item, keyword, value)
+    return item

@@ -1,13 +1,14 @@
 """Results made from a known truth, so that a test of what is drawn does not depend on a method."""
 
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 
 import numpy as np
 
+from isofront.api.inputs import Prepared
+from isofront.api.result import Result
 from isofront.arrays import whole_box
 from isofront.models.base import Model
-from isofront.palette import complete_styles
+from isofront.problem import Problem
 from isofront.segmentation import Segmentation
 from isofront.settings import setting
 
@@ -27,19 +28,10 @@ def known_result(image, fractions, *, box=None, mask=None, seeds=None, styles=No
     box = box or whole_box(image.shape)
     stack = np.stack([part[box] for part in fractions.values()]).astype(np.float32)
     segmentation = Segmentation(tuple(fractions), box, max(fractions), stack, 0.5 - stack, True, "At rest.")
-    volumes = {number: float(part.sum()) * image.voxel_size / 1000 for number, part in fractions.items()}
-    return SimpleNamespace(
-        image=image,
-        segmentation=replace(segmentation, **found),
-        model=Truth(stiffness=2.5),
-        mask=mask,
-        seeds=seeds,
-        styles=complete_styles(fractions, styles),
-        volumes=volumes,
-        label_volumes=volumes,
-        volume_unit="mL",
-        warnings=warnings,
-    )
+    problem = Problem(image.channels, image.spacing, mask, seeds)
+    units = (image.unit,) * len(image.channels)
+    prepared = Prepared(problem, image, image.shape, units, styles or {}, warnings)
+    return Result(prepared, Truth(stiffness=2.5), replace(segmentation, **found))
 
 
 def result_of(phantom, **changes):

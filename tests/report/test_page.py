@@ -57,6 +57,16 @@ def test_the_page_names_no_file(ball):
     assert "patient-0417" not in render_report(known_result(image, ball.fractions))
 
 
+def test_lesions_are_listed_with_their_uptake_and_a_lone_ball_is_not(ball):
+    lesions = result_of(phantoms.pet_lesions())
+    page = render_report(lesions)
+    table = page[page.index("<h2>Objects") :].partition("</table>")[0]
+    assert table.count("Class 1,") == 9
+    assert "SUVpeak" in table
+    assert significant(lesions.objects[0]["tlg"]) in table
+    assert "<h2>Objects" not in render_report(result_of(ball))
+
+
 def test_each_channel_gets_its_planes(ball):
     image = replace(ball.image, data=np.stack([ball.image.data, -ball.image.data], -1), has_channels=True)
     assert render_report(known_result(image, ball.fractions)).count('class="planes"') == 2

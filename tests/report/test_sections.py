@@ -90,10 +90,9 @@ def test_a_result_solved_in_a_box_looks_like_one_solved_whole():
 
 
 def test_tissues_that_fill_a_mask_are_all_outlined_and_a_ground_is_not():
-    assert list(Scene(result_of(phantoms.ball())).objects) == [1]
+    assert list(Scene(result_of(phantoms.ball())).outlined) == [1]
     stripes = np.indices((12, 12))[0] // 4
-    mask = np.ones((12, 12), bool)
-    tissues = known_result(Image(stripes), {k + 1: stripes == k for k in range(3)}, mask=mask)
+    tissues = known_result(Image(stripes), {k + 1: stripes == k for k in range(3)})
     assert list(central_sections(Scene(tissues))[0].outlines) == [1, 2, 3]
 
 

@@ -1,7 +1,8 @@
 """The result as a Matplotlib figure, for notebooks and papers."""
 
+from typing import Any
+
 import numpy as np
-from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
@@ -27,6 +28,8 @@ _BACKING = {"facecolor": "black", "alpha": 0.5, "linewidth": 0, "pad": 1.5}
 
 
 def draw_figure(subject: Subject) -> Figure:
+    from matplotlib import pyplot  # It chooses a backend, which the viewer's chart has no need of.
+
     scene = Scene(subject)
     sections = central_sections(scene)
     figure = pyplot.figure(figsize=(10, 6.8), layout="constrained")
@@ -38,11 +41,11 @@ def draw_figure(subject: Subject) -> Figure:
         _draw_section(axes, section)
     volumes = [
         f"{subject.styles[number].name}: {significant(subject.volumes[number])} {subject.volume_unit}"
-        for number in scene.objects
+        for number in scene.outlined
     ]
     lines = ("      ".join(volumes[first : first + 4]) for first in range(0, len(volumes), 4))
     figure.suptitle("\n".join(lines), parse_math=False)
-    _draw_chart(below.subplots(), histogram_chart(subject))
+    draw_chart(below.subplots(), histogram_chart(subject), loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
@@ -76,7 +79,7 @@ def _draw_section(axes: Axes, section: Section) -> None:
     )
 
 
-def _draw_chart(axes: Axes, chart: Chart) -> None:
+def draw_chart(axes: Axes, chart: Chart, **legend_options: Any) -> None:
     for curve in chart.curves:
         if curve.style == "area":
             axes.fill_between(chart.x, curve.y, color=curve.colour, linewidth=0)
@@ -88,8 +91,6 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     drawn = zip([*axes.collections, *axes.lines], chart.curves, strict=True)
     named = {artist: curve.name for artist, curve in drawn if curve.name}
-    legend = axes.legend(
-        list(named), list(named.values()), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
-    )
+    legend = axes.legend(list(named), list(named.values()), frameon=False, **legend_options)
     for text in legend.get_texts():
         text.set_parse_math(False)

@@ -7,6 +7,7 @@ from typing import Any
 from isofront import __version__
 from isofront.arrays import Array
 from isofront.image import Image
+from isofront.measure.volumes import COLUMN_NAMES
 from isofront.report.charts import convergence_chart, histogram_chart
 from isofront.report.raster import data_address
 from isofront.report.scene import Scene, is_colour
@@ -18,6 +19,7 @@ from isofront.report.templating import render
 from isofront.settings import settings_of
 
 MOST_CHANNELS = 4
+MOST_OBJECTS = 15
 MOST_SLICES = 100
 FEWEST_SLICES = 8
 STEPPER_BYTES = 1_500_000
@@ -64,6 +66,7 @@ def report_page(subject: Subject) -> str:
         maps=_map_panels(central[0]),
         charts=[chart and (chart, ChartLayout(chart)) for chart in charts],
         solid=solid_data(scene) if len(central) == 3 else None,
+        objects=_object_table(scene),
         facts=_image_facts(image),
         settings=_settings(subject),
         version=__version__,
@@ -105,6 +108,21 @@ def _map_panels(central: Section) -> list[Panel]:
     if found.uncertainty is not None:
         panels.append(panel("Uncertainty", section.of_box(found.uncertainty, 0.0)))
     return panels
+
+
+def _object_table(scene: Scene) -> dict[str, Any] | None:
+    """The largest objects, where they say more than the classes' volumes do: as lesions, or on PET."""
+    subject = scene.subject
+    rows = [] if scene.background is None else subject.objects
+    if not rows or (len(rows) == len(scene.outlined) and "suv_peak" not in rows[0]):
+        return None
+    size, unit = COLUMN_NAMES[subject.volume_unit], f" ({rows[0]['unit']})" * bool(rows[0]["unit"])
+    titles = {size: f"Size ({subject.volume_unit})", "mean": f"Mean{unit}", "max": f"Maximum{unit}"}
+    if "suv_peak" in rows[0]:
+        titles |= {"suv_peak": "SUVpeak", "tlg": "TLG (g)"}
+    largest = sorted(rows, key=lambda row: -row[size])[:MOST_OBJECTS]
+    centre = [column for column in rows[0] if column.startswith("centre_")]
+    return {"titles": titles, "rows": largest, "centre": centre, "count": len(rows)}
 
 
 def _image_facts(image: Image) -> dict[str, str]:

@@ -33,6 +33,12 @@ class Plane:
     steps: tuple[int, int] = (1, 1)
     sides: tuple[str, ...] = ()
 
+    def title(self, index: int, image: Image) -> str:
+        """Slices count from 1 in the order of the file, as in ITK-SNAP."""
+        if self.through is None:
+            return self.name
+        return f"{self.name}, slice {index + 1} of {image.shape[self.through]}"
+
     def shown(self, array: Array, index: int) -> Array:
         """A view of one slice, with rows running down the screen. Channels stay last."""
         if self.through is not None:

@@ -26,23 +26,11 @@ class Scene:
 
     @cached_property
     def background(self) -> int | None:
-        """The class that surrounds the others, and so needs no outline. Tissues of a brain have none."""
-        found, mask = self.subject.segmentation, self.subject.mask
-        if 0 in found.class_numbers:
-            return 0
-        if mask is None:
-            faces = [
-                found.fractions[(slice(None),) * axis + (end,)].reshape(len(found.class_numbers), -1).sum(1)
-                for axis in range(1, found.fractions.ndim)
-                for end in (0, -1)
-            ]
-            shares = np.sum(faces, axis=0)
-        else:
-            shares = np.array([self.subject.volumes[number] for number in found.class_numbers])
-        return found.class_numbers[shares.argmax()] if shares.max() > 0.65 * shares.sum() else None
+        """The class that surrounds the others, and so needs no outline."""
+        return min(set(self.subject.segmentation.class_numbers) - set(self.subject.foreground), default=None)
 
     @cached_property
-    def objects(self) -> dict[int, int]:
+    def outlined(self) -> dict[int, int]:
         """For each class to outline, its row in the segmentation's arrays."""
         numbers = self.subject.segmentation.class_numbers
         return {number: row for row, number in enumerate(numbers) if number != self.background}

@@ -36,10 +36,7 @@ class Section:
 
     @property
     def title(self) -> str:
-        if self.plane.through is None:
-            return self.plane.name
-        count = self.scene.subject.image.shape[self.plane.through]
-        return f"{self.plane.name}, slice {self.index + 1} of {count}"
+        return self.plane.title(self.index, self.scene.subject.image)
 
     @cached_property
     def _voxels(self) -> tuple[Array, Array]:
@@ -121,7 +118,7 @@ class Section:
         """For each object in the slice, the sub-voxel line within which its fraction is the largest."""
         outlines = {}
         outside = 1 - self.fractions.sum(0)
-        for number, row in self.scene.objects.items():
+        for number, row in self.scene.outlined.items():
             rival = np.max([outside, *np.delete(self.fractions, row, 0)], axis=0)
             lead = self.fractions[row] - rival
             if (lead > 0).any():

@@ -18,12 +18,14 @@ LEVELS = 15  # Few levels compress well, and still place a surface to a small pa
 def solid_data(scene: Scene) -> dict[str, Any]:
     """Each object's fractions on one grid with an empty rim, and the step in mm along each of its axes."""
     image = scene.subject.image
-    box = thinned(scene.extent_in_box, min(MOST_A_SIDE, round((MOST_VOXELS / len(scene.objects)) ** (1 / 3))))
+    box = thinned(
+        scene.extent_in_box, min(MOST_A_SIDE, round((MOST_VOXELS / len(scene.outlined)) ** (1 / 3)))
+    )
     # The mixed voxels just beyond the extent decide where the surface lies.
     box = tuple(slice(max(side.start - side.step, 0), side.stop + side.step, side.step) for side in box)
     grids = {
         number: np.pad((scene.subject.segmentation.fractions[row][box] * LEVELS + 0.5).astype(np.uint8), 2)
-        for number, row in scene.objects.items()
+        for number, row in scene.outlined.items()
     }
     steps = image.affine[:3, :3] * [side.step for side in box]
     # Tissues that fill their mask hide one another, so the innermost is shown first.

@@ -1,7 +1,7 @@
 """What the report, the plot and the thumbnail read from a result."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 from isofront.arrays import Array
 from isofront.image import ClassStyle, Image
@@ -44,6 +44,14 @@ class Subject(Protocol):
     @property
     def volume_unit(self) -> str:
         """Such as "mL", "mm²" or "voxels"."""
+
+    @property
+    def foreground(self) -> tuple[int, ...]:
+        """The classes but for the background, where one surrounds the others."""
+
+    @property
+    def objects(self) -> Sequence[Mapping[str, Any]]:
+        """The rows of ``objects.csv``."""
 
     @property
     def warnings(self) -> tuple[str, ...]: ...

@@ -1,0 +1,1 @@
+"""The napari plugin: paint, segment, correct and save in one window."""

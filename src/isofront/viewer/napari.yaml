@@ -1,0 +1,21 @@
+name: isofront
+display_name: isofront
+categories: [Segmentation]
+contributions:
+  commands:
+    - id: isofront.panel
+      title: Segment with strokes
+      python_name: isofront.viewer.panel:Panel
+    - id: isofront.read
+      title: Open a scan or a saved result
+      python_name: isofront.viewer.reader:reader_for
+  widgets:
+    - command: isofront.panel
+      display_name: Segment
+  readers:
+    # napari reads pictures itself, and the panel takes up any image layer.
+    - command: isofront.read
+      accepts_directories: true
+      filename_patterns:
+        ["*.nii", "*.nii.gz", "*.hdr", "*.img", "*.hdr.gz", "*.img.gz", "*.mgz", "*.mgh",
+         "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*run.json"]

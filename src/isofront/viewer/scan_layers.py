@@ -1,0 +1,59 @@
+"""Between documents and napari's image layers, in both directions."""
+
+from typing import Any
+
+import numpy as np
+
+from isofront.arrays import whole_box
+from isofront.errors import InputError
+from isofront.image import Image
+from isofront.io.memory import as_image
+from isofront.report.scene import grey_windows, is_colour
+from isofront.viewer.document import Document
+from isofront.viewer.layout import Layout
+
+# The key in a scan layer's metadata that holds its document, which so outlives the panel.
+DOCUMENT = "isofront"
+
+
+def scan_layer_data(document: Document) -> list[tuple[Any, dict[str, Any], str]]:
+    """napari's layer data for each channel. The first is on top."""
+    image, layout = document.image, Layout.of(document.image)
+    name = "Image" if image.source is None else image.source.path.name
+    shared = {"scale": layout.scale, "units": "mm" if image.calibrated else None}
+    if is_colour(image):
+        options = {"name": name, "rgb": True, "metadata": {DOCUMENT: document}}
+        return [(layout.shown(image.data), shared | options, "image")]
+    layers = []
+    for index, window in enumerate(grey_windows(image, whole_box(image.shape)).tolist()):
+        options = {
+            "name": f"Channel {index + 1}" if index else name,
+            "rgb": False,
+            "contrast_limits": window,
+            "interpolation2d": "linear",
+            "metadata": {DOCUMENT: document},
+        }
+        layers.append((layout.shown(image.channels[index]), shared | options, "image"))
+    return layers[::-1]
+
+
+def document_of(layer: Any) -> Document:
+    """The document behind a layer, which is made now for a layer that napari or another plugin opened."""
+    if DOCUMENT not in layer.metadata:
+        layer.metadata[DOCUMENT] = Document.of_images([_image_of(layer)])
+    document: Document = layer.metadata[DOCUMENT]
+    return document
+
+
+def _image_of(layer: Any) -> Image:
+    if layer.multiscale or layer.ndim > 3 or 1 in layer.data.shape[: layer.ndim]:
+        raise InputError(f"The layer {layer.name} is not a plain 2D or 3D image. Select one that is.")
+    data = np.asarray(layer.data)[..., :3] if layer.rgb else np.asarray(layer.data)
+    calibrated = all(unit.is_compatible_with("mm") for unit in layer.units)
+    steps = [
+        (step * unit).m_as("mm") if calibrated else step
+        for step, unit in zip(layer.scale, layer.units, strict=True)
+    ]
+    affine = np.diag([*np.abs(steps), *[1.0] * (4 - layer.ndim)])
+    image = Image(data, affine, has_channels=layer.rgb, calibrated=calibrated, placed=False)
+    return as_image(image, f"The layer {layer.name}")

@@ -18,6 +18,7 @@ COMMANDS = {
     "demo": "Segment a generated scan, and score the result against the truth.",
     "compare": "Score labels against the truth: Dice, surface distances and volume error.",
     "rerun": "Repeat a saved run exactly, or name the input that has changed.",
+    "view": "Paint strokes, segment and correct in a napari window.",
     "info": "Show the series, shape, spacing, orientation and range of a file or folder.",
 }
 

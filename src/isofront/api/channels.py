@@ -13,7 +13,7 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import Image, Source
 from isofront.io.limits import check_memory, describe_shape
-from isofront.io.memory import is_simpleitk, with_spacing
+from isofront.io.memory import is_nibabel, is_simpleitk, with_spacing
 
 MAX_CHANNELS = 16
 
@@ -61,7 +61,7 @@ def read_channels(value: Any, spacing: float | Sequence[float] | None, channel_a
         channels = list(first.channels)
         for each, image, role in list(zip(values, images, roles, strict=True))[1:]:
             channels += resample_values(image, first, name_of(each, role))
-        first = replace(first, data=np.moveaxis(np.stack(channels), 0, -1), has_channels=True)
+        first = replace(first, data=_joined(channels), has_channels=True)
     return Channels(
         replace(first, data=_computable(first.data)),
         _own_shape(values[0], first, channel_axis),
@@ -69,6 +69,16 @@ def read_channels(value: Any, spacing: float | Sequence[float] | None, channel_a
         tuple(image.source for image in images),
         tuple(warnings),
     )
+
+
+def _joined(channels: Sequence[Array]) -> Array:
+    """Each channel stays contiguous, in the layout of the first."""
+    shape, dtype = channels[0].shape, np.result_type(*channels)
+    if np.isfortran(channels[0]):
+        joined = np.empty((*shape, len(channels)), dtype, order="F")
+    else:
+        joined = np.moveaxis(np.empty((len(channels), *shape), dtype), 0, -1)
+    return np.stack(channels, axis=-1, out=joined)
 
 
 def _looks_like_colour(image: Image) -> bool:
@@ -89,12 +99,11 @@ def _own_shape(value: Any, image: Image, channel_axis: int | None) -> tuple[int,
     """The spatial shape as it was handed in, axes of length 1 included."""
     if as_source(value) is not None:
         return image.shape
-    if isinstance(value, Image) and (value.has_channels or channel_axis is None):
-        return value.shape
-    if is_simpleitk(value):
-        shape = tuple(value.GetSize())
-    else:
-        shape = value.shape if hasattr(value, "shape") else np.shape(value)
-    if channel_axis is not None and np.prod(shape) != np.prod(image.shape):
+    shape = value.GetSize() if is_simpleitk(value) else np.shape(value)
+    if channel_axis is not None and not (
+        is_simpleitk(value) or is_nibabel(value) or isinstance(value, Image)
+    ):
         shape = tuple(np.delete(shape, channel_axis))
+    elif np.prod(shape) != np.prod(image.shape):
+        shape = shape[:3]
     return tuple(int(size) for size in shape)

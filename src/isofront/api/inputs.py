@@ -107,7 +107,8 @@ def prepare(
     _check_problem(problem, classes)
     styles = {k: style for role in drawn for k, style in marks[role].styles.items()}
     if names is not None:
-        styles |= _named(names)
+        for number, style in _named(names).items():
+            styles[number] = replace(style, colour=style.colour or styles.get(number, style).colour)
         sources["names"] = (as_source(names),)
     seeded = marks.get("seeds", Marks(np.zeros(0)))
     return Prepared(
@@ -173,7 +174,7 @@ def _finite_part(channels: Sequence[Array], mask: Array | None, warnings: list[s
         )
     if lost := (finite.size if mask is None else np.count_nonzero(mask)) - kept:
         beyond = ", or beyond the field of a later image," if len(channels) > 1 else ""
-        warnings.append(f"{lost:,} voxels that are NaN or infinite{beyond} were left out.")
+        warnings.append(f"Voxels that are NaN or infinite{beyond} were left out: {lost:,} in all.")
     return finite
 
 
@@ -222,11 +223,11 @@ def _check_problem(problem: Problem, classes: int | None) -> None:
     if len(numbers) > MAX_CLASSES:
         raise InputError(f"There are {len(numbers)} classes, and the limit is {MAX_CLASSES}. Merge some.")
     seeds, mask = problem.seeds, problem.mask
-    if seeds is not None and 0 in numbers:
-        free = seeds.size if mask is None else np.count_nonzero(mask)
-        if np.count_nonzero(seeds) == free:
-            raise InputError("One class's seeds cover every voxel. Leave its surroundings unmarked.")
     drawn = [each for each in (seeds, problem.start) if each is not None]
+    if len(numbers) == 2 and 0 in numbers:
+        voxels = math.prod(problem.shape) if mask is None else np.count_nonzero(mask)
+        if any(np.count_nonzero(each) == voxels for each in drawn):
+            raise InputError("The marks of one class cover every voxel. Leave its surroundings unmarked.")
     bounds = drawn or ([] if mask is None else [mask])
     voxels = max(
         (math.prod(box_shape(bounding_box(each))) for each in bounds), default=math.prod(problem.shape)

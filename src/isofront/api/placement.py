@@ -5,13 +5,15 @@ from itertools import product
 
 import numpy as np
 
+from isofront.api.sampling import linear, nearest
 from isofront.arrays import Array, Box, bounding_box, box_shape
 from isofront.errors import InputError
 from isofront.image import Image
+from isofront.io.formats import module_for
+from isofront.io.labels import numbers_in
 from isofront.io.limits import describe_shape
 
 _SAME_PLACE = 0.01  # In voxels: more than the rounding in any header, and less than any real shift.
-_SD_PER_WIDTH = 12**-0.5  # Of a box.
 
 
 def resample_values(image: Image, reference: Image, name: str) -> list[Array]:
@@ -19,25 +21,15 @@ def resample_values(image: Image, reference: Image, name: str) -> list[Array]:
     image, to_image = _aligned(image, reference, name)
     if to_image is None:
         return list(image.channels)
-    from scipy import ndimage
-
-    covered = _pull(np.ones(image.shape, np.uint8), to_image, reference.shape) > 0
+    shape = _shape_3d(reference.shape)
+    covered = nearest(np.ones(_shape_3d(image.shape), np.uint8), to_image, shape).view(bool)
     if not covered.any():
         raise _elsewhere(image, reference, name)
-    # A coarser voxel stands for the mean of all that it covers, not for the value at its centre.
-    widths = np.linalg.norm(to_image[:3, : len(reference.shape)], axis=1)
-    sigma = _SD_PER_WIDTH * np.sqrt(np.maximum(widths**2 - 1, 0))
-    channels = []
-    for channel in image.channels:
-        values = _in_3d(channel).astype(np.float32)
-        if sigma.max() > 0.2:
-            ndimage.gaussian_filter(values, sigma, mode="nearest", output=values)
-        order = 0 if np.array_equal(to_image, np.rint(to_image)) else 1
-        moved = ndimage.affine_transform(
-            values, to_image, 0, _shape_3d(reference.shape), None, order, "nearest"
-        )
-        channels.append(np.where(covered, moved.reshape(reference.shape), np.float32(np.nan)))
-    return channels
+    channels = [linear(_in_3d(channel), to_image, shape) for channel in image.channels]
+    if not covered.all():
+        for channel in channels:
+            np.copyto(channel, np.nan, where=~covered)
+    return [channel.reshape(reference.shape) for channel in channels]
 
 
 def resample_labels(labels: Image, reference: Image, name: str, *, strokes: bool) -> tuple[Array, float]:
@@ -49,7 +41,9 @@ def resample_labels(labels: Image, reference: Image, name: str, *, strokes: bool
     labels, to_labels = _aligned(labels, reference, name)
     if to_labels is None:
         return labels.data, 0.0
-    moved = np.zeros(_shape_3d(reference.shape), labels.data.dtype)
+    moved = np.zeros(
+        _shape_3d(reference.shape), labels.data.dtype, "F" if np.isfortran(reference.data) else "C"
+    )
     if not labels.data.any():
         return moved.reshape(reference.shape), 0.0
     box = bounding_box(_in_3d(labels.data))
@@ -58,18 +52,21 @@ def resample_labels(labels: Image, reference: Image, name: str, *, strokes: bool
     to_reference = np.linalg.inv(to_marks)
     target = _footprint(marks.shape, to_reference, moved.shape)
     if min(box_shape(target)) > 0:
-        moved[target] = _pull(marks, to_marks @ _shift([side.start for side in target]), box_shape(target))
-    beyond = _push(marks, to_reference, moved, set() if strokes else set(np.unique(moved[target]).tolist()))
+        moved[target] = nearest(marks, to_marks @ _shift([side.start for side in target]), box_shape(target))
+    if np.array_equal(to_marks, np.rint(to_marks)) and np.abs(to_marks[:3, :3]).sum() == 3:
+        beyond = int(np.count_nonzero(marks) - np.count_nonzero(moved[target]))  # The same voxels, reordered.
+    else:
+        beyond = _push(marks, to_reference, moved, [] if strokes else numbers_in(moved[target]))
     if not moved[target].any():
         raise _elsewhere(labels, reference, name)
-    return moved.reshape(reference.shape), beyond / np.count_nonzero(marks)
+    return moved.reshape(reference.shape), beyond / int(np.count_nonzero(marks))
 
 
 def _aligned(image: Image, reference: Image, name: str) -> tuple[Image, Array | None]:
     """The image, and the matrix from an index of `reference` to one of it: None where the grids are one."""
     if not (image.placed and reference.placed) and (matched := _by_index(image, reference, name)):
         return matched, None
-    matrix = np.linalg.solve(image.affine, reference.affine)
+    matrix = _to_index(image, reference)
     corners = _corners(_shape_3d(reference.shape))
     if len(reference.shape) == 2:
         corners[2] = 0
@@ -86,6 +83,21 @@ def _aligned(image: Image, reference: Image, name: str) -> tuple[Image, Array | 
                 "somewhere else. Save it with the image's affine, or pass it as an array."
             )
     return image, matrix
+
+
+def _to_index(image: Image, reference: Image) -> Array:
+    """Where a scan's qform and sform differ, ITK may follow the qform: so follow the grid that fits."""
+    matrix = np.linalg.solve(image.affine, reference.affine)
+    if (
+        reference.nifti_header is None
+        or (move := module_for("nifti").to_qform_space(reference.nifti_header)) is None
+    ):
+        return matrix
+    by_qform = np.linalg.solve(image.affine, move @ reference.affine)
+    if image.shape == reference.shape and np.allclose(by_qform, np.eye(4), atol=1e-3):
+        return by_qform
+    on_grid = [np.allclose(each, np.rint(each), atol=1e-3) for each in (matrix, by_qform)]
+    return by_qform if on_grid == [False, True] else matrix
 
 
 def _by_index(image: Image, reference: Image, name: str) -> Image | None:
@@ -117,14 +129,7 @@ def _runs_down(image: Image) -> bool:
     )
 
 
-def _pull(labels: Array, matrix: Array, shape: tuple[int, ...]) -> Array:
-    from scipy import ndimage
-
-    pulled = ndimage.affine_transform(_in_3d(labels), matrix, 0, _shape_3d(shape), None, 0, "grid-constant")
-    return np.asarray(pulled).reshape(shape)
-
-
-def _push(marks: Array, matrix: Array, onto: Array, skip: set[int]) -> int:
+def _push(marks: Array, matrix: Array, onto: Array, skip: list[int]) -> int:
     """Mark the free voxels that hold a mark's centre, and return how many marks fall beyond the field."""
     beyond, kept, places = 0, set(), {}
     for plane, labels in enumerate(marks):
@@ -135,7 +140,7 @@ def _push(marks: Array, matrix: Array, onto: Array, skip: set[int]) -> int:
         inside = np.all((index >= 0) & (index < np.array(onto.shape)[:, None]), axis=0)
         beyond += int(np.count_nonzero(~inside))
         values = labels[at]
-        wanted = inside & ~np.isin(values, list(skip))
+        wanted = inside & ~np.isin(values, skip)
         index, values = index[:, wanted], values[wanted]
         voxels = tuple(index)
         onto[voxels] = np.where(onto[voxels] == 0, values, onto[voxels])

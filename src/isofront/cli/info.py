@@ -1,6 +1,7 @@
 """``isofront info``: what a file or folder holds, as isofront reads it."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,7 @@ def _describe(image: Image) -> None:
 
 
 def _spacing(image: Image) -> str:
-    return f"{_numbers(np.array(image.spacing), ' × ')} mm" if image.calibrated else "unknown"
+    return f"{_numbers(image.spacing, ' × ')} mm" if image.calibrated else "unknown"
 
 
 def _orientation(image: Image) -> str:
@@ -78,13 +79,11 @@ def _range(image: Image) -> str:
     values = image.data if finite.all() else image.data[finite]
     if not values.size:
         return "no finite values"
-    lost = (
-        f" ({image.data.size - values.size:,} values are not finite)" if values.size < image.data.size else ""
-    )
+    lost = f" ({image.data.size - values.size:,} not finite)" if values.size < image.data.size else ""
     return f"{values.min():.6g} to {values.max():.6g} {image.unit}".rstrip() + lost
 
 
-def _numbers(values: np.ndarray, between: str) -> str:
+def _numbers(values: Iterable[float], between: str) -> str:
     return between.join(f"{value + 0:.5g}" for value in values)
 
 
@@ -112,10 +111,17 @@ def _list_dicom(source: Source) -> bool:
             return False
         found = find_series(source.path)
         rows = [
-            [each.choice, str(each.header.get("Modality", "")), each.size, each.description] for each in found
+            [
+                each.choice,
+                str(each.header.get("Modality", "")),
+                each.size,
+                _numbers(each.spacing, " × "),
+                each.description,
+            ]
+            for each in found
         ]
     if len(found) == 1:
         return False
-    print_table(["series", "modality", "size", "description"], rows)
-    say("\nAdd --series and one of the first column for that series' spacing, orientation and range.")
+    print_table(["series", "modality", "size", "spacing (mm)", "description"], rows)
+    say("\nAdd --series and one of the first column for that series' orientation and range.")
     return True

@@ -1,5 +1,6 @@
 """Which module reads and writes which file. A format's library is imported only when it is met."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,6 +44,19 @@ def format_of(path: Path) -> str:
 
 def module_for(kind: str) -> ModuleType:
     return import_module(f"isofront.io.{_MODULES.get(kind, kind)}")
+
+
+def import_nibabel_alone() -> None:
+    """nibabel imports pydicom for a header extension that is never read here, which slows every start.
+
+    For the command line only: the process's nibabel then treats that extension as plain bytes.
+    """
+    if "pydicom" not in sys.modules:
+        sys.modules["pydicom"] = None  # type: ignore[assignment]
+        try:
+            import_module("nibabel")
+        finally:
+            del sys.modules["pydicom"]
 
 
 @contextmanager

@@ -77,7 +77,7 @@ def save_image(image: Image, path: str | PathLike[str]) -> Path:
 def write_like(array: Array, reference: Image, path_without_suffix: str | PathLike[str]) -> Path:
     """Write labels, a mask or a map on the grid of `reference`, and return the path with its suffix.
 
-    Scans and arrays give `.nii.gz`. Pictures give `.png` where that holds the values, and otherwise `.tif`.
+    Scans and arrays give `.nii.gz`. Pictures give `.png` where that loses nothing, and otherwise `.tif`.
     An axis of `array` beyond those of `reference` holds channels.
     """
     has_channels = array.size != np.prod(reference.shape)
@@ -85,6 +85,8 @@ def write_like(array: Array, reference: Image, path_without_suffix: str | PathLi
     suffix = ".nii.gz"
     if reference.is_picture and reference.source is not None:
         fits_png = array.ndim == 2 and array.dtype in (bool, np.uint8, np.uint16)
-        suffix = ".png" if fits_png and reference.source.format != "tiff" else ".tif"
+        suffix = (
+            ".png" if fits_png and reference.source.format != "tiff" and not reference.calibrated else ".tif"
+        )
     image = replace(reference, data=array, has_channels=has_channels, styles={})
     return save_image(image, f"{path_without_suffix}{suffix}")

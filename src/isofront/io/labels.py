@@ -52,8 +52,10 @@ def numbers_in(labels: Array) -> list[int]:
     """The class numbers that are present, rising, without 0."""
     if not labels.any():
         return []
-    marked = labels[bounding_box(labels)]
-    return [int(number) for number in np.unique(marked[marked > 0])]
+    marked = labels[bounding_box(labels)].ravel(order="K")
+    # Labels come in long runs, so only the first of each is looked at.
+    firsts = np.append(marked[1:][marked[1:] != marked[:-1]], marked[0])
+    return [int(number) for number in np.unique(firsts) if number]
 
 
 def flatten(segments: Sequence[Segment], grid: Image, source: Source) -> Image:

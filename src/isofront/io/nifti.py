@@ -43,7 +43,7 @@ def from_nibabel(stored: Any) -> Image:
     header = stored.header
     if not isinstance(header, nib.Nifti1Header):
         return Image(data, stored.affine, has_channels)
-    geometry: Any = (nib.Nifti2Header if isinstance(header, nib.Nifti2Header) else nib.Nifti1Header)()
+    geometry: Any = nib.Nifti2Header() if isinstance(header, nib.Nifti2Header) else nib.Nifti1Header()
     geometry.set_data_shape(stored.shape[:3])
     for key in _GEOMETRY:
         geometry[key] = header[key]
@@ -55,7 +55,9 @@ def from_nibabel(stored: Any) -> Image:
         calibrated=header["descrip"] != _UNCALIBRATED,
         placed=bool(header["sform_code"] or header["qform_code"]),
         nifti_header=geometry,
-        warnings=_disagreement(geometry),
+        warnings=()
+        if to_qform_space(geometry) is None
+        else ("Its qform and sform differ; the sform was used.",),
     )
 
 
@@ -65,7 +67,8 @@ def write(image: Image, path: Path) -> None:
         data = data[:, :, None]
     kept = image.nifti_header
     wide = isinstance(kept, nib.Nifti2Header) or max(data.shape) > np.iinfo(np.int16).max
-    stored: Any = (nib.Nifti2Image if wide else nib.Nifti1Image)(data, None, dtype=data.dtype)
+    kind: Any = nib.Nifti2Image if wide else nib.Nifti1Image
+    stored = kind(data, None, dtype=data.dtype)
     header = stored.header
     if kept is not None and np.allclose(_in_mm(kept.get_best_affine(), kept), affine, atol=1e-4):
         for key in _GEOMETRY:
@@ -78,6 +81,14 @@ def write(image: Image, path: Path) -> None:
     if not image.calibrated:
         header["descrip"] = _UNCALIBRATED
     stored.to_filename(path)
+
+
+def to_qform_space(header: Any) -> Array | None:
+    """From the world of the sform to that of the qform, in mm. None unless both are set and they differ."""
+    if not (header["sform_code"] and header["qform_code"]):
+        return None
+    sform, qform = _in_mm(header.get_sform(), header), _in_mm(header.get_qform(), header)
+    return None if np.allclose(sform, qform, atol=0.05) else qform @ np.linalg.pinv(sform)
 
 
 def _is_scaled(stored: Any) -> bool:
@@ -102,11 +113,3 @@ def _in_mm(affine: Array, header: Any) -> Array:
 def _is_sheared(affine: Array) -> bool:
     directions = affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
     return not np.allclose(directions.T @ directions, np.eye(3), atol=1e-3)
-
-
-def _disagreement(header: Any) -> tuple[str, ...]:
-    if not (header["sform_code"] and header["qform_code"]):
-        return ()
-    if np.allclose(_in_mm(header.get_sform(), header), _in_mm(header.get_qform(), header), atol=0.05):
-        return ()
-    return ("Its qform and sform differ, and the sform was used.",)

@@ -15,11 +15,11 @@ _GREY = 24  # The most that the components of a grey differ by.
 
 
 def split_colours(samples: Array) -> tuple[Array, Array | None]:
-    """Grey or RGB, and the alpha if it is not opaque. Grey that was saved as RGB becomes grey again."""
+    """Grey or RGB, and the alpha if some pixels are clear. Grey that was saved as RGB is grey again."""
     alpha = None
     if samples.shape[-1] in (2, 4):
         samples, alpha = samples[..., :-1], samples[..., -1]
-        alpha = alpha if alpha.min() < alpha.max() else None
+        alpha = alpha if alpha.min() == 0 < alpha.max() else None
     grey = all(np.array_equal(samples[..., 0], samples[..., k]) for k in range(1, samples.shape[-1]))
     return samples[..., 0] if grey else samples, alpha
 
@@ -32,22 +32,7 @@ def painted_classes(layer: Image, alpha: Array | None, name: object) -> Image:
     """
     rgb = _eight_bits(layer.data if layer.has_channels else np.stack([layer.data] * 3, axis=-1))
     codes = rgb.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
-    ground = None
-    if alpha is not None:
-        marked = alpha > alpha.max() / 2 if alpha.min() == 0 else np.ones(layer.shape, bool)
-        # A translucent brush leaves a lower alpha than an opaque one beside it.
-        marked |= _is_flat(alpha) & (alpha > 0)
-    else:
-        colours, counts = np.unique(codes, return_counts=True)
-        greys = np.ptp(_unpacked(colours), axis=1) <= _GREY
-        if np.count_nonzero(greys) > _MOST_INKS:
-            marked = np.ptp(rgb, axis=-1) > 4 * _GREY
-        else:
-            code = colours[
-                np.argmax(counts * (1 + codes.size * (greys & (counts > codes.size / 2) | (colours == 0))))
-            ]
-            plain = code == 0 or greys[colours == code].all()
-            marked, ground = (codes != code, _unpacked(code)) if plain else (np.ones(layer.shape, bool), None)
+    marked, ground = _marked(rgb, codes, alpha)
     colours, which, counts = np.unique(codes[marked], return_inverse=True, return_counts=True)
     solid = np.bincount(which, _is_flat(np.where(marked, codes, -1))[marked], len(colours)) > 0
     beside = _beside_another(codes, marked)
@@ -59,9 +44,25 @@ def painted_classes(layer: Image, alpha: Array | None, name: object) -> Image:
     return replace(layer, data=labels, has_channels=False, styles=styles)
 
 
+def _marked(rgb: Array, codes: Array, alpha: Array | None) -> tuple[Array, Array | None]:
+    """Which pixels were painted, and the colour of the ground if it has one."""
+    if alpha is not None:
+        # A translucent brush leaves a lower alpha than an opaque one beside it.
+        return (alpha > alpha.max() / 2) | (_is_flat(alpha) & (alpha > 0)), None
+    colours, counts = np.unique(codes, return_counts=True)
+    greys = np.ptp(_unpacked(colours), axis=1) <= _GREY
+    if np.count_nonzero(greys) > 2 * _MOST_INKS and greys @ counts > codes.size / 2:
+        return np.ptp(rgb, axis=-1) > 4 * _GREY, None
+    commonest = int(np.argmax(counts))
+    if colours[0] != 0 and not greys[commonest]:
+        return np.ones(codes.shape, bool), None
+    ground = colours[commonest] if greys[commonest] else colours[0]
+    return codes != ground, _unpacked(ground)
+
+
 def _inks(colours: Array, counts: Array, distinct: Array, ground: Array | None, name: object) -> Array:
     """The colours that were meant: `distinct` ones, and those that are no blend of others."""
-    inks: list[Array] = []
+    inks: list[int] = []
     strength = counts if ground is None else np.linalg.norm(colours - ground, axis=1)
     pending = np.lexsort((-counts, -strength, ~distinct))
     while len(pending):
@@ -70,28 +71,43 @@ def _inks(colours: Array, counts: Array, distinct: Array, ground: Array | None, 
                 f"{name} has more than {_MOST_INKS} colours. Paint each class in one colour on a transparent "
                 "or black layer of its own, and save that layer as PNG."
             )
-        inks.append(colours[pending[0]])
-        pending = pending[np.linalg.norm(colours[pending] - inks[-1], axis=1) > _SAME * ~distinct[pending]]
-        for other in [*inks[:-1], *([] if ground is None else [ground])]:
-            pending = pending[distinct[pending] | (_blend(colours[pending], other, inks[-1])[1] > _SAME)]
-    return np.array(sorted(inks, key=_hue)).reshape(-1, 3)
+        inks.append(pending[0])
+        pending = pending[1:]
+        pending = pending[distinct[pending] | ~_is_blend(colours[pending], colours[inks], ground)]
+    # Where two strokes cross, their blend can be met before one of them.
+    for ink in [each for each in inks if not distinct[each]]:
+        others = [each for each in inks if each != ink]
+        if any(_is_blend(colours[[ink]], colours[others[: n + 1]], ground) for n in range(len(others))):
+            inks = others
+    return np.array(sorted(colours[inks], key=_hue)).reshape(-1, 3)
+
+
+def _is_blend(colours: Array, inks: Array, ground: Array | None) -> Array:
+    """Which colours are the last ink, or mix it with the ground, with another ink, or with both."""
+    mixes = [[other] for other in inks]
+    if ground is not None:
+        mixes += [[ground], *([ground, other] for other in inks[:-1])]
+    return np.asarray(
+        np.any([_blend(colours, inks[-1], mix)[1] <= _SAME * len(mix) for mix in mixes], axis=0)
+    )
 
 
 def _nearest_ink(colours: Array, inks: Array, ground: Array | None) -> Array:
     numbers, best = np.zeros(len(colours), np.uint8), np.full(len(colours), np.inf)
     for number, ink in enumerate(inks, 1):
         distance = np.linalg.norm(colours - ink, axis=1)
-        share, off = (1, distance) if ground is None else _blend(colours, ground, ink)
+        share, off = (1, distance) if ground is None else _blend(colours, ink, [ground])
         closer = (share >= 0.5) & (off <= _SAME) & (distance < best)
         numbers[closer], best[closer] = number, distance[closer]
     return numbers
 
 
-def _blend(colours: Array, start: Array, end: Array) -> tuple[Array, Array]:
-    """How far along the way from `start` to `end` each colour is, and how far off it."""
-    way = end - start
-    share = np.clip((colours - start) @ way / (way @ way), 0, 1)
-    return share, np.linalg.norm(start + share[:, None] * way - colours, axis=1)
+def _blend(colours: Array, ink: Array, others: list[Array]) -> tuple[Array, Array]:
+    """The share of the ink in each colour's nearest mix of it and the others, and how far off that is."""
+    ways = np.array(others) - ink
+    shares = np.maximum((colours - ink) @ np.linalg.pinv(ways), 0)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
+    return 1 - shares.sum(axis=1), np.linalg.norm(ink + shares @ ways - colours, axis=1)
 
 
 def _is_flat(values: Array) -> Array:

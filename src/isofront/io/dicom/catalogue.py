@@ -1,5 +1,6 @@
 """Sorting a folder's DICOM files into series."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +11,12 @@ from pydicom import Dataset, dcmread
 
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.io.dicom.frames import Frame, frames_of
-from isofront.io.formats import IMAGE_SUFFIXES, format_by_suffix, reading
+from isofront.io.dicom.frames import SAME_PLANE, Frame, frames_of, heights
+from isofront.io.formats import IMAGE_SUFFIXES, reading
 from isofront.io.limits import describe_shape
+
+# How old files start: an early element of group 2 or 8, then its value representation or a short length.
+_WITHOUT_PREAMBLE = re.compile(rb"[\x02\x08]\x00[\x00-\x18]\x00([A-Z]{2}|[\x01-\xff]\x00{3})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +38,20 @@ class Series:
     def size(self) -> str:
         return describe_shape((*self.frames[0].shape, len(self.frames)))
 
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The pixel size and the usual gap between slices, as far as the headers give them."""
+        first = self.frames[0]
+        gaps = np.zeros(0) if first.position is None else np.diff(np.sort(heights(self.frames)))
+        gaps = gaps[gaps > SAME_PLANE]
+        return (*(first.pixel_size or ()), *([float(np.median(gaps))] if len(gaps) else []))
+
 
 def read_header(path: Path) -> Dataset | None:
     """Everything but the pixels. None for a file that is not DICOM."""
     with reading(path), path.open("rb") as file:
         start = file.read(132)
-        # Old files have no preamble, and start with an element of group 2 or 8.
-        if start[128:] != b"DICM" and start[:2] not in (b"\x02\x00", b"\x08\x00"):
+        if start[128:] != b"DICM" and not _WITHOUT_PREAMBLE.match(start):
             if path.suffix.lower() == ".dcm":
                 raise InputError(f"{path} is empty, truncated or not DICOM. Copy or export it again.")
             return None
@@ -59,9 +70,7 @@ def scan(path: Path, pattern: str = "**/*") -> list[tuple[Path, Dataset]]:
         files = sorted(
             each
             for each in path.glob(pattern)
-            if not any(part.startswith(".") for part in each.relative_to(path).parts)
-            and format_by_suffix(each) is None
-            and each.is_file()
+            if not any(part.startswith(".") for part in each.relative_to(path).parts) and each.is_file()
         )
     return [(each, header) for each in files if (header := read_header(each)) is not None]
 

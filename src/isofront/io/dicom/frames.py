@@ -1,5 +1,6 @@
 """The 2D frames of a DICOM file, classic or multi-frame, each with its own attributes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,8 @@ from pydicom import Dataset
 
 from isofront.arrays import Array
 from isofront.io.limits import check_size
+
+SAME_PLANE = 0.01  # mm
 
 _GROUPS = {
     "ImagePositionPatient": "PlanePositionSequence",
@@ -79,3 +82,9 @@ def frames_of(path: Path, header: Dataset) -> list[Frame]:
     count = int(header.get("NumberOfFrames") or 1)
     check_size((header.Columns, header.Rows, count), 0, path)
     return [Frame(path, header, index) for index in range(count)]
+
+
+def heights(frames: Sequence[Frame]) -> Array:
+    """Each frame's distance along the first one's normal."""
+    assert frames[0].directions is not None
+    return np.asarray(np.array([frame.position for frame in frames]) @ frames[0].directions[:, 2])

@@ -10,9 +10,9 @@ from isofront.arrays import Array, Box
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 from isofront.io.dicom.catalogue import read_header
-from isofront.io.dicom.frames import Frame, frames_of
+from isofront.io.dicom.frames import SAME_PLANE, Frame, frames_of, heights
 from isofront.io.dicom.pixels import decoded
-from isofront.io.dicom.volume import SAME_PLANE, heights, stack_affine
+from isofront.io.dicom.volume import stack_affine
 from isofront.io.labels import Segment, cropped, flatten
 from isofront.io.limits import check_size
 

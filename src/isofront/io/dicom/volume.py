@@ -10,13 +10,12 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, Image, Source
 from isofront.io.dicom.catalogue import Series
-from isofront.io.dicom.frames import Frame
+from isofront.io.dicom.frames import SAME_PLANE, Frame, heights
 from isofront.io.dicom.pixels import decoded
 from isofront.io.dicom.suv import suv_factors, unit_of
 from isofront.io.grids import affine_from, picture_affine, several_volumes
 from isofront.io.limits import check_size
 
-SAME_PLANE = 0.01  # mm
 _EVEN = 0.1  # How far, as a share of the gap, rounding in the header may put a slice from its place.
 _VOLUME_ORDER = (
     *("TemporalPositionIndex", "TemporalPositionIdentifier", "EffectiveEchoTime", "EchoTime", "TriggerTime"),
@@ -61,12 +60,6 @@ def stack_affine(frame: Frame, step: Array) -> Array:
     assert frame.position is not None
     axes = np.column_stack([frame.directions[:, :2] * (frame.pixel_size or 1), step])
     return np.asarray(LPS_TO_RAS @ affine_from(axes, frame.position))
-
-
-def heights(frames: Sequence[Frame]) -> Array:
-    """Each frame's distance along the first one's normal."""
-    assert frames[0].directions is not None
-    return np.asarray(np.array([frame.position for frame in frames]) @ frames[0].directions[:, 2])
 
 
 def _volumes(frames: Sequence[Frame], source: Source) -> list[list[Frame]]:

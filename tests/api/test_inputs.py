@@ -145,6 +145,13 @@ def test_bad_input_says_what_is_wrong(arguments, cause):
         prepare(**{"image": VALUES} | arguments)
 
 
+def test_a_colour_picture_saved_as_three_slices(tmp_path):
+    path = save_image(Image(VALUES[..., :3]), tmp_path / "colour.nii")
+    for image in (path, nib.load(path)):
+        prepared = prepare(image, SEEDS[..., 4], channel_axis=-1)
+        assert (prepared.shape, len(prepared.problem.channels)) == ((10, 12), 3)
+
+
 def test_memory_is_estimated_from_what_will_be_solved(monkeypatch):
     monkeypatch.setattr(limits, "free_memory", lambda: 2 * 10**8)
     values = np.broadcast_to(noise((200, 200, 1)), (200, 200, 200))

@@ -136,6 +136,14 @@ def test_compressed_series_equal_the_plain_one(tmp_path, syntax, dtype):
     assert_is_the_scan(load(tmp_path), data)
 
 
+def test_a_deflated_series(tmp_path):
+    datasets = slices(DATA, AFFINE)
+    for dataset in datasets:
+        dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    save(datasets, tmp_path)
+    assert_is_the_scan(load(tmp_path))
+
+
 def test_files_without_a_preamble(tmp_path):
     for index, dataset in enumerate(slices(DATA, AFFINE)):
         del dataset.file_meta

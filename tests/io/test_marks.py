@@ -18,7 +18,7 @@ from isofront.image import ClassStyle
 from isofront.io import nrrd
 
 REAL = Path(__file__).parents[3] / "shared/files"
-SCAN = Image(noise((20, 22, 12)), OBLIQUE)
+SCAN = Image(noise((21, 23, 12)), OBLIQUE)
 LABELS = np.zeros(SCAN.shape, np.uint8)
 LABELS[4:9, 5:9, 2:4], LABELS[12:15, 10:18, 8] = 1, 2
 

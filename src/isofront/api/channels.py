@@ -37,6 +37,8 @@ def read_channels(value: Any, spacing: float | Sequence[float] | None, channel_a
     images = [
         open_image(each, name_of(each, role), channel_axis) for each, role in zip(values, roles, strict=True)
     ]
+    if channel_axis is not None and not any(image.has_channels for image in images):
+        images[0] = _slices_as_channels(images[0], channel_axis)
     first = images[0] if spacing is None else with_spacing(images[0], spacing)
     if min(first.shape) < 2:
         raise InputError(
@@ -68,6 +70,16 @@ def read_channels(value: Any, spacing: float | Sequence[float] | None, channel_a
         units,
         tuple(image.source for image in images),
         tuple(warnings),
+    )
+
+
+def _slices_as_channels(image: Image, axis: int) -> Image:
+    """A colour picture that was saved as a volume of a few slices."""
+    if len(image.shape) != 3 or not -3 <= axis < 3 or image.shape[axis] > 4:
+        return image
+    columns = [*(each for each in range(3) if each != axis % 3), axis % 3, 3]
+    return replace(
+        image, data=np.moveaxis(image.data, axis, -1), affine=image.affine[:, columns], has_channels=True
     )
 
 
@@ -105,5 +117,5 @@ def _own_shape(value: Any, image: Image, channel_axis: int | None) -> tuple[int,
     ):
         shape = tuple(np.delete(shape, channel_axis))
     elif np.prod(shape) != np.prod(image.shape):
-        shape = shape[:3]
+        shape = shape[:3] if len(shape) > 3 else image.shape
     return tuple(int(size) for size in shape)

@@ -51,14 +51,12 @@ def read_marks(value: Any, reference: Image, role: str) -> Marks:
 
 
 def read_mask(value: Any, reference: Image) -> Marks:
-    """Anything but 0 and NaN is inside, except that a soft mask in 0..1 is cut at one half."""
+    """Every value above 0 is inside, except that a soft mask in 0..1 is cut at one half."""
     name, image = name_of(value, "mask"), _open(value, reference, "mask")
     inside = image.data
-    if inside.dtype.kind == "f":
-        soft = not np.any(inside > 1.001)
+    if inside.dtype != bool:
+        soft = inside.dtype.kind == "f" and not np.any(inside > 1.2)  # Interpolation can overshoot.
         inside = inside >= 0.5 if soft else inside > 0
-    elif inside.dtype != bool:
-        inside = inside != 0
     if not inside.any():
         raise InputError(f"{name} is empty. Mark the region to segment, or leave the mask out.")
     moved, _ = resample_labels(replace(image, data=inside.view(np.uint8)), reference, name, strokes=False)

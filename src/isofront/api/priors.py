@@ -1,5 +1,6 @@
 """Probability maps, such as an atlas, on the image's grid."""
 
+import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -12,7 +13,7 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import Image, Source
 from isofront.io.images import load
-from isofront.io.limits import MAX_CLASSES
+from isofront.io.limits import MAX_CLASSES, check_memory
 from isofront.io.memory import is_simpleitk
 
 _RINGING = 0.1  # How far a resampled map may stray beyond 0..1.
@@ -32,6 +33,8 @@ def read_prior(
         numbers = sorted(int(key) for key in prior)
     values = several(prior) if numbers is None else [prior[number] for number in numbers]
     images = [_open(value, reference) for value in values]
+    count = sum(len(image.channels) for image in images)
+    check_memory(8 * count * math.prod(reference.shape), "Resampling the prior", "Crop the image")
     maps = [
         each
         for value, image in zip(values, images, strict=True)

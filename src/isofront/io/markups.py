@@ -72,7 +72,7 @@ def _from_fcsv(path: Path) -> Iterator[NamedPoint]:
         )
         if "label" not in cells:
             raise InputError(
-                f"{place} has too few columns. They must be, with commas between: {','.join(columns)}."
+                f"{place} lacks x, y, z or label. Separate the columns with commas, as Slicer does."
             )
         if len(row) == len(columns) + 2 and row[-2].strip() not in (_PLACED, ""):
             continue

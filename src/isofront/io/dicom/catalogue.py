@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, dcmread
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from isofront.errors import InputError
 from isofront.image import Source
@@ -58,7 +59,8 @@ def read_header(path: Path) -> Dataset | None:
         file.seek(0)
         header = dcmread(file, stop_before_pixels=True, force=True)
         kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-        if kind and "Image Storage" in kind.name and not file.read(1):
+        deflated = header.file_meta.get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian  # Read whole.
+        if kind and "Image Storage" in kind.name and not deflated and not file.read(1):
             raise InputError(f"{path} is truncated: it has no pixels. Copy or export it again.")
         return header
 
@@ -82,7 +84,7 @@ def is_drawing(header: Dataset) -> bool:
 def find_series(path: Path) -> list[Series]:
     """The image series in a folder. One slice's file stands for its series, as it does in viewers."""
     headers = [(file, header) for file, header in scan(path) if "Rows" in header and not is_drawing(header)]
-    if not headers and path.is_dir():
+    if not headers and (path.is_dir() or read_header(path) is not None):
         raise InputError(
             f"{path} holds no DICOM images. Give a folder that does, or the path of one image file."
         )

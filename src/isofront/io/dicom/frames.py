@@ -80,7 +80,8 @@ class Frame:
 
 def frames_of(path: Path, header: Dataset) -> list[Frame]:
     count = int(header.get("NumberOfFrames") or 1)
-    check_size((header.Columns, header.Rows, count), 0, path)
+    # A file is decoded whole, beside its own bytes.
+    check_size((header.Columns, header.Rows, count), 2 * -(-header.get("BitsAllocated", 16) // 8), path)
     return [Frame(path, header, index) for index in range(count)]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydicom import dcmread, uid
 from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut
-from pydicom.pixels.utils import iter_pixels
+from pydicom.pixels.utils import pixel_array
 
 from isofront.arrays import Array
 from isofront.io.dicom.frames import Frame
@@ -27,17 +27,12 @@ def decoded(frames: Sequence[Frame]) -> Iterator[tuple[int, Array]]:
         with reading(path):
             dataset = dcmread(path, force=True)
             dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
-            indices = sorted(wanted)
-            whole = len(indices) == int(dataset.get("NumberOfFrames") or 1)
-            for index, pixels in zip(
-                indices, iter_pixels(dataset, indices=None if whole else indices), strict=False
-            ):
-                in_palette = (
-                    dataset.PhotometricInterpretation == "PALETTE COLOR" and dataset.get("Modality") != "SEG"
-                )
-                yield wanted.pop(index), apply_color_lut(pixels, dataset) if in_palette else pixels
-            if wanted:
-                raise EOFError(f"{len(wanted)} of its frames are missing")
+            pixels = pixel_array(dataset)
+            if dataset.PhotometricInterpretation == "PALETTE COLOR" and dataset.get("Modality") != "SEG":
+                pixels = apply_color_lut(pixels, dataset)
+            stack = pixels if int(dataset.get("NumberOfFrames") or 1) > 1 else pixels[None]
+            planes = [(place, stack[index]) for index, place in wanted.items()]
+        yield from planes
 
 
 def is_available(syntax: str) -> bool:

@@ -14,10 +14,9 @@ from isofront.api.padding import unpadded
 from isofront.api.points import Point
 from isofront.api.priors import read_prior
 from isofront.api.sources import as_source, several
-from isofront.arrays import Array, bounding_box, box_shape
+from isofront.arrays import Array, bounding_box, box_shape, numbers_in
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
-from isofront.io.labels import numbers_in
 from isofront.io.limits import MAX_CLASSES, check_memory
 from isofront.io.memory import is_simpleitk
 from isofront.problem import Problem

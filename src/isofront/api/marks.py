@@ -9,11 +9,11 @@ import numpy as np
 from isofront.api.placement import resample_labels
 from isofront.api.points import Point, paint_points
 from isofront.api.sources import as_source, name_of, several
-from isofront.arrays import Array, bounding_box
+from isofront.arrays import Array, bounding_box, numbers_in
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 from isofront.io.images import identified
-from isofront.io.labels import numbers_in, whole_numbers
+from isofront.io.labels import whole_numbers
 from isofront.io.limits import MAX_CLASSES
 from isofront.io.marks import load_marks
 from isofront.io.memory import as_image

@@ -6,11 +6,10 @@ from itertools import product
 import numpy as np
 
 from isofront.api.sampling import linear, nearest
-from isofront.arrays import Array, Box, bounding_box, box_shape
+from isofront.arrays import Array, Box, bounding_box, box_shape, numbers_in
 from isofront.errors import InputError
 from isofront.image import Image
 from isofront.io.formats import module_for
-from isofront.io.labels import numbers_in
 from isofront.io.limits import describe_shape
 
 _SAME_PLACE = 0.01  # In voxels: more than the rounding in any header, and less than any real shift.

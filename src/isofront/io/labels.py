@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from isofront.arrays import Array, Box, bounding_box
+from isofront.arrays import Array, Box, bounding_box, numbers_in
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 
@@ -48,16 +48,6 @@ def whole_numbers(values: Array, name: object) -> Array:
     return labels
 
 
-def numbers_in(labels: Array) -> list[int]:
-    """The class numbers that are present, rising, without 0."""
-    if not labels.any():
-        return []
-    marked = labels[bounding_box(labels)].ravel(order="K")
-    # Labels come in long runs, so only the first of each is looked at.
-    firsts = np.append(marked[1:][marked[1:] != marked[:-1]], marked[0])
-    return [int(number) for number in np.unique(firsts) if number]
-
-
 def flatten(segments: Sequence[Segment], grid: Image, source: Source) -> Image:
     """One label image of the segments that `source` asks for. Where they overlap, the smaller one wins."""
     names = [segment.style.name for segment in segments]
@@ -95,8 +85,8 @@ def cropped(region: Array) -> tuple[Box, Array]:
 
 
 def palette_styles(palette: Array, indices: Array) -> dict[int, ClassStyle]:
-    """The colours, from rows of RGB, of the indices that are in use."""
-    used = [int(index) for index in np.unique(indices) if index < len(palette)]
+    """The colours, from rows of RGB, of index 0 and the others in use."""
+    used = [index for index in (0, *numbers_in(indices)) if index < len(palette)]
     return {index: ClassStyle("", tuple(palette[index].tolist())) for index in used}
 
 

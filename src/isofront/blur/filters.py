@@ -8,7 +8,7 @@ import numpy as np
 
 from isofront.arrays import Array
 
-_HALO_WIDTH = 3.0  # Over the core's.
+_HALO_WIDTH = 4.0  # Over the core's.
 
 
 def filtered(stack: Array, matrices: Sequence[Array]) -> Array:

@@ -190,4 +190,4 @@ class Fit:
 def _degree_for(solid: Array, sigmas: Array) -> int:
     """Lobes finer than the blur leave no trace."""
     radius = ball_radius(solid.sum() / np.maximum(sigmas, 0.7).prod(), solid.ndim)
-    return 2 if radius < 2.2 else 4 if radius < 5 else 5
+    return 2 if radius < 3 else 4 if radius < 5 else 5

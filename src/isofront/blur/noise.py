@@ -26,9 +26,13 @@ class Noise:
         around = usable & (profile <= max(0.1, np.quantile(profile[usable], 0.2)))
         trust = np.maximum(_trust(residual * usable, around), np.clip(4 * profile - 1, 0, 1)) * usable
         base = np.average(residual[around] ** 2, weights=trust[around] ** 2)
-        share = np.maximum(profile, 0) * usable
-        rise = max(np.sum((residual**2 - base) * share) / np.sum(share**2), -base / 2)
-        weights = (trust / np.sqrt(base + rise * np.minimum(share, 1) + _MODEL_ERROR**2)).astype(np.float32)
+        share = np.clip(profile, 0, 1) * usable
+        # The fit absorbs a small object's broad noise, so the growth is read from the finest detail.
+        detail = _detail(residual * usable, np.full(residual.ndim, 0.5)) ** 2
+        detail /= np.average(detail[around], weights=trust[around] ** 2) + _MODEL_ERROR**2 / 100
+        growth = max(np.sum((detail - 1) * share) / (np.sum(share**2) + 1e-6), -0.5)
+        variance = (base + _MODEL_ERROR**2 / 100) * (1 + growth * share) + _MODEL_ERROR**2
+        weights = (trust / np.sqrt(variance)).astype(np.float32)
         return cls(
             weights,
             whitening(residual.shape, _correlations(residual * weights, trust)),
@@ -54,12 +58,17 @@ def unevenness(residual: Array, profile: Array, usable: Array, sigmas: Array) ->
         return np.inf
     residual, widths = residual * usable, np.maximum(sigmas, 1)
     broad = filtered(residual, blurring(residual.shape, widths))
-    fine = residual - filtered(residual, blurring(residual.shape, widths / 2))
+    fine = _detail(residual, widths / 2)
     # Anatomy must not pass for noise. In the surroundings it is smoother than noise, and in the object it
     # adds more fine detail than higher counts do.
     noise = min(_spread(broad[around]), 1.5 * _spread(fine[around]))
     noise *= min(_spread(fine[within]) / _spread(fine[around]), 2.0)
-    return float(np.sqrt(max(np.mean(broad[within] ** 2) - noise**2, 0)))
+    samples = within.sum() / np.prod(2.5 * widths)
+    return float(np.sqrt(max(np.mean(broad[within] ** 2) - noise**2 * (1 + 2 * np.sqrt(2 / samples)), 0)))
+
+
+def _detail(values: Array, sigmas: Array) -> Array:
+    return np.asarray(values - filtered(values, blurring(values.shape, sigmas)))
 
 
 def _spread(values: Array) -> float:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array, Box, Spacing, bounding_box
 from isofront.blur.fit import Belief, Fit
-from isofront.blur.patch import UNMARKED, Patch, Scan, cut_out, grown, touching
+from isofront.blur.patch import UNMARKED, Patch, Scan, cut_out, grown, is_compact
 from isofront.blur.pooling import known_blur, shared_contrasts, vague_blur
 from isofront.blur.sharpened import Sharpened, placed
 from isofront.blur.uneven import local_fractions
@@ -16,8 +16,9 @@ from isofront.features.smoothing import FWHM_PER_SIGMA
 
 _LEAST_SIGMA = 1.1 / FWHM_PER_SIGMA  # Voxels.
 _MOST_DOUBT = 0.35
-_BLUR_VARIATION = 0.02  # Between the objects of one scan.
-_TRIES = 3
+_BLUR_VARIATION = 0.03  # Between the objects of one scan.
+_TRIES = 3  # Objects that fail to prove a blur before the search ends, unless more are painted.
+_LEAST_GROUND = 0.6
 
 
 def sharpen(
@@ -41,57 +42,74 @@ def sharpen(
         fwhm: The blur in mm. None estimates it, and treats only objects that prove even and blurred.
     """
     labels = labels if mask is None else np.where(mask, labels, np.uint8(UNMARKED))
-    strokes = np.broadcast_to(np.uint8(UNMARKED), labels.shape) if strokes is None else strokes
-    scan = Scan(values, labels, strokes, _connected_objects(labels, ground), spacing)
-    voxel = np.array(spacing)
+    if strokes is None:
+        if np.count_nonzero(labels == ground) < _LEAST_GROUND * np.count_nonzero(labels != UNMARKED):
+            return None  # Tissues side by side, as in a brain.
+        strokes = np.broadcast_to(np.uint8(UNMARKED), labels.shape)
+    scan, voxel = (
+        Scan(values, labels, strokes, _connected_objects(labels, ground), spacing),
+        np.array(spacing),
+    )
     blur = None if fwhm is None else known_blur(fwhm / FWHM_PER_SIGMA, values.ndim)
     fits: list[Fit] = []
     shapes: list[tuple[Patch, Array]] = []
-    for tried, patch in enumerate(_patches(scan), start=1):
-        fit = None if patch is None else _fitted(scan, patch, blur)
-        if fit is not None:
+    done: set[int] = set()
+    for tried, (number, extent, painted) in enumerate(_candidates(scan)):
+        if blur is None and tried >= _TRIES and not painted:
+            break
+        patch = None if number in done else cut_out(scan, number, extent)
+        if patch is None or not done.isdisjoint(patch.members.tolist()):
+            continue
+        done.update(patch.members.tolist())
+        if (fit := _fitted(scan, patch, blur)) is not None and (painted or fit.doubt < _MOST_DOUBT):
             fits.append(fit)
             blur = fit.blur
-        elif blur is None and tried == _TRIES:
-            return None
-        elif patch is not None and fwhm is not None:
-            shapes.append((patch, _uneven_shape(scan, patch, fwhm / FWHM_PER_SIGMA / voxel)))
+        elif fwhm is not None:
+            shape = _uneven_shape(scan, patch, fwhm / FWHM_PER_SIGMA / voxel)
+            shapes += [] if shape is None else [(patch, shape)]
     if blur is None or not (fits or shapes):
         return None
     if len(fits) > 1:
         _pool(fits, blur)
     shapes += [(fit.patch, fit.fractions()) for fit in fits]
-    sigmas = blur.sigmas
-    return Sharpened(tuple((sigmas * FWHM_PER_SIGMA).tolist()), placed(scan, shapes, sigmas / voxel))
+    return Sharpened(
+        tuple((blur.sigmas * FWHM_PER_SIGMA).tolist()), placed(scan, shapes, blur.sigmas / voxel)
+    )
 
 
 def _connected_objects(labels: Array, ground: int) -> Array:
     objects, total = np.zeros(labels.shape, np.int32), 0
-    for label in range(int(labels.max(initial=0, where=labels != UNMARKED)) + 1):
-        if label != ground:
-            numbers, count = ndimage.label(region := labels == label, touching(labels.ndim))
-            np.add(numbers, total, out=objects, where=region)
+    last = int((labels + np.uint8(1)).max())  # The unmarked wrap round to 0.
+    for label in range(last):
+        if label != ground and (region := labels == label).any():
+            box = bounding_box(region)
+            numbers, count = ndimage.label(region[box], np.ones((3,) * labels.ndim))
+            np.add(numbers, total, out=objects[box], where=region[box])
             total += count
     return objects
 
 
-def _patches(scan: Scan) -> Iterator[Patch | None]:
-    """Painted objects come first, and large ones before small, because they say most about the blur."""
-    extents, sizes = ndimage.find_objects(scan.objects), np.bincount(scan.objects[scan.objects > 0])
-    painted = np.isin(np.arange(sizes.size), scan.objects[scan.strokes != UNMARKED])
-    done = {0}
+def _candidates(scan: Scan) -> Iterator[tuple[int, Box, bool]]:
+    """Each object's number and extent, and whether it is painted.
+
+    The painted come first, and large ones before small, because they say most about the blur.
+    """
+    filled = scan.objects > 0
+    if not filled.any():
+        return
+    box, numbers = bounding_box(filled), scan.objects[filled]
+    extents, sizes = ndimage.find_objects(scan.objects[box]), np.bincount(numbers)
+    painted = np.bincount(numbers, scan.strokes[filled] != UNMARKED) > 0
     for number in np.lexsort((-sizes, ~painted)).tolist():
-        if number not in done and (painted[number] or sizes[number] >= 2**scan.labels.ndim):
-            patch = cut_out(scan, number, extents[number - 1])
-            if patch is None or done.isdisjoint(patch.members.tolist()):
-                done.update([] if patch is None else patch.members.tolist())
-                yield patch
+        if painted[number] or sizes[number] >= 2**filled.ndim:
+            sides = zip(box, extents[number - 1], strict=True)
+            yield number, tuple(slice(a.start + b.start, a.start + b.stop) for a, b in sides), painted[number]
 
 
 def _fitted(scan: Scan, patch: Patch, blur: Belief | None) -> Fit | None:
     """None unless a blurred, even shape explains the patch."""
     voxel = np.array(scan.spacing)
-    if blur is None and _looks_sharp(patch):
+    if (blur is None and _looks_sharp(patch)) or not is_compact(patch.outline):
         return None
     prior = blur or vague_blur(patch.sigmas * patch.bins * voxel, voxel)
     fit = Fit(patch, voxel, prior)
@@ -137,8 +155,12 @@ def _pool(fits: list[Fit], blur: Belief) -> None:
             fit.refine(blur, contrast)
 
 
-def _uneven_shape(scan: Scan, patch: Patch, sigmas: Array) -> Array:
+def _uneven_shape(scan: Scan, patch: Patch, sigmas: Array) -> Array | None:
+    """None for thin or branching tissue, and for a speck that the blur would erase."""
     labels, own = scan.labels[patch.box], np.isin(scan.objects[patch.box], patch.members)
+    if not is_compact(own):
+        return None
     usable = own | ~grown((labels != patch.surround) & ~own, 2)
     excess = np.where(usable, (scan.values[patch.box] - patch.background) / patch.contrast, 0)
-    return local_fractions(excess, own, usable, sigmas)
+    fractions = local_fractions(excess, own, usable, sigmas)
+    return fractions if fractions.max() > 0.5 else None

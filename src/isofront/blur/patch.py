@@ -7,10 +7,12 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array, Box, Spacing, bounding_box, box_shape, padded_box
+from isofront.blur.surface import ball_radius
 
 UNMARKED = 255
 
 _SMOOTHING = 0.7  # Voxels.
+_LEAST_FILL = 0.6
 _MOST_VOXELS = 40_000
 _LEAST_CONTRAST = 3.0  # In SDs of the smoothed surroundings.
 
@@ -28,7 +30,7 @@ class Scan:
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """One object within `box`. The arrays are on a grid that is coarser by `bins`, unless the object is small.
+    """One object within `box`. The arrays are on a grid coarser by `bins`, which are 1 if it is small.
 
     Attributes:
         label: The object's class index.
@@ -74,8 +76,12 @@ def cut_out(scan: Scan, number: int, extent: Box) -> Patch | None:
     return None
 
 
-def touching(ndim: int) -> Array:
-    return np.ones((3,) * ndim, bool)
+def is_compact(region: Array) -> bool:
+    """Whether the region, with its holes, fills most of the ellipsoid that has its spread."""
+    places = np.argwhere(ndimage.binary_fill_holes(region))
+    spread = np.cov(places.T, bias=True) + np.eye(region.ndim) / 12
+    radius = np.linalg.det((region.ndim + 2) * spread) ** (0.5 / region.ndim)
+    return bool((ball_radius(len(places), region.ndim) / radius) ** region.ndim > _LEAST_FILL)
 
 
 def grown(region: Array, voxels: int) -> Array:
@@ -84,11 +90,14 @@ def grown(region: Array, voxels: int) -> Array:
 
 def _patch_in(scan: Scan, members: Array, box: Box) -> Patch | None:
     bins = _bins_for(box_shape(box), scan.spacing)
-    labels, objects = scan.labels[box], scan.objects[box]
-    own = np.isin(objects, members)
-    label = int(labels.flat[own.argmax()])
-    coarse = tuple(slice(n // 2, size // n * n, n) for size, n in zip(own.shape, bins, strict=True))
-    labels, objects, own = labels[coarse], objects[coarse], own[coarse]
+    coarse = tuple(
+        slice(at.start + n // 2, at.stop - (at.stop - at.start) % n, n)
+        for at, n in zip(box, bins, strict=True)
+    )
+    labels, objects = scan.labels[coarse], scan.objects[coarse]
+    if not (own := np.isin(objects, members)).any():
+        return None
+    label = int(labels[own][0])
     near = grown(own, 2)
     beside = labels[near & (labels != label)]
     if not beside.size or (surround := int(np.bincount(beside).argmax())) == UNMARKED:
@@ -123,9 +132,11 @@ def _bins_for(shape: tuple[int, ...], spacing: Spacing) -> Array:
 
 
 def _binned(values: Array, bins: Array) -> Array:
-    counts = values.shape // bins
-    whole = values[tuple(map(slice, counts * bins))].reshape(np.stack([counts, bins], axis=1).ravel())
-    return np.asarray(whole.mean(axis=tuple(range(1, whole.ndim, 2))))
+    for axis, side in enumerate(bins.tolist()):
+        planes = np.moveaxis(values, axis, 0)
+        whole = planes[: len(planes) // side * side]
+        values = np.moveaxis(whole.reshape(-1, side, *planes.shape[1:]).mean(axis=1), 0, axis)
+    return np.ascontiguousarray(values)
 
 
 def _edge_sigmas(smooth: Array, outline: Array) -> Array:

@@ -6,7 +6,7 @@ from isofront.arrays import Array
 from isofront.blur.fit import Belief
 
 _HALO_SD = 0.05
-_SAME_UPTAKE_SD = 0.02  # Of the contrast: scanners do not recover one uptake alike at all sizes and places.
+_SAME_UPTAKE_SD = 0.01  # Of the contrast: scanners do not recover one uptake alike at all sizes and places.
 _UPTAKE_RANGE = 2.0  # The span of the log contrasts of unrelated objects.
 
 

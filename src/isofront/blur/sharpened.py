@@ -51,12 +51,13 @@ class Sharpened:
 
 def placed(scan: Scan, shapes: Sequence[tuple[Patch, Array]], sigmas: Array) -> tuple[SharpObject, ...]:
     """Give each shape the region that its blur reached, short of the objects that stay as they are."""
-    treated = np.concatenate([patch.members for patch, _ in shapes])
     objects = []
     for patch, shape in shapes:
         labels, strokes, numbers = scan.labels[patch.box], scan.strokes[patch.box], scan.objects[patch.box]
         own = np.isin(numbers, patch.members)
-        others = (labels != patch.surround) & ~np.isin(numbers, treated)
+        treated = np.concatenate([each.members for each, _ in shapes if each.surround == patch.surround])
+        rewritten = own | (np.isin(numbers, treated) & (strokes == UNMARKED))
+        others = (labels != patch.surround) & ~rewritten
         fractions = np.where(own & (strokes == patch.label), np.maximum(shape, _HELD), shape)
         fractions = np.where(strokes == patch.surround, np.minimum(fractions, 1 - _HELD), fractions)
         spill = ndimage.gaussian_filter(np.maximum(fractions, own), sigmas + 1) > _SPILL

@@ -13,7 +13,7 @@ from isofront.settings import setting
 
 @dataclass(frozen=True)
 class Threshold(Model):
-    """Fractions are linear between the classes' levels. A correction keeps half of the earlier levels."""
+    """Fractions are linear between the classes' levels. A correction depends on the run before."""
 
     name = "threshold"
 
@@ -23,9 +23,9 @@ class Threshold(Model):
     def run(self, problem):
         return self._solve(problem, _levels(problem))
 
-    def correct(self, problem, previous):
-        levels = _levels(problem)
-        return self._solve(problem, levels if previous.memo is None else (levels + previous.memo) / 2)
+    def correct(self, problem, previous, earlier_seeds=None):
+        earlier = _levels(replace(problem, seeds=earlier_seeds))
+        return self._solve(problem, (_levels(problem) + earlier) / 2 + previous.fractions[0].mean())
 
     def _solve(self, problem, levels):
         numbers, box = problem.class_numbers, whole_box(problem.shape)
@@ -53,7 +53,6 @@ class Threshold(Model):
                 edges, masses, np.tile(masses, (count, 1)), np.ones(count) / count, np.eye(count)
             ),
             uncertainty=np.minimum(2 * (1 - fractions.max(0)), 1) * inside,
-            memo=levels,
         )
         if self.shading == 1:
             return found

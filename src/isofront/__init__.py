@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from isofront.api.result import Result as Result
     from isofront.api.run import segment as segment
     from isofront.api.run import segment_steps as segment_steps
+    from isofront.cohort.study import batch as batch
     from isofront.errors import InputError as InputError
     from isofront.image import Image as Image
     from isofront.image import Source as Source
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
     from isofront.models.drlse import DRLSE as DRLSE
     from isofront.models.geodesic_contour import GeodesicContour as GeodesicContour
     from isofront.models.geodesic_regions import GeodesicRegions as GeodesicRegions
+    from isofront.models.npmm import NPMM as NPMM
+    from isofront.models.npmm import NPMM2010 as NPMM2010
+    from isofront.models.npmm import NPMMICLS as NPMMICLS
     from isofront.models.region_competition import RegionCompetition as RegionCompetition
     from isofront.models.rsf import MSRSF as MSRSF
     from isofront.models.rsf import RSF as RSF
@@ -34,6 +38,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "batch": "cohort.study",
     "load_result": "api.reload",
     "rerun": "api.reload",
     "compare": "api.comparison",
@@ -48,6 +53,9 @@ _HOMES = {
     "Point": "api.points",
     "load": "io",
     "save_image": "io",
+    "NPMM": "models.npmm",
+    "NPMM2010": "models.npmm",
+    "NPMMICLS": "models.npmm",
     "MSRSF": "models.rsf",
     "RSF": "models.rsf",
     "ChanVese": "models.chan_vese",

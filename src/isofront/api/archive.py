@@ -51,12 +51,13 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
         "volume_unit": result.volume_unit,
         "classes": classes,
         "blur_mm": found.blur,
+        "bias_zeros": found.bias_zeros,
         "fit_error": None if found.mixture is None else found.mixture.fit_error,
         "exports": exports,
         "inputs": describe_inputs(result),
         "points": [str(point) for point in prepared.points],
         "class_count": result.problem.classes,
-        "corrections": [{"remembered": each.remembered} for each in result.strokes[1:]],
+        "corrections": max(len(result.strokes) - 1, 0),
         "input_warnings": prepared.warnings,
         "seed_warnings": prepared.seed_warnings,
         "image": {
@@ -81,10 +82,9 @@ def write_archive(result: Result, path: Path) -> None:
 def restore_strokes(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> tuple[Strokes, ...]:
     if "stroke_voxels_0" not in arrays:
         return ()
-    remembered = [True, *(each["remembered"] for each in record["corrections"])]
     return tuple(
-        Strokes(arrays[f"stroke_voxels_{run}"], arrays[f"stroke_numbers_{run}"], memo)
-        for run, memo in enumerate(remembered)
+        Strokes(arrays[f"stroke_voxels_{run}"], arrays[f"stroke_numbers_{run}"])
+        for run in range(record["corrections"] + 1)
     )
 
 
@@ -139,6 +139,7 @@ def restore_segmentation(record: Mapping[str, Any], arrays: Mapping[str, Array])
         mixture=MixtureFit(**mixture) if mixture else None,
         uncertainty=arrays.get("uncertainty"),
         bias=arrays.get("bias"),
+        bias_zeros=tuple(record["bias_zeros"]),
         blur=record["blur_mm"],
         warnings=tuple(record["warnings"][len(record["input_warnings"]) :]),
     )

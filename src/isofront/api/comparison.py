@@ -6,10 +6,11 @@ from typing import Any
 from isofront.api.placement import resample_labels
 from isofront.api.result import Result
 from isofront.api.sources import as_source, name_of
+from isofront.arrays import numbers_in
 from isofront.errors import InputError
 from isofront.image import Image
 from isofront.io import load
-from isofront.io.labels import numbers_in, whole_numbers
+from isofront.io.labels import whole_numbers
 from isofront.io.limits import MAX_CLASSES
 from isofront.io.marks import load_marks
 from isofront.io.memory import as_image

@@ -92,7 +92,7 @@ def _contours(result: Result, folder: Path) -> None:
         "contour",
         "hole",
         *"ijk"[: len(image.shape)],
-        *["x_mm", "y_mm", "z_mm"] * image.calibrated,
+        *(["x_mm", "y_mm", "z_mm"] if image.calibrated else []),
     ]
     contours = (
         (number, contour)

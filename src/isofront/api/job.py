@@ -1,12 +1,20 @@
-"""One run from input to folder, as ``isofront segment`` and each case of a batch make it."""
+"""One run from files to a folder, as ``isofront segment`` and each case of a batch make it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from inspect import signature
+from pathlib import Path
 from typing import Any
 
-from isofront.api.exports import check_exports
-from isofront.api.inputs import prepare
-from isofront.api.run import Steps, solve
+from isofront.api.exports import check_exports, export_names
+from isofront.api.inputs import Prepared, prepare
+from isofront.api.run import Steps, as_model, read_inputs, solve
+from isofront.api.tissues import as_contrast
+from isofront.backend.device import check_device
+from isofront.errors import InputError
+from isofront.image import Source
+from isofront.io.formats import format_by_suffix, reading
+from isofront.io.images import identified
 from isofront.models.base import Model
 
 
@@ -15,19 +23,71 @@ class Job:
     """What to run and save.
 
     Attributes:
-        inputs: The arguments of `prepare`.
+        inputs: The arguments of `read_inputs` that were given.
         model: The method and its settings.
         contrast: As for `segment`.
-        exports: Checked names of further formats.
+        exports: Further formats.
     """
 
     inputs: Mapping[str, Any]
     model: Model
-    contrast: str | None = None
-    exports: tuple[str, ...] = ()
+    contrast: str | None
+    exports: tuple[str, ...]
 
-    def steps(self) -> Steps:
-        """As `segment_steps`, but an export that cannot be made is refused before the run."""
-        prepared = prepare(**self.inputs)
+    @classmethod
+    def of(
+        cls,
+        *,
+        method: str | Model = "npmm",
+        contrast: str | None = None,
+        export: str | Iterable[str] = (),
+        device: str = "auto",
+        **inputs: Any,
+    ) -> "Job":
+        """From the arguments of `segment` and `save`, checked as far as can be without reading a file."""
+        check_device(device)
+        if unknown := inputs.keys() - {*signature(prepare).parameters, "unit"}:
+            raise InputError(
+                f"There is no option {unknown.pop()!r}. A method's settings belong in its model."
+            )
+        given = {name: value for name, value in inputs.items() if value is not None}
+        return cls(given, as_model(method), contrast and as_contrast(contrast), export_names(export))
+
+    def prepare(self) -> Prepared:
+        """Read the input, and refuse an export that it cannot give."""
+        prepared = read_inputs(**self.inputs)
         check_exports(self.exports, prepared)
+        return prepared
+
+    def steps(self, prepared: Prepared) -> Steps:
         return solve(prepared, self.model, contrast=self.contrast)
+
+
+def image_sources(
+    paths: Sequence[Path], series: str | int | Sequence[str], *, suv: bool, frame: int | None
+) -> list[Source]:
+    """The series go to the DICOM paths in order; one folder may give several. `frame` is for the first."""
+    choices = [str(each) for each in ([series] if isinstance(series, str | int) else series)]
+    if len(paths) == 1:
+        paths = [*paths] * max(len(choices), 1)
+    dicom = [index for index, path in enumerate(paths) if format_by_suffix(path) is None] or [0]
+    if len(choices) > len(dicom):
+        raise InputError("There are more series than DICOM images. Give --series once for each.")
+    chosen = dict(zip(dicom, choices, strict=False))
+    sources = [
+        Source(path, chosen.get(index), frame=None if index else frame) for index, path in enumerate(paths)
+    ]
+    if not suv:
+        return sources
+    # Where none is PET, the reader of the first says why it cannot give SUV.
+    pet = [index for index in dicom if len(paths) > 1 and _is_pet(sources[index])] or [0]
+    return [replace(source, suv=index in pet) for index, source in enumerate(sources)]
+
+
+def _is_pet(source: Source) -> bool:
+    from isofront.io.dicom.catalogue import choose_series
+
+    if identified(source).format != "dicom":
+        return False
+    with reading(source.path):
+        return bool(choose_series(source).header.get("Modality") == "PT")

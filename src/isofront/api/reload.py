@@ -56,7 +56,7 @@ def rerun(folder: str | PathLike[str], *, progress: Progress | None = None) -> R
 def repeat(saved: Result, progress: Progress | None = None) -> Result:
     changed = [
         f"the {role} {source.path}"
-        for role, source, checksum in _files(saved)
+        for role, source, checksum in _files(saved.prepared.sources, saved.checksums)
         if any(file.exists() for file in source.files) and checksum_of_files(source.files) != checksum
     ]
     if changed:
@@ -66,8 +66,6 @@ def repeat(saved: Result, progress: Progress | None = None) -> Result:
         )
     result = None if saved.strokes else finish(solve(saved.prepared, saved.model), progress)
     for strokes in saved.strokes:
-        if result is not None and not strokes.remembered:
-            result = replace(result, segmentation=replace(result.segmentation, memo=None))
         problem = replace(saved.problem, seeds=strokes.painted(saved.problem.shape))
         result = finish(solve(replace(saved.prepared, problem=problem), saved.model, result), progress)
     assert result is not None
@@ -87,7 +85,16 @@ def same_answer(result: Result, other: Result) -> bool:
 
 
 def missing_inputs(saved: Result) -> list[Path]:
-    return [source.path for _, source, _ in _files(saved) if not any(file.exists() for file in source.files)]
+    return [
+        source.path
+        for _, source, _ in _files(saved.prepared.sources, saved.checksums)
+        if not any(file.exists() for file in source.files)
+    ]
+
+
+def recorded_files(folder: Path) -> Iterator[tuple[str, Source, str]]:
+    """The role, source and checksum of each input file of a saved result, without reading its arrays."""
+    return _files(*_inputs(read_record(folder), folder))
 
 
 def read_record(path: str | PathLike[str]) -> dict[str, Any]:
@@ -140,11 +147,12 @@ def _inputs(
     return dict(sources), checksums
 
 
-def _files(saved: Result) -> Iterator[tuple[str, Source, str]]:
-    for role, sources in saved.prepared.sources.items():
-        for position, source in enumerate(sources):
-            if source is not None and source.files:
-                yield role, source, saved.checksums[role, position]
+def _files(
+    sources: Mapping[str, tuple[Source | None, ...]], checksums: Mapping[tuple[str, int], str]
+) -> Iterator[tuple[str, Source, str]]:
+    for (role, position), checksum in checksums.items():
+        if (source := sources[role][position]) is not None and source.files:
+            yield role, source, checksum
 
 
 def _model(record: Mapping[str, Any]) -> Model:

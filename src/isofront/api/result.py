@@ -82,10 +82,12 @@ class Result:
 
     @cached_property
     def corrected(self) -> Array | None:
-        """The image divided by `bias`, as float32. None where no shading was found."""
+        """The image without its shading, as float32. None where none was found."""
         if self.bias is None:
             return None
-        return np.asarray(np.divide(self.image.data.reshape(self.bias.shape), self.bias, dtype=np.float32))
+        zeros = np.array(self.segmentation.bias_zeros or 0, np.float32)
+        heights = np.subtract(self.image.data.reshape(self.bias.shape), zeros, dtype=np.float32)
+        return np.asarray(heights / self.bias + zeros)
 
     @cached_property
     def volumes(self) -> Mapping[int, float]:

@@ -16,6 +16,7 @@ from isofront.arrays import Array
 from isofront.backend.device import check_device
 from isofront.errors import InputError
 from isofront.image import Source
+from isofront.measure.objects import PET_UNITS
 from isofront.models import model_class
 from isofront.models.base import Model
 from isofront.problem import Problem
@@ -35,6 +36,7 @@ def segment(
     prior: Any = None,
     names: Any = None,
     contrast: str | None = None,
+    unit: str | None = None,
     method: str | Model = "npmm",
     spacing: float | Sequence[float] | None = None,
     channel_axis: int | None = None,
@@ -57,6 +59,7 @@ def segment(
         prior: Probability maps, such as an atlas, by class number.
         names: A mapping from class number to name, or an ITK-SNAP label file.
         contrast: "T1", "T2" or "FLAIR", to name a brain's three classes CSF, GM and WM.
+        unit: That of the first channel, where its file gives none. "SUV" adds the PET measures to `objects`.
         method: A name, or a model that holds its settings, such as `NPMM(smoothness=2.0)`.
         spacing: The voxel size in mm of a bare array, in its axis order.
         channel_axis: The axis of an array that holds channels, such as -1 for RGB.
@@ -77,6 +80,7 @@ def segment(
         prior=prior,
         names=names,
         contrast=contrast,
+        unit=unit,
         method=method,
         spacing=spacing,
         channel_axis=channel_axis,
@@ -106,11 +110,25 @@ def segment_steps(
         raise InputError(f"previous must be a result of isofront.segment, not {type(previous).__name__}.")
     arguments = {"image": image} | {name: value for name, value in inputs.items() if value is not None}
     if previous is None or seeds is None or not _can_skip_reading(previous, arguments):
-        prepared = prepare(seeds=seeds, **arguments)
+        prepared = read_inputs(seeds=seeds, **arguments)
     else:
         prepared = _reseeded(previous.prepared, seeds, keep_styles="names" in arguments)
     result = yield from solve(prepared, model, previous, contrast)
     return replace(result, arguments=arguments)
+
+
+def read_inputs(*, unit: str | None = None, **inputs: Any) -> Prepared:
+    """`prepare`, with the unit that the user states for the first channel."""
+    prepared = prepare(**inputs)
+    if not unit:
+        return prepared
+    unit = next((each for each in PET_UNITS if each.casefold() == str(unit).casefold()), str(unit))
+    own, *others = prepared.channel_units
+    if own not in ("", unit):
+        raise InputError(
+            f"The image is in {own}, not {unit}. Leave the unit out; --suv turns DICOM PET into SUV."
+        )
+    return replace(prepared, image=replace(prepared.image, unit=unit), channel_units=(unit, *others))
 
 
 def solve(
@@ -126,8 +144,8 @@ def solve(
         found, latest, strokes = previous.segmentation, strokes[0], previous.strokes
         checksums = {key: value for key, value in previous.checksums.items() if key[0] != "seeds"}
         if not latest.same_as(strokes[-1]):
-            strokes += (replace(latest, remembered=found.memo is not None),)
-            found = yield from model.correct(problem, found)
+            strokes += (latest,)
+            found = yield from model.correct(problem, found, previous.seeds)
     if contrast is not None:
         prepared = with_tissue_names(prepared, found, contrast)
     return Result(prepared, model, found, strokes, checksums=checksums)

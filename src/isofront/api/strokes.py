@@ -14,19 +14,17 @@ class Strokes:
     Attributes:
         voxels: (ndim, N) indices, in C order.
         numbers: (N,) their classes.
-        remembered: Whether this correction had the model's memo of the run before. A loaded result has none.
     """
 
     voxels: Array
     numbers: Array
-    remembered: bool = True
 
     @classmethod
-    def of(cls, seeds: Array, *, remembered: bool = True) -> "Strokes":
+    def of(cls, seeds: Array) -> "Strokes":
         box = bounding_box(seeds)
         within = np.nonzero(seeds[box])
         voxels = np.array([index + side.start for index, side in zip(within, box, strict=True)], np.uint32)
-        return cls(voxels, seeds[box][within], remembered)
+        return cls(voxels, seeds[box][within])
 
     def painted(self, shape: tuple[int, ...]) -> Array:
         seeds = np.zeros(shape, self.numbers.dtype)

@@ -8,7 +8,7 @@ from isofront.api.inputs import Prepared
 from isofront.errors import InputError
 from isofront.image import ClassStyle
 from isofront.io.export.bids import SUFFIXES, split_name
-from isofront.measure.volumes import voxel_volume
+from isofront.measure.volumes import class_means, voxel_volume
 from isofront.segmentation import Segmentation
 
 DARK_TO_BRIGHT = {"T1": ("CSF", "GM", "WM"), "T2": ("WM", "GM", "CSF"), "FLAIR": ("CSF", "WM", "GM")}
@@ -44,14 +44,10 @@ def contrast_of(prepared: Prepared, stated: str | None) -> str | None:
 def with_tissue_names(prepared: Prepared, found: Segmentation, contrast: str) -> Prepared:
     """Name the classes by their mean in the first channel. A name that the user gave is kept."""
     _check_three(found.class_numbers)
-    values = np.nan_to_num(prepared.problem.channels[0][found.box], posinf=0, neginf=0)
-    means = [
-        np.sum(each * values, dtype=float) / max(each.sum(dtype=float), 1e-9) for each in found.fractions
-    ]
-    styles = dict(prepared.styles)
-    for row, tissue in zip(np.argsort(means), DARK_TO_BRIGHT[contrast], strict=True):
-        given = styles.get(found.class_numbers[row], ClassStyle(""))
-        styles[found.class_numbers[row]] = replace(given, name=given.name or tissue)
+    means, styles = class_means(found, prepared.problem.channels[0]), dict(prepared.styles)
+    for number, tissue in zip(sorted(means, key=means.__getitem__), DARK_TO_BRIGHT[contrast], strict=True):
+        given = styles.get(number, ClassStyle(""))
+        styles[number] = replace(given, name=given.name or tissue)
     doubts = [] if _looks_stripped(prepared) or _NOT_STRIPPED in prepared.warnings else [_NOT_STRIPPED]
     return replace(prepared, styles=styles, warnings=(*prepared.warnings, *doubts))
 

@@ -15,6 +15,7 @@ from isofront.errors import InputError
 
 COMMANDS = {
     "segment": "Segment a scan or picture, from strokes or without them.",
+    "batch": "Segment a whole study, on this machine or a Dask cluster.",
     "demo": "Segment a generated scan, and score the result against the truth.",
     "compare": "Score labels against the truth: Dice, surface distances and volume error.",
     "rerun": "Repeat a saved run exactly, or name the input that has changed.",

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from isofront.api.exports import EXPORTS, export_names
-from isofront.api.job import Job
+from isofront.api.exports import EXPORTS
 from isofront.api.points import Point
-from isofront.api.tissues import as_contrast
-from isofront.backend.device import check_device
 from isofront.cli import CommandParser
 from isofront.errors import InputError
-from isofront.image import Source
 from isofront.models import METHODS, model_class
 from isofront.settings import Setting, settings_of
 
 _SETTING = "setting_"
+_AS_TYPED = (
+    *("start", "mask", "classes", "names", "spacing", "channel_axis"),
+    *("unit", "contrast", "export", "device"),
+)
 
 
 def add_output_options(parser: ArgumentParser, **output: Any) -> None:
@@ -26,42 +26,21 @@ def add_output_options(parser: ArgumentParser, **output: Any) -> None:
 
 def add_job_options(parser: CommandParser) -> None:
     _add_starts(parser.add_argument_group("where to start").add_argument)
-    _add_reading(parser.add_argument_group("how to read the image").add_argument)
+    add_reading_options(parser.add_argument_group("how to read the image").add_argument)
     _add_naming(parser.add_argument_group("names and formats").add_argument)
     _add_method(parser)
 
 
-def job_from(args: Namespace, images: Sequence[str | Path]) -> Job:
-    check_device(args.device)
-    settings = {
-        key.removeprefix(_SETTING): value for key, value in vars(args).items() if key.startswith(_SETTING)
-    }
-    inputs = {
-        "image": sources_from(args, images),
+def job_options(args: Namespace) -> dict[str, Any]:
+    """The arguments of `Job.of`, but for the image."""
+    typed = vars(args)
+    settings = {key.removeprefix(_SETTING): value for key, value in typed.items() if key.startswith(_SETTING)}
+    return {
+        "method": model_class(args.method)(**settings),
         "seeds": [*args.seeds, *args.point] or None,
         "prior": _prior(args.prior),
-        **{
-            name: getattr(args, name)
-            for name in ("start", "mask", "classes", "names", "spacing", "channel_axis")
-        },
+        **{name: typed[name] for name in _AS_TYPED},
     }
-    return Job(
-        {name: value for name, value in inputs.items() if value is not None},
-        model_class(args.method)(**settings),
-        args.contrast and as_contrast(args.contrast),
-        export_names(args.export),
-    )
-
-
-def sources_from(args: Namespace, images: Sequence[str | Path]) -> list[Source]:
-    """`--series` is given once for each image, in their order. The other options are for the first image."""
-    if len(args.series) > max(len(images), 1):
-        raise InputError(
-            "--series is given more often than there are images. Name the folder once for each series."
-        )
-    series = [*args.series, *[None] * len(images)]
-    sources = [Source(Path(path), choice) for path, choice in zip(images, series, strict=False)]
-    return [Source(first.path, first.series, args.suv, args.frame) for first in sources[:1]] + sources[1:]
 
 
 def _add_starts(add: Any) -> None:
@@ -85,14 +64,15 @@ def _add_starts(add: Any) -> None:
     add("--prior", metavar="[CLASS:]FILE", help="a probability map, such as an atlas; repeatable", **several)
 
 
-def _add_reading(add: Any) -> None:
+def add_reading_options(add: Any) -> None:
     add(
         "--series",
         action="append",
         default=[],
-        help="the number, UID or description of a DICOM series; once for each image",
+        help="the number, UID or description of a DICOM series; repeatable, as channels",
     )
-    add("--suv", action="store_true", help="turn the first image, DICOM PET, into SUV by body weight")
+    add("--suv", action="store_true", help="read DICOM PET as SUV by body weight")
+    add("--unit", help="that of the first image's values, if its file has none; SUV adds the PET measures")
     add("--frame", type=int, metavar="N", help="one volume of a 4D scan, from 0")
     add("--channel-axis", type=int, metavar="-1", help="take the volumes of a 4D scan as channels")
     add("--spacing", type=_spacing, metavar="MM[,MM,MM]", help="the voxel size of a picture that has none")

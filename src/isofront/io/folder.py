@@ -15,7 +15,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from isofront.errors import InputError
-from isofront.io.formats import reading
 from isofront.io.tables import write_json
 
 RECORD = "run.json"
@@ -72,12 +71,25 @@ def locate(folder: Path, name: str) -> Path:
 
 def owned_files(folder: Path) -> list[str]:
     """The names of the files in the folder that isofront wrote."""
-    manifest = folder / MANIFEST
-    if not manifest.is_file():
-        return []
-    with reading(manifest):
-        listed = {MANIFEST, *json.loads(manifest.read_bytes())["isofront_files"]}
-    return [path.name for path in folder.iterdir() if path.name in listed and not path.is_dir()]
+    listed = _listed(folder)
+    return (
+        [path.name for path in folder.iterdir() if path.name in listed and not path.is_dir()]
+        if listed
+        else []
+    )
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether every file that isofront wrote in the folder is still there."""
+    return set(owned_files(folder)) == _listed(folder)
+
+
+def _listed(folder: Path) -> set[str]:
+    """Empty where the manifest is missing, or is another program's file of that name."""
+    try:
+        return {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["isofront_files"]}
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return set()
 
 
 def _swap(work: Path) -> None:

@@ -17,7 +17,7 @@ PEAK_RADIUS_MM = (3 * 1000 / (4 * math.pi)) ** (
 )  # Of a sphere of 1 mL, as PERCIST and the IBSI have it.
 
 _SAMPLES_ACROSS = 64
-_PET_UNITS = ("SUV", "Bq/mL")
+PET_UNITS = ("SUV", "Bq/mL")
 
 
 def object_columns(image: Image, units: Sequence[str]) -> list[str]:
@@ -66,7 +66,7 @@ def to_world(indices: Array, image: Image) -> Array:
 def _pet_channel(image: Image, units: Sequence[str]) -> int | None:
     if len(image.shape) < 3 or not image.calibrated:
         return None
-    by_unit = (index for index, unit in enumerate(units) if unit in _PET_UNITS)
+    by_unit = (index for index, unit in enumerate(units) if unit in PET_UNITS)
     return next(by_unit, 0 if image.modality == "PT" else None)
 
 

@@ -48,6 +48,15 @@ def volumes_from_labels(segmentation: Segmentation, image: Image, mask: Array | 
     return _with_the_rest(counts, segmentation, image, mask)
 
 
+def class_means(segmentation: Segmentation, channel: Array) -> dict[int, float]:
+    """Each class's mean value within the solved box, weighted by its fractions."""
+    values = np.nan_to_num(channel[segmentation.box], posinf=0, neginf=0)
+    return {
+        number: float(np.sum(fraction * values, dtype=float) / max(fraction.sum(dtype=float), 1e-9))
+        for number, fraction in zip(segmentation.class_numbers, segmentation.fractions, strict=True)
+    }
+
+
 def voxels_beyond_box(segmentation: Segmentation, shape: tuple[int, ...], mask: Array | None) -> int:
     if mask is None:
         return math.prod(shape) - math.prod(box_shape(segmentation.box))

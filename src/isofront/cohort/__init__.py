@@ -1,0 +1,1 @@
+"""Many images, on Dask."""

@@ -1,0 +1,156 @@
+"""Finding a study's cases in a table, a folder or a BIDS data set."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from isofront.cohort.table import read_table
+from isofront.errors import InputError
+from isofront.io.export.bids import split_name
+from isofront.io.export.names import stem_of
+from isofront.io.folder import MANIFEST
+from isofront.io.formats import IMAGE_SUFFIXES, format_by_suffix
+
+DESCRIPTION = "dataset_description.json"
+
+_LONGEST_NAME = 200  # Bytes.
+_HALVES_OF_PAIRS = (".img", ".img.gz")
+
+
+@dataclass(frozen=True)
+class Case:
+    """One image of a study.
+
+    Attributes:
+        name: Also that of its folder of results.
+        images: One path a channel.
+        own: Its own seeds, mask or start, which take the place of the study's.
+        series: Its own DICOM series.
+        origin: Where it was listed, for messages.
+    """
+
+    name: str
+    images: tuple[Path, ...]
+    own: Mapping[str, str] = field(default_factory=dict)
+    series: str | None = None
+    origin: str = ""
+
+
+def is_bids(study: Path) -> bool:
+    return (study / DESCRIPTION).is_file()
+
+
+def cases_in_table(table: Path) -> list[Case]:
+    rows = read_table(table)
+    paths = [{column: _beside(table, cell) for column, cell in row.cells.items()} for row in rows]
+    unnamed = iter(
+        names_for([each["image"] for row, each in zip(rows, paths, strict=True) if "name" not in row.cells])
+    )
+    return [
+        Case(
+            row.cells.get("name") or next(unnamed),
+            tuple(each[column] for column in sorted(each) if column.startswith("image")),
+            {role: str(each[role]) for role in ("seeds", "mask", "start") if role in each},
+            row.cells.get("series"),
+            f"line {row.line}",
+        )
+        for row, each in zip(rows, paths, strict=True)
+    ]
+
+
+def cases_in_bids(root: Path, pattern: str | None, suffix: str) -> list[Case]:
+    patterns = [f"sub-*/{session}*/{pattern or f'*_{suffix}.nii*'}" for session in ("", "ses-*/")]
+    paths = [path for path in _matches(root, patterns) if _is_image(path)]
+    if not paths:
+        raise InputError(
+            f"The BIDS data set {root} has no {pattern or suffix} images. Choose others with --contrast, "
+            'or with --pattern, as in --pattern "*_pet.nii.gz".'
+        )
+    return [Case(split_name(path)[0], (path,), origin=path.name) for path in paths]
+
+
+def cases_in_folder(folder: Path, pattern: str | None, output: Path) -> list[Case]:
+    """Each image file and each folder, taken to be DICOM. Results of isofront are passed over."""
+    paths = [
+        path
+        for path in _matches(folder, [pattern or "*"])
+        if (path.is_dir() or _is_image(path) or (pattern and format_by_suffix(path) is None))
+        and not _is_output(path, folder, output)
+    ]
+    return [
+        Case(name, (path,), origin=str(path.relative_to(folder)))
+        for name, path in zip(names_for(paths), paths, strict=True)
+    ]
+
+
+def holds_no_dicom(folder: Path) -> bool:
+    """Whether it holds image files, and nothing that could be a DICOM slice."""
+    files = [path for path in _matches(folder, ["**/*"]) if path.is_file()]
+    text = (".txt", ".csv", ".tsv", ".md", ".raw", ".zraw", ".label")
+    return any(map(_is_image, files)) and all(format_by_suffix(path) or path.suffix in text for path in files)
+
+
+def names_for(paths: Sequence[Path]) -> list[str]:
+    """The files' names. Where those repeat, as in 01/t1.nii and 02/t1.nii, the paths' differing parts."""
+    stems = [stem_of(path) for path in paths]
+    if len(set(stems)) == len(stems):
+        return stems
+    parts = [(*path.parent.parts, stem) for path, stem in zip(paths, stems, strict=True)]
+    shared = set.intersection(*map(set, parts))
+    return ["_".join(part for part in each if part not in shared) or each[-1] for each in parts]
+
+
+def check_names(cases: Iterable[Case], reserved: Iterable[str]) -> None:
+    """Each name has to be one folder of its own inside the output folder, on any file system."""
+    taken: dict[str, Case | None] = dict.fromkeys(map(_folded, reserved))
+    for case in cases:
+        name = case.name
+        plain = (
+            name.isprintable() and not name.startswith(".") and Path(name).name == name and "\\" not in name
+        )
+        if not (name and plain) or len(os.fsencode(name)) > _LONGEST_NAME:
+            raise InputError(
+                f"The name {name!r} ({case.origin}) cannot be a folder inside the output folder. Use "
+                f"a name of at most {_LONGEST_NAME} characters, without slashes, that does not start with a dot."
+            )
+        other = taken.setdefault(_folded(name), case)
+        if other is None:
+            raise InputError(
+                f"The name {name!r} ({case.origin}) is that of one of the study's own files. Change it."
+            )
+        if other is not case:
+            raise InputError(
+                f"The name {name!r} is a duplicate ({other.origin} and {case.origin}), so one result "
+                "would replace the other. Give each case its own, in a table's name column."
+            )
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold().rstrip(". ")
+
+
+def _beside(table: Path, cell: str) -> Path:
+    """A table that was made on Windows has backslashes."""
+    return table.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111  Path's raises for "~x".
+
+
+def _matches(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    try:
+        found = {path for pattern in patterns for path in folder.glob(pattern)}
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(f'The pattern must be a relative path, such as "*/t1.nii.gz" ({error}).') from error
+    return sorted(
+        path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def _is_image(path: Path) -> bool:
+    name = path.name.lower()
+    return name.endswith(IMAGE_SUFFIXES) and not name.endswith(_HALVES_OF_PAIRS)
+
+
+def _is_output(path: Path, folder: Path, output: Path) -> bool:
+    within = [each for each in (path, *path.parents) if folder in each.parents]
+    return any(each == output or (each / MANIFEST).is_file() for each in within) or path in output.parents

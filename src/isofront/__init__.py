@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from isofront.api.run import segment_steps as segment_steps
     from isofront.cohort.study import batch as batch
     from isofront.errors import InputError as InputError
+    from isofront.image import ClassStyle as ClassStyle
     from isofront.image import Image as Image
     from isofront.image import Source as Source
     from isofront.io import load as load
@@ -47,6 +48,7 @@ _HOMES = {
     "Result": "api.result",
     "InputError": "errors",
     "Image": "image",
+    "ClassStyle": "image",
     "evolve": "levelset.evolve",
     "np_windows": "mixture.np_windows",
     "Source": "image",

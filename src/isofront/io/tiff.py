@@ -52,21 +52,20 @@ def read_with_alpha(source: Source) -> tuple[Image, Array | None]:
 
 
 def write(image: Image, path: Path) -> None:
-    """In ImageJ's flavour where that holds the type, and otherwise in OME's."""
+    """In ImageJ's flavour, or in OME's for channels and for the types that ImageJ lacks."""
     data, axes = image.data, "ZYX"[-len(image.shape) :]
     rgb = image.has_channels and data.shape[-1] == 3 and data.dtype == np.uint8
     steps = dict(zip(axes, image.spacing, strict=True)) if image.calibrated else {}
     if image.has_channels:
         data, axes = (data, axes + "S") if rgb else (np.moveaxis(data, -1, -3), axes[:-2] + "CYX")
     metadata: dict[str, Any] = {"axes": axes}
-    options: dict[str, Any] = {"imagej": True} if data.dtype in _IMAGEJ_TYPES else {"ome": True}
+    options: dict[str, Any] = {"imagej" if data.dtype in _IMAGEJ_TYPES and "C" not in axes else "ome": True}
     if "ome" in options and data.dtype in (np.int64, np.uint64):
         raise InputError(f"TIFF cannot hold 64-bit integers with a spacing. Convert {path.name} to 32 bits.")
     if "ome" in options:
         for axis, step in steps.items():
             metadata |= {f"PhysicalSize{axis}": step, f"PhysicalSize{axis}Unit": "mm"}
     else:
-        metadata |= {"mode": "composite"} if "C" in axes else {}
         metadata |= {"unit": "mm"} if steps else {}
         metadata |= {"spacing": steps["Z"]} if "Z" in steps else {}
         options |= {"resolution": (1 / steps["X"], 1 / steps["Y"])} if steps else {}
@@ -96,8 +95,9 @@ def _pixels(file: Any, path: Path) -> tuple[Array, str]:
     check_size(first.shape, first.dtype.itemsize, path)
     axes = first.axes
     imagej = file.imagej_metadata or {}
-    if axes == "CYX" and imagej.get("mode") == "grayscale" and "LUTs" not in imagej:
-        axes = "ZYX"  # What tifffile writes for a stack whose axes were not named.
+    # tifffile, which signs as this version of ImageJ, calls a stack's pages channels unless told otherwise.
+    if axes == "CYX" and imagej.get("ImageJ") == "1.11a" and "LUTs" not in imagej:
+        axes = "ZYX"
     data = first.asarray()
     single = [index for index, axis in enumerate(axes) if data.shape[index] == 1 and axis not in "YX"]
     axes = "".join(axis for index, axis in enumerate(axes) if index not in single)

@@ -1,5 +1,6 @@
 """A small, exactly known method for testing everything that lies around the real ones."""
 
+import os
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +58,19 @@ class Threshold(Model):
         if self.shading == 1:
             return found
         return replace(found, bias=np.full((len(part.channels), *part.shape), self.shading, np.float32))
+
+
+@dataclass(frozen=True)
+class Fatal(Threshold):
+    """Ends its process on meeting one class, as a lack of memory would."""
+
+    name = "fatal"
+    CLASS = 13
+
+    def run(self, problem):
+        if self.CLASS in problem.class_numbers:
+            os._exit(1)
+        return super().run(problem)
 
 
 def _levels(problem):

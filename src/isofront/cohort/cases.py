@@ -113,7 +113,7 @@ def check_names(cases: Iterable[Case], reserved: Iterable[str]) -> None:
         if not (name and plain) or len(os.fsencode(name)) > _LONGEST_NAME:
             raise InputError(
                 f"The name {name!r} ({case.origin}) cannot be a folder inside the output folder. Use "
-                f"a name of at most {_LONGEST_NAME} characters, without slashes, that does not start with a dot."
+                f"a name of at most {_LONGEST_NAME} characters, without slashes or a dot at its start."
             )
         other = taken.setdefault(_folded(name), case)
         if other is None:

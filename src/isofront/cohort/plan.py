@@ -82,7 +82,7 @@ def _in_folder(folder: Path, output: Path, job: Job, pattern: str | None) -> tup
     if not cases:
         raise InputError(
             f"{folder} has no {pattern or 'images or DICOM folders'}. If each case has a folder of files, "
-            'say which is the image, as in --pattern "*/t1.nii.gz". For one DICOM series, use isofront segment.'
+            'say which is the image, as in --pattern "*/t1.nii.gz". For one series, use isofront segment.'
         )
     return cases, notes
 
@@ -93,5 +93,5 @@ def _check_alike(tasks: Sequence[Task]) -> None:
     if len(drawn) > 1 and "classes" not in drawn[False].job.inputs:
         raise InputError(
             f"{drawn[True].name} has seeds and {drawn[False].name} has none, so their class numbers need "
-            "not mean the same. Give seeds for every case, or --classes if yours are numbered by rising intensity."
+            "not mean the same. Give all cases seeds, or --classes if yours go by rising intensity."
         )

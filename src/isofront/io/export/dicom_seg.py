@@ -23,6 +23,9 @@ def write_seg(path: Path, grid: Image, labels: Array, styles: Mapping[int, Class
     with copying_as_it_is():
         slices = source_frames(grid)
         files = {frame.path: frame.header for frame in slices}
+        for header in files.values():
+            if not header.get("SliceThickness"):
+                header.SliceThickness = f"{np.linalg.norm(grid.affine[:3, 2]):.6g}"
         stored = [frame for file, header in files.items() for frame in frames_of(file, header)]
         # A multi-frame file may hold its slices in any order.
         gaps = np.abs(heights([*slices, *stored])[len(slices) :, None] - heights(slices))

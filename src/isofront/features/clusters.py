@@ -10,6 +10,7 @@ from isofront.arrays import Array, Spacing
 from isofront.features.blocks import Blocks
 from isofront.features.mean_shift import LEAST_NOISE, bandwidth_for, mean_shift
 from isofront.features.modes import Histogram, thresholds_between
+from isofront.features.smoothing import gaussian
 
 # Shading multiplies, but an image's zero may lie anywhere. This share of the range below the darkest
 # plateau stands in for it, so that an offset changes nothing.
@@ -48,7 +49,7 @@ def find_clusters(
     """
     noise = max(noise, LEAST_NOISE)
     modes = mean_shift(values, spacing, bandwidth_for(noise), mask)
-    plain = _Plateaus(modes, level_voxels(modes, bandwidth_for(noise), mask), mask, noise)
+    plain = _Plateaus.of(modes, mask, noise)
     best = plain
     if shaded:
         even = _Plateaus(_evened_out(plain, spacing), plain.flat, mask, noise)
@@ -56,11 +57,13 @@ def find_clusters(
             classes = count or len(even.modes)
             if even.scatter(classes) < _SCATTER_LEFT_BY_SHADING * plain.scatter(classes):
                 best = even
-    levels = best.whole.levels(best.modes, count or max(len(best.modes), 2))
-    labels = np.zeros(values.shape, np.uint8)
-    for threshold in thresholds_between(levels).tolist():
-        labels += best.values > threshold
-    return Clusters(labels, levels)
+    return best.clusters(count)
+
+
+def quick_clusters(values: Array, spacing: Spacing, noise: float, mask: Array | None, count: int) -> Clusters:
+    """The same rules with a Gaussian in place of mean shift: several times quicker, with blunter edges."""
+    smooth = gaussian(values, min(15 * noise, 1.5) * min(spacing), spacing)
+    return _Plateaus.of(smooth, mask, max(noise, LEAST_NOISE)).clusters(count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,18 @@ class _Plateaus:
     mask: Array | None
     noise: float
 
+    @classmethod
+    def of(cls, values: Array, mask: Array | None, noise: float) -> "_Plateaus":
+        return cls(values, level_voxels(values, bandwidth_for(noise), mask), mask, noise)
+
+    def clusters(self, count: int | None) -> Clusters:
+        whole = Histogram.of(self.values if self.mask is None else self.values[self.mask], *self.span)
+        levels = whole.levels(self.modes, count or max(len(self.modes), 2))
+        labels = np.zeros(self.values.shape, np.uint8)
+        for threshold in thresholds_between(levels).tolist():
+            labels += self.values > threshold
+        return Clusters(labels, levels)
+
     @cached_property
     def span(self) -> tuple[float, float]:
         return min(float(self._votes.min()), 0.5 - self.noise), max(
@@ -80,15 +95,14 @@ class _Plateaus:
 
     @cached_property
     def modes(self) -> Array:
-        return Histogram.of(self._votes, *self.span).modes(self.noise / 2)
-
-    @cached_property
-    def whole(self) -> Histogram:
-        return Histogram.of(self.values if self.mask is None else self.values[self.mask], *self.span)
+        return self._histogram.modes(self.noise / 2)
 
     def scatter(self, count: int) -> float:
-        votes = Histogram.of(self._votes, *self.span)
-        return votes.scatter(votes.levels(self.modes, count))
+        return self._histogram.scatter(self._histogram.levels(self.modes, count))
+
+    @cached_property
+    def _histogram(self) -> Histogram:
+        return Histogram.of(self._votes, *self.span)
 
     @cached_property
     def _votes(self) -> Array:

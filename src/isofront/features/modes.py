@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array
+from isofront.backend.compile import kernel
 
 _BINS = 256
 # The bandwidth's floor, as a share of the range: a class that varies a little is still one class.
@@ -25,8 +26,9 @@ class Histogram:
     def of(cls, samples: Array, low: float, high: float) -> "Histogram":
         """Samples beyond the range count in its end bins."""
         width = (high - low) / _BINS
-        bins = np.clip((samples - low) / width, 0, _BINS - 1).astype(np.uint8)
-        return cls(low + (np.arange(_BINS) + 0.5) * width, np.bincount(bins.ravel(), minlength=_BINS))
+        counts = np.zeros(_BINS, np.int64)
+        _count(samples.ravel(), low, 1 / width, counts)
+        return cls(low + (np.arange(_BINS) + 0.5) * width, counts)
 
     def modes(self, bandwidth: float) -> Array:
         """Where mean shift with a Gaussian kernel ends, less the peaks that chance could explain."""
@@ -73,6 +75,12 @@ class Histogram:
         )
         means = np.where(sizes > 0, first / np.maximum(sizes, 1), levels)
         return sizes, means, np.maximum(second / np.maximum(sizes, 1) - means**2, 0)
+
+
+@kernel
+def _count(samples: Array, low: float, bins_a_unit: float, counts: Array) -> None:
+    for sample in samples:
+        counts[int(min(max((sample - low) * bins_a_unit, 0), _BINS - 1))] += 1
 
 
 def thresholds_between(levels: Array) -> Array:

@@ -2,17 +2,16 @@
 
     φ_t = μ·div(d(|∇φ|)∇φ) + δ(φ)·(div(tension·∇φ/|∇φ|) − speed)
 
-Every voxel is updated, so unlike a narrow band it can open new contours anywhere. The first term serves
-the numerics alone and is taken in voxels. The second is the model and is taken in mm.
+The first term serves the numerics alone and is taken in voxels. The second is the model and is taken in mm.
 """
 
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.compile import formula, kernel
+from isofront.backend.compile import Real, formula, kernel
 from isofront.backend.scratch import LANES, lanes
 from isofront.backend.threads import run_in_blocks
-from isofront.levelset.formulas import HALF, ONE, ZERO, Real
+from isofront.levelset.formulas import HALF, ONE, ZERO
 from isofront.levelset.front import Front
 
 STEP_HEIGHT = 2.0
@@ -20,6 +19,7 @@ STEP_HEIGHT = 2.0
 _FLAT = np.float32(1e-2)
 _PI = np.float32(np.pi)
 _HALF_WIDTH = np.float32(1.5)
+_IDLE_BEYOND = np.float32(1.4)
 _QUARTER, _FOUR = np.float32(0.25), np.float32(4)
 # Polynomials that stand in for a sine and a cosine to within 0.001, because they vectorise.
 _SINC = tuple(np.float32(c) for c in (1, -1.5724, 1.0233, -0.2885))
@@ -35,7 +35,7 @@ class RegularisedFront:
         tension: The weight of the front's length or area, in mm: a scalar or a field.
         rigidity: μ times the time step. Stable below 1/(2·dimensions).
         banded: Use DRLSE's double-well potential and its narrow δ, which leave φ flat away from the front.
-            Otherwise, RSF's single well and a δ that never vanishes.
+            Otherwise, RSF's single well and a δ that never vanishes, so that new contours can open anywhere.
     """
 
     def __init__(
@@ -128,6 +128,22 @@ def _step(
     spread, bend = lanes(), lanes()
     for run in range(first, stop):
         at = np.uint64(margin + run * LANES)
+        if banded:
+            # Nothing happens in a run that lies, with its neighbours, on one side and beyond the band.
+            side, busy = ONE if phi[at] > ZERO else -ONE, np.int32(0)
+            s, t, u = strides[0], strides[1], strides[2]
+            for lane in range(np.uint64(LANES)):
+                i = at + lane
+                spread[lane] = phi[i]
+                nearest = min(
+                    min(side * phi[i - s], side * phi[i + s]), min(side * phi[i - t], side * phi[i + t])
+                )
+                nearest = min(nearest, min(side * phi[i - u], side * phi[i + u]))
+                busy = np.int32(busy | np.int32(nearest < _IDLE_BEYOND))
+            if not busy:
+                for lane in range(np.uint64(LANES)):
+                    moved[at + lane] = spread[lane]
+                continue
         for lane in range(np.uint64(LANES)):
             spread[lane] = bend[lane] = ZERO
         for axis in range(ndim):

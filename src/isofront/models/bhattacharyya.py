@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from isofront.arrays import Array
 from isofront.features.smoothing import gaussian
-from isofront.models.region_flow import BINS, BOUNDARY_COST, RegionFlow, binned, histograms, moments
+from isofront.models.region_flow import BINS, RegionFlow, binned, face_cost, histograms, moments
 from isofront.models.workspace import Partition, Workspace, boundary_faces
 
 _FLOOR = 1e-4 / BINS
@@ -19,23 +19,22 @@ class Bhattacharyya(RegionFlow):
     """Makes the classes' intensity distributions overlap as little as possible, whatever their shapes.
 
     The overlap of two classes is B = ∫√(p₊p₋). With more classes, the sum over all pairs is minimised.
+    A small object overlaps least when it keeps only its most distinctive voxels, so with strokes or a start
+    the classes' areas are taken as equal.
     """
 
     name = "bhattacharyya"
 
-    def costs(self, counts: Array, noise: float) -> Array:
-        """What adding a voxel to each class adds to B, times the area that makes this about a log ratio."""
-        roots, areas = np.sqrt(_densities(counts, noise)), np.maximum(counts.sum(axis=1), 1)
-        overlaps = roots @ roots.T
-        changes = (roots.sum(axis=0) / roots - overlaps.sum(axis=1, keepdims=True)) / (2 * areas[:, None])
-        return np.asarray(4 * changes / (1 / areas).sum())
-
-    def approach_costs(self, counts: Array, noise: float) -> Array:
-        """Growing a pure sample of a class hardly changes B, so the likelihood brings the fronts near."""
-        return np.asarray(-np.log(_densities(counts, noise)))
+    def costs(self, work: Workspace, counts: Array) -> Array:
+        """What a voxel adds to B in each class. Each pair's B is weighted by an area, to give about nats."""
+        roots = np.sqrt(_densities(counts, work.noise))
+        areas = np.maximum(counts.sum(axis=1), 1) if work.unsupervised else np.ones(len(counts))
+        weights = 4 / np.add.outer(1 / areas, 1 / areas)
+        overlaps = (weights * (roots @ roots.T)).sum(axis=1, keepdims=True)
+        return np.asarray((weights @ roots / roots - overlaps) / (2 * areas[:, None]))
 
     def first_partition(self, work: Workspace) -> Partition:
-        """With no marks, the image is divided by intensity or by local spread, whichever is less ragged."""
+        """With no marks, the image is divided by intensity or by local spread, whichever is shorter to describe."""
         by_level = work.first_partition()
         if not work.unsupervised:
             return by_level
@@ -47,8 +46,8 @@ class Bhattacharyya(RegionFlow):
 
     def _energy(self, work: Workspace, partition: Partition) -> float:
         counts = histograms(binned(work.values), partition.regions, len(partition.numbers))
-        likelihood = float((counts * self.approach_costs(counts, work.noise)).sum())
-        return likelihood + BOUNDARY_COST * sum(boundary_faces(partition.regions))
+        likelihood = -float((counts * np.log(_densities(counts, work.noise))).sum())
+        return likelihood + face_cost(work) * sum(boundary_faces(partition.regions))
 
 
 def _densities(counts: Array, noise: float) -> Array:

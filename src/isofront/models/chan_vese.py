@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.features.clusters import quick_clusters
 from isofront.models.region_flow import RegionFlow, gaussian_costs, moments
+from isofront.models.workspace import Partition, Workspace
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,14 @@ class ChanVese(RegionFlow):
 
     name = "chan-vese"
 
-    def costs(self, counts: Array, noise: float) -> Array:
-        means, variances = moments(counts, noise)
+    def first_partition(self, work: Workspace) -> Partition:
+        """With a class count, k-means: it minimises the same energy but for the length."""
+        if (count := work.problem.classes) is None:
+            return work.first_partition()
+        return work.numbered(
+            quick_clusters(work.values, work.spacing, work.noise, work.mask, count).labels, count
+        )
+
+    def costs(self, work: Workspace, counts: Array) -> Array:
+        means, variances = moments(counts, work.noise)
         return gaussian_costs(means, np.average(variances, axis=0, weights=counts.sum(axis=1)))

@@ -17,8 +17,6 @@ class DRLSE(EdgeFlow):
     """A geodesic contour that starts from a binary step, and whose double-well potential keeps it regular."""
 
     name = "drlse"
-    # δ spans three voxels, so the pressure has to fade across all of them or the front steps over the edge.
-    pressure_fading = 3
 
     def contour(self, region: Array, spacing: Spacing, stopping: Array, pressure: Array) -> Contour:
         tension = self.smoothness * _TENSION * min(spacing) * stopping

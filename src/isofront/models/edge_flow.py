@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from isofront.problem import Problem
 from isofront.settings import setting
 
 _MOST_ANISOTROPY = 2.5
+# The pressure is the balloon times this power of g. It must fade well before the edge, or the front's own
+# width carries it over a weak one.
+_PRESSURE_FADING = 3
 
 
 class Contour(Protocol):
@@ -33,8 +36,6 @@ class Contour(Protocol):
 @dataclass(frozen=True)
 class EdgeFlow(Model):
     """Minimises the length weighted by an edge-stopping function g, under a pressure that g scales."""
-
-    pressure_fading: ClassVar[int] = 1
 
     smoothness: float = setting(
         1.0, "Multiplies the weight of the front's curvature.", high=100, advanced=False
@@ -53,14 +54,14 @@ class EdgeFlow(Model):
 
     @abstractmethod
     def contour(self, region: Array, spacing: Spacing, stopping: Array, pressure: Array) -> Contour:
-        """A contour around `region`. `pressure` is the balloon times g to the power `pressure_fading`, or ±1 on strokes."""
+        """A contour around `region`. `pressure` is the balloon times a power of g, or ±1 on strokes."""
 
     def run(self, problem: Problem) -> Run:
         work = Workspace(problem)
         start = work.first_partition(shaded=True)
         stopping = stopping_function(work, self.edges)
         natural = 0.0 if work.unsupervised else 1.0 if problem.start is None else -1.0
-        pressure = (natural if self.balloon is None else self.balloon) * stopping**self.pressure_fading
+        pressure = (natural if self.balloon is None else self.balloon) * stopping**_PRESSURE_FADING
         contours = [
             self.contour(start.regions == k, work.spacing, stopping, work.hold_strokes(pressure.copy(), [k]))
             for k in start.movers
@@ -69,7 +70,7 @@ class EdgeFlow(Model):
 
         def one_round() -> Array:
             for contour in contours:
-                contour.advance(3 * steps_a_round(work))
+                contour.advance(3 * steps_a_round(work, far=True))
             return evolution.claimed([contour.phi for contour in contours])
 
         yield from evolution.settle("Seeking edges", one_round)
@@ -87,7 +88,7 @@ def stopping_function(work: Workspace, feature: str) -> Array:
     if feature == "phase":
         return edge_stopping(work.values[None], spacing, feature, work.mask)
     plateaus = mean_shift(work.values, work.spacing, bandwidth_for(work.noise), work.mask)
-    square = sum(along**2 for along in gradient(gaussian(plateaus, finest / 2, work.spacing), spacing))
-    inside = np.asarray(square if work.mask is None else square[work.mask])
+    square = np.square(gradient(gaussian(plateaus, finest / 2, work.spacing), spacing)).sum(axis=0)
+    inside = square if work.mask is None else square[work.mask]
     usual = max(9 * float(np.median(inside)), 0.01 * float(inside.max()), 1e-20)
     return np.asarray(1 / (1 + square / np.float32(usual)))

@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.features.edges import gradient
 from isofront.levelset.front import band_width
 from isofront.models.workspace import Partition, Workspace, boundary_faces
 from isofront.segmentation import Segmentation, Step
@@ -93,16 +92,25 @@ class Evolution:
         return fractions if self.work.mask is None else np.multiply(fractions, self.work.mask, out=fractions)
 
 
-def steps_a_round(work: Workspace) -> int:
-    """Enough for a front to cross a thick slice, and more in a large image, where relearning costs more."""
-    return int(max(10 * max(work.spacing) / min(work.spacing), 20, max(work.values.shape) / 8))
+def steps_a_round(work: Workspace, *, far: bool) -> int:
+    """Enough to cross a thick slice. A front with far to go takes more, and more still in a large image."""
+    steps = 10 * max(work.spacing) / min(work.spacing)
+    return int(max(steps, 20, max(work.values.shape) / 8) if far else steps)
 
 
 def _coverage(phi: Array, spacing: Spacing) -> Array:
     """The share of each voxel inside a front that is taken to be flat across it."""
-    squares = [np.square(along, out=along) for along in gradient(phi, (1.0,) * phi.ndim)]
-    width = np.clip(np.sqrt(reduce(np.add, squares)), min(spacing) / 2, max(spacing))
-    return np.asarray(np.clip(0.5 - phi / width, 0, 1))
+    coverage = (phi < 0).astype(np.float32)
+    near = np.unravel_index(np.flatnonzero(np.abs(phi) < max(spacing) / 2), phi.shape)
+    squares = np.zeros(len(near[0]), np.float32)
+    for axis, size in enumerate(phi.shape):
+        before, after = (
+            (*near[:axis], (near[axis] + by).clip(0, size - 1), *near[axis + 1 :]) for by in (-1, 1)
+        )
+        squares += (phi[after] - phi[before]) ** 2
+    width = np.clip(np.sqrt(squares) / 2, min(spacing) / 2, max(spacing))
+    coverage[near] = np.clip(0.5 - phi[near] / width, 0, 1)
+    return coverage
 
 
 _STILL_MOVING = f"The fronts were still moving after {MOST_ROUNDS} rounds. Start them nearer the boundary."

@@ -23,8 +23,8 @@ class GeodesicRegions(RegionFlow):
 
     name = "geodesic-regions"
 
-    def costs(self, counts: Array, noise: float) -> Array:
-        return np.stack([shortest_mixture_costs(histogram, noise) for histogram in counts])
+    def costs(self, work: Workspace, counts: Array) -> Array:
+        return np.stack([shortest_mixture_costs(histogram, work.noise) for histogram in counts])
 
     def boundary_terms(self, work: Workspace, costs: Array) -> BoundaryTerms:
         stopping = np.exp(boundary_probability(work, costs) ** 2 / np.float32(-2 * _BOUNDARY_SIGMA**2))

@@ -69,8 +69,8 @@ class Estimates:
 
     Attributes:
         scale: σ in mm. As wide as the thinnest class is thick, unless shading would change much across it.
-        fit_weights: Each cluster's β, inverse to the root of its spread, and scaled so that the data term is about 1 at
-            a class's mean.
+        fit_weights: Each cluster's β, inverse to the root of its spread, and scaled so that the data
+            term is about 1 at a class's mean.
         length_weight: λ on that scale, in mm. It grows with the noise.
     """
 

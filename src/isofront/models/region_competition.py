@@ -9,7 +9,7 @@ import numpy as np
 from isofront.arrays import Array
 from isofront.models.base import Run
 from isofront.models.evolution import Evolution
-from isofront.models.region_flow import BOUNDARY_COST, CENTRES, Contest, RegionFlow, gaussian_costs, moments
+from isofront.models.region_flow import CENTRES, Contest, RegionFlow, face_cost, gaussian_costs, moments
 from isofront.models.workspace import Partition, Workspace
 from isofront.problem import Problem
 
@@ -21,27 +21,28 @@ _ROUNDS_BETWEEN_MERGERS = 3
 class RegionCompetition(RegionFlow):
     """Describes each class by a Gaussian, and seeks the shortest description: equations 23 and 24.
 
-    With no strokes or start it begins with too many classes. Competition then alternates with merging the
-    pair that shortens the description most, until no pair does or the number asked for is left.
+    With no strokes, start or class count it begins with too many classes. Competition then alternates with merging the
+    pair that shortens the description most, until no pair does.
     """
 
     name = "region-competition"
 
-    def costs(self, counts: Array, noise: float) -> Array:
-        return gaussian_costs(*moments(counts, noise))
+    def costs(self, work: Workspace, counts: Array) -> Array:
+        return gaussian_costs(*moments(counts, work.noise))
 
     def run(self, problem: Problem) -> Run:
-        if problem.seeds is not None or problem.start is not None:
+        if problem.class_numbers:
             return (yield from super().run(problem))
-        work, wanted = Workspace(problem), problem.classes
-        count = wanted or len(work.clustered(None).numbers)
+        work = Workspace(problem)
+        count = len(work.clustered(None).numbers)
         evolution = Evolution(work, work.clustered(count + _SPARE_CLASSES))
-        while len(evolution.partition.numbers) > (wanted or 2):
+        while len(evolution.partition.numbers) > 2:
             contest = Contest(evolution, self)
             yield from evolution.settle("Merging regions", contest.refine, _ROUNDS_BETWEEN_MERGERS)
             counts = contest.counts()
             saving, pair = self._best_merger(work, evolution.partition, counts)
-            if saving < 0 and wanted is None:
+            # A rim of mixed voxels can shorten the description, but is no tissue.
+            if saving < 0 and contest.pure_counts()[1].all():
                 break
             evolution.partition = _merged(work, evolution.partition, counts, pair)
         return (yield from Contest(evolution, self).play())
@@ -52,14 +53,14 @@ class RegionCompetition(RegionFlow):
         """The most nats that merging two classes saves, and which they are."""
 
         def length(histogram: Array) -> float:
-            return float(self.costs(histogram[None], work.noise)[0] @ histogram)
+            return float(self.costs(work, histogram[None])[0] @ histogram)
 
         shared = _shared_boundaries(work, partition)
         parameters = math.log(counts.sum())
         return max(
             (
                 length(counts[j]) + length(counts[k]) - length(counts[j] + counts[k])
-                + self.smoothness * BOUNDARY_COST * shared[j, k] + parameters,
+                + self.smoothness * face_cost(work) * shared[j, k] + parameters,
                 (j, k),
             )
             for j, k in combinations(range(len(counts)), 2)

@@ -23,12 +23,11 @@ BoundaryTerms: TypeAlias = tuple[Array | float, list[Array] | None]
 BINS = 256
 CENTRES = (np.arange(BINS) + 0.5) / BINS
 
-# In nats: the cost of one voxel face of boundary, and the evidence at which one voxel counts as sure.
-BOUNDARY_COST = 1.5
+# In nats: the evidence at which one voxel counts as sure, and that past which a front gets no rougher.
 _SURE = 4.0
-# Keeps a front smooth, in voxels, however sure the voxels are.
-_LEAST_CURVATURE = 0.1
-_EVIDENCE_IN_WINDOW = 12.0
+_OVERWHELMING = 15.0
+# A window holds enough voxels for their mean speeds to add up to this.
+_POOLED_DRIVE = 3.0
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,8 @@ class RegionFlow(Model):
     )
 
     @abstractmethod
-    def costs(self, counts: Array, noise: float) -> Array:
-        """(classes, bins) in nats, from each class's histogram and the SD of the image's noise."""
-
-    def approach_costs(self, counts: Array, noise: float) -> Array:
-        """The costs that bring the fronts from the user's marks to the boundary."""
-        return self.costs(counts, noise)
+    def costs(self, work: Workspace, counts: Array) -> Array:
+        """(classes, bins) in nats, from each class's histogram."""
 
     def boundary_terms(self, work: Workspace, costs: Array) -> BoundaryTerms:
         """The curvature and the advection of equation 31, for a boundary of weight 1 mm."""
@@ -73,15 +68,16 @@ class Contest:
         partition = self.evolution.partition
         return histograms(self._bins, partition.regions, len(partition.numbers))
 
-    def pure_counts(self) -> Array:
+    def pure_counts(self) -> tuple[Array, Array]:
         """The same without the voxels on a boundary, whose mixed values would widen a small class.
 
-        A class that is nearly all boundary keeps them.
+        A class that is nearly all boundary keeps them, and is false in the second array.
         """
         partition, whole = self.evolution.partition, self.counts()
         interior = np.where(level_voxels(partition.regions, 1, None), partition.regions, len(whole))
         pure = histograms(self._bins, interior, len(whole))
-        return np.where((pure.sum(axis=1) > 0.1 * whole.sum(axis=1) + 10)[:, None], pure, whole)
+        thick = pure.sum(axis=1) > 0.1 * whole.sum(axis=1) + 10
+        return np.where(thick[:, None], pure, whole), thick
 
     def play(self) -> Run:
         if not self.work.unsupervised:
@@ -91,7 +87,7 @@ class Contest:
         return self.evolution.finish([front.phi for front in self._fronts])
 
     def _taught_counts(self) -> Array | None:
-        """Until the fronts arrive, the ground holds parts of every class. Its strokes, if it has any, do not."""
+        """Until the fronts arrive the ground holds parts of every class, so its strokes stand for it."""
         painted, classes = self.work.strokes
         ground = self.evolution.partition.ground
         if self.work.problem.start is not None or ground not in classes:
@@ -101,38 +97,39 @@ class Contest:
         return counts
 
     def _approach(self, taught: Array | None) -> Array:
-        counts = self.counts() if taught is None else taught
-        return self._move(counts, self._flow.approach_costs(counts, self.work.noise), pooled=True)
+        return self._move(self.counts() if taught is None else taught, far=True)
 
     def refine(self) -> Array:
-        counts = self.pure_counts()
-        return self._move(counts, self._flow.costs(counts, self.work.noise), pooled=False)
+        return self._move(self.pure_counts()[0], far=False)
 
-    def _move(self, counts: Array, costs: Array, *, pooled: bool) -> Array:
-        """One round. `pooled` averages weak evidence over a window, so that noise cannot pin a distant front."""
-        spacing, ndim = self.work.spacing, self._bins.ndim
-        costs = np.where(counts.any(axis=1, keepdims=True), costs, 1e9)
+    def _move(self, counts: Array, *, far: bool) -> Array:
+        """One round. For a front with far to go, weak evidence is pooled so that noise cannot pin it."""
+        spacing, present = self.work.spacing, counts.any(axis=1)
+        costs = np.where(present[:, None], self._flow.costs(self.work, counts), 1e9)
         curvature, advection = self._flow.boundary_terms(self.work, costs)
         for k, front in zip(self.evolution.partition.movers, self._fronts, strict=True):
             margins = np.delete(costs, k, axis=0).min(axis=0) - costs[k]
-            evidence = max(float(counts[k] @ np.minimum(margins, 1e4) / max(counts[k].sum(), 1)), 0.05)
-            sure = max(min(evidence, _against(counts, k, margins)), _SURE)
-            speed = np.clip(margins / sure, -1, 1).astype(np.float32).take(self._bins)
-            weight = self._flow.smoothness * max(BOUNDARY_COST / sure, _LEAST_CURVATURE) * min(spacing)
-            if pooled and evidence < _SURE:
-                window = (_EVIDENCE_IN_WINDOW / evidence) ** (1 / ndim) / (2 * math.sqrt(math.pi))
-                speed = np.clip(gaussian(speed, window * min(spacing), spacing) * (sure / evidence), -1, 1)
+            # Full speed is the usual margin in the class that is hardest to tell, so that a mixed voxel's
+            # speed follows its fractions.
+            usual = (np.quantile(margins, 0.5, weights=row, method="inverted_cdf") for row in counts[present])
+            sure = max(min(map(abs, usual)), _SURE)
+            speeds = np.clip(margins / sure, -1, 1)
+            speed = speeds.astype(np.float32).take(self._bins)
+            drive = max(float(counts[k] @ speeds / max(counts[k].sum(), 1)), 0.01)
+            if far and drive < 0.7:
+                window = (_POOLED_DRIVE / drive) ** (1 / speed.ndim) / (2 * math.sqrt(math.pi))
+                speed = np.clip(gaussian(speed, window * min(spacing), spacing) / drive, -1, 1)
+            bending = face_cost(self.work) * max(1 / sure, 1 / _OVERWHELMING)
+            weight = float(self._flow.smoothness * bending * min(spacing))
             pull = advection and [weight * along for along in advection]
             front.set_terms(self.work.hold_strokes(speed, [k]), weight * curvature, pull)
-            front.advance(steps_a_round(self.work))
+            front.advance(steps_a_round(self.work, far=far))
         return self.evolution.claimed([front.phi for front in self._fronts])
 
 
-def _against(counts: Array, k: int, margins: Array) -> float:
-    """The mean evidence against class k in the class that is most like it."""
-    others = np.delete(counts, k, axis=0)
-    others = others[others.any(axis=1)]
-    return float((others @ -margins / others.sum(axis=1)).min(initial=math.inf))
+def face_cost(work: Workspace) -> float:
+    """The nats that one voxel face of boundary costs. A surface bends in two directions, so it costs half."""
+    return 1.5 / (work.values.ndim - 1)
 
 
 def binned(values: Array) -> Array:

@@ -106,7 +106,7 @@ def _named(clusters: Partition, work: Workspace) -> Partition:
 
 
 def _among(regions: Array, classes: list[int]) -> Array:
-    return reduce(np.logical_or, (regions == k for k in classes))
+    return np.asarray(reduce(np.logical_or, (regions == k for k in classes)))
 
 
 def _between(nested: list[Array], rank: int) -> Array:

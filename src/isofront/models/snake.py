@@ -98,10 +98,10 @@ class _Curves:
         closed = np.append(curve, curve[0])
         along = np.cumsum(np.abs(np.diff(closed, prepend=closed[0])))
         count = min(round(along[-1] / gap), 20 * sum(self._shape))
-        return np.interp(np.linspace(0, along[-1], count, endpoint=False), along, closed)
+        return np.asarray(np.interp(np.linspace(0, along[-1], count, endpoint=False), along, closed))
 
     def _filled(self, fineness: int) -> Array:
-        """Where the curves wind positively, on a grid that many times finer. Loops that invert count for nothing."""
+        """Where the curves wind positively, on a finer grid. A loop that inverts counts for nothing."""
         height, width = (size * fineness for size in self._shape)
         crossings = np.zeros((height, width + 1), np.int16)
         for curve in self._curves:

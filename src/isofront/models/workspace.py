@@ -67,7 +67,7 @@ class Workspace:
         return painted, np.searchsorted(self.problem.class_numbers, seeds[painted])
 
     def hold_strokes(self, speed: Array, inside: list[int], push: float = 1.0) -> Array:
-        """Make `speed` carry a front over the strokes of the classes `inside` it, and back from the others."""
+        """Make `speed` carry a front over the strokes of the classes `inside` it, and off the others."""
         painted, classes = self.strokes
         speed[painted] = np.where(np.isin(classes, inside), push, -push)
         return speed if self.mask is None else np.multiply(speed, self.mask, out=speed)

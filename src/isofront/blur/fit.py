@@ -83,6 +83,11 @@ class Fit:
         return self.patch.background + float(self._parameters[_BACKGROUND]) * self.patch.contrast
 
     @property
+    def core_level(self) -> float:
+        """Above the background, over the contrast. It is 0 where there is no core."""
+        return float(self._parameters[_CORE])
+
+    @property
     def doubt(self) -> float:
         """The contrast's SD as a share of it, which is also the volume's."""
         return float(np.sqrt(self._covariance[_CONTRAST, _CONTRAST]) / abs(self._parameters[_CONTRAST]))
@@ -142,7 +147,8 @@ class Fit:
 
     def _unevenness(self) -> float:
         _, profile, residual = self._prediction
-        return unevenness(residual / self._parameters[_CONTRAST], profile, self.patch.usable, self.sigmas)
+        scaled = residual / self._parameters[_CONTRAST]
+        return unevenness(scaled, profile, self.patch.usable, self.patch.own, self.sigmas)
 
     def _drawn(self, rasters: list[Raster]) -> list[Array]:
         return [

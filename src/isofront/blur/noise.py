@@ -9,6 +9,8 @@ from isofront.blur.filters import blurring, filtered, whitening
 
 _MODEL_ERROR = 0.01  # Of the contrast: no blur is exactly Gaussian, however clean the scan.
 _MOST_CORRELATION = 0.7
+_MOST_WEIGHT_RATIO = 2.0
+_FLOOR = 1e-6  # For the variance of a scan with no noise.
 _STRAY_SDS = 3.0
 
 
@@ -29,9 +31,11 @@ class Noise:
         share = np.clip(profile, 0, 1) * usable
         # The fit absorbs a small object's broad noise, so the growth is read from the finest detail.
         detail = _detail(residual * usable, np.full(residual.ndim, 0.5)) ** 2
-        detail /= np.average(detail[around], weights=trust[around] ** 2) + _MODEL_ERROR**2 / 100
+        detail /= np.average(detail[around], weights=trust[around] ** 2) + _FLOOR
         growth = max(np.sum((detail - 1) * share) / (np.sum(share**2) + 1e-6), -0.5)
-        variance = (base + _MODEL_ERROR**2 / 100) * (1 + growth * share) + _MODEL_ERROR**2
+        # The quiet outskirts must not rule the fit: there the blur's tail and the background are least sure.
+        relative = np.maximum(1 + growth * share, (1 + growth) / _MOST_WEIGHT_RATIO)
+        variance = (base + _FLOOR) * relative + _MODEL_ERROR**2
         weights = (trust / np.sqrt(variance)).astype(np.float32)
         return cls(
             weights,
@@ -51,7 +55,7 @@ class Noise:
         return float(np.clip(np.sum(wanted * found) / (np.sum(wanted) * self.count), 0.7, 10))
 
 
-def unevenness(residual: Array, profile: Array, usable: Array, sigmas: Array) -> float:
+def unevenness(residual: Array, profile: Array, usable: Array, own: Array, sigmas: Array) -> float:
     """The RMS of what the fit leaves in the object at the blur's scale, beyond what noise would leave."""
     within, around = usable & (profile > 0.25 * profile.max()), usable & (profile < 0.1)
     if not (within.any() and around.any()):
@@ -63,6 +67,9 @@ def unevenness(residual: Array, profile: Array, usable: Array, sigmas: Array) ->
     # adds more fine detail than higher counts do.
     noise = min(_spread(broad[around]), 1.5 * _spread(fine[around]))
     noise *= min(_spread(fine[within]) / _spread(fine[around]), 2.0)
+    # A fainter part that the shape left out counts too, if it is labelled and more than a sliver.
+    left_out = own & ~within & (broad > max(4 * noise, 0.15))
+    within |= left_out & (left_out.sum() > 0.05 * own.sum())
     samples = within.sum() / np.prod(2.5 * widths)
     return float(np.sqrt(max(np.mean(broad[within] ** 2) - noise**2 * (1 + 2 * np.sqrt(2 / samples)), 0)))
 

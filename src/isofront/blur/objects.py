@@ -1,20 +1,23 @@
 """The true fractions of blurred objects: which objects qualify, and what they learn from each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import tee
 
 import numpy as np
 from scipy import ndimage
+from threadpoolctl import threadpool_limits
 
-from isofront.arrays import Array, Box, Spacing, bounding_box
+from isofront.arrays import Array, Spacing, bounding_box
 from isofront.blur.fit import Belief, Fit
-from isofront.blur.patch import UNMARKED, Patch, Scan, cut_out, grown, is_compact
+from isofront.blur.patch import UNMARKED, Patch, Scan, cut_out, is_compact
 from isofront.blur.pooling import known_blur, shared_contrasts, vague_blur
 from isofront.blur.sharpened import Sharpened, placed
-from isofront.blur.uneven import local_fractions
+from isofront.blur.uneven import uneven_shape
 from isofront.features.smoothing import FWHM_PER_SIGMA
 
 _LEAST_SIGMA = 1.1 / FWHM_PER_SIGMA  # Voxels.
+_WARMEST_CORE = 0.25
 _MOST_DOUBT = 0.35
 _BLUR_VARIATION = 0.03  # Between the objects of one scan.
 _TRIES = 3  # Objects that fail to prove a blur before the search ends, unless more are painted.
@@ -46,35 +49,36 @@ def sharpen(
         if np.count_nonzero(labels == ground) < _LEAST_GROUND * np.count_nonzero(labels != UNMARKED):
             return None  # Tissues side by side, as in a brain.
         strokes = np.broadcast_to(np.uint8(UNMARKED), labels.shape)
-    scan, voxel = (
-        Scan(values, labels, strokes, _connected_objects(labels, ground), spacing),
-        np.array(spacing),
-    )
-    blur = None if fwhm is None else known_blur(fwhm / FWHM_PER_SIGMA, values.ndim)
-    fits: list[Fit] = []
-    shapes: list[tuple[Patch, Array]] = []
-    done: set[int] = set()
-    for tried, (number, extent, painted) in enumerate(_candidates(scan)):
-        if blur is None and tried >= _TRIES and not painted:
-            break
-        patch = None if number in done else cut_out(scan, number, extent)
-        if patch is None or not done.isdisjoint(patch.members.tolist()):
-            continue
-        done.update(patch.members.tolist())
-        if (fit := _fitted(scan, patch, blur)) is not None and (painted or fit.doubt < _MOST_DOUBT):
-            fits.append(fit)
-            blur = fit.blur
-        elif fwhm is not None:
-            shape = _uneven_shape(scan, patch, fwhm / FWHM_PER_SIGMA / voxel)
-            shapes += [] if shape is None else [(patch, shape)]
-    if blur is None or not (fits or shapes):
+    scan = Scan(values, labels, strokes, _connected_objects(labels, ground), spacing)
+    # The products are small. BLAS's threads would only wait on each other, and change the rounding.
+    with threadpool_limits(1, "blas"):
+        return _sharpened(scan, fwhm)
+
+
+def _sharpened(scan: Scan, fwhm: float | None) -> Sharpened | None:
+    voxel = np.array(scan.spacing)
+    ahead, patches = tee(_patches(scan))
+    first = None
+    if fwhm is not None:
+        blur = known_blur(fwhm / FWHM_PER_SIGMA, len(voxel))
+    elif (first := _first_blurred(ahead, voxel)) is not None:
+        blur = first.blur
+    else:
         return None
+    fits, shapes = [], []
+    for patch in filter(None, (patch for patch, _ in patches)):
+        fit = first if first is not None and patch is first.patch else _fitted(patch, voxel, blur)
+        # A whole organ shows the blur, whatever part of it the strokes mean.
+        blur = blur if fit is None else fit.blur
+        if fit is not None and _agrees(scan, fit):
+            fits.append(fit)
+        elif fwhm is not None and (shape := uneven_shape(scan, patch, blur.sigmas / voxel)) is not None:
+            shapes.append((patch, shape))
     if len(fits) > 1:
         _pool(fits, blur)
     shapes += [(fit.patch, fit.fractions()) for fit in fits]
-    return Sharpened(
-        tuple((blur.sigmas * FWHM_PER_SIGMA).tolist()), placed(scan, shapes, blur.sigmas / voxel)
-    )
+    fwhms = tuple((blur.sigmas * FWHM_PER_SIGMA).tolist())
+    return Sharpened(fwhms, placed(scan, shapes, blur.sigmas / voxel)) if shapes else None
 
 
 def _connected_objects(labels: Array, ground: int) -> Array:
@@ -89,8 +93,8 @@ def _connected_objects(labels: Array, ground: int) -> Array:
     return objects
 
 
-def _candidates(scan: Scan) -> Iterator[tuple[int, Box, bool]]:
-    """Each object's number and extent, and whether it is painted.
+def _patches(scan: Scan) -> Iterator[tuple[Patch | None, bool]]:
+    """Each object's patch, if it has one, and whether it is painted.
 
     The painted come first, and large ones before small, because they say most about the blur.
     """
@@ -100,22 +104,34 @@ def _candidates(scan: Scan) -> Iterator[tuple[int, Box, bool]]:
     box, numbers = bounding_box(filled), scan.objects[filled]
     extents, sizes = ndimage.find_objects(scan.objects[box]), np.bincount(numbers)
     painted = np.bincount(numbers, scan.strokes[filled] != UNMARKED) > 0
+    done: set[int] = set()
     for number in np.lexsort((-sizes, ~painted)).tolist():
-        if painted[number] or sizes[number] >= 2**filled.ndim:
+        if number not in done and (painted[number] or sizes[number] >= 2**filled.ndim):
             sides = zip(box, extents[number - 1], strict=True)
-            yield number, tuple(slice(a.start + b.start, a.start + b.stop) for a, b in sides), painted[number]
+            patch = cut_out(scan, number, tuple(slice(a.start + b.start, a.start + b.stop) for a, b in sides))
+            members = [] if patch is None else patch.members.tolist()
+            if done.isdisjoint(members):
+                done.update(members)
+                yield patch, painted[number]
 
 
-def _fitted(scan: Scan, patch: Patch, blur: Belief | None) -> Fit | None:
+def _first_blurred(patches: Iterable[tuple[Patch | None, bool]], voxel: Array) -> Fit | None:
+    for tried, (patch, painted) in enumerate(patches):
+        if tried >= _TRIES and not painted:
+            break
+        if patch is not None and not _looks_sharp(patch):
+            fit = _fitted(patch, voxel, vague_blur(patch.sigmas * patch.bins * voxel, voxel))
+            if fit is not None and _proves_blur(fit):
+                return fit
+    return None
+
+
+def _fitted(patch: Patch, voxel: Array, blur: Belief) -> Fit | None:
     """None unless a blurred, even shape explains the patch."""
-    voxel = np.array(scan.spacing)
-    if (blur is None and _looks_sharp(patch)) or not is_compact(patch.outline):
+    if not is_compact(patch.outline):
         return None
-    prior = blur or vague_blur(patch.sigmas * patch.bins * voxel, voxel)
-    fit = Fit(patch, voxel, prior)
-    if not fit.settle(prior) or (blur is None and not _proves_blur(fit)):
-        return None
-    return fit if _agrees(scan, patch, fit.fractions(), fit.sigmas * patch.bins) else None
+    fit = Fit(patch, voxel, blur)
+    return fit if fit.settle(blur) else None
 
 
 def _looks_sharp(patch: Patch) -> bool:
@@ -131,14 +147,17 @@ def _proves_blur(fit: Fit) -> bool:
     return bool(np.sort(least)[-2] > _LEAST_SIGMA and fit.doubt < _MOST_DOUBT)
 
 
-def _agrees(scan: Scan, patch: Patch, fractions: Array, sigmas: Array) -> bool:
+def _agrees(scan: Scan, fit: Fit) -> bool:
     """Whether the shape is the object that the strokes and the labels mean."""
+    patch = fit.patch
     strokes, own = scan.strokes[patch.box], np.isin(scan.objects[patch.box], patch.members)
-    profile = ndimage.gaussian_filter(fractions, sigmas)
+    profile = ndimage.gaussian_filter(fit.fractions(), fit.sigmas * patch.bins)
     reached = profile > 0.1 * profile.max()
     painted = own & (strokes == patch.label)
     return bool(
-        np.mean(ndimage.binary_fill_holes(reached)[own]) > 0.7
+        fit.core_level < _WARMEST_CORE
+        and (painted.any() or fit.doubt < _MOST_DOUBT)
+        and np.mean(ndimage.binary_fill_holes(reached)[own]) > 0.7
         and np.sum(painted & ~reached) <= 0.1 * np.sum(painted)
         and not np.any(profile[strokes == patch.surround] > 0.75)
     )
@@ -153,14 +172,3 @@ def _pool(fits: list[Fit], blur: Belief) -> None:
     for fit, contrast in zip(fits, shared_contrasts(contrasts, backgrounds, doubts), strict=True):
         if abs(contrast / fit.contrast - 1) > 0.005:
             fit.refine(blur, contrast)
-
-
-def _uneven_shape(scan: Scan, patch: Patch, sigmas: Array) -> Array | None:
-    """None for thin or branching tissue, and for a speck that the blur would erase."""
-    labels, own = scan.labels[patch.box], np.isin(scan.objects[patch.box], patch.members)
-    if not is_compact(own):
-        return None
-    usable = own | ~grown((labels != patch.surround) & ~own, 2)
-    excess = np.where(usable, (scan.values[patch.box] - patch.background) / patch.contrast, 0)
-    fractions = local_fractions(excess, own, usable, sigmas)
-    return fractions if fractions.max() > 0.5 else None

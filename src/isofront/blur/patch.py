@@ -13,6 +13,7 @@ UNMARKED = 255
 
 _SMOOTHING = 0.7  # Voxels.
 _LEAST_FILL = 0.6
+_DAB_VOXELS = 10
 _MOST_VOXELS = 40_000
 _LEAST_CONTRAST = 3.0  # In SDs of the smoothed surroundings.
 
@@ -40,6 +41,7 @@ class Patch:
         background: The scan's value at 0.
         contrast: The scan's value at 1, less the background.
         usable: False on other objects and their spill, and outside the mask.
+        own: The voxels that have the label.
         outline: The voxels above half of the contrast.
         sigmas: A first guess at the blur along each axis, in this grid's voxels.
     """
@@ -53,14 +55,22 @@ class Patch:
     background: float
     contrast: float
     usable: Array
+    own: Array
     outline: Array
     sigmas: Array
 
 
 def cut_out(scan: Scan, number: int, extent: Box) -> Patch | None:
     """None where the object does not stand out from surroundings that enclose it."""
+    patch = _grown_patch(scan, number, extent, 5)
+    if patch is None and max(box_shape(extent)) < _DAB_VOXELS:
+        return _grown_patch(scan, number, extent, 14)  # A dab may lie deep inside its object.
+    return patch
+
+
+def _grown_patch(scan: Scan, number: int, extent: Box, margin: int) -> Patch | None:
     shape = scan.values.shape
-    box = padded_box(extent, [5 + size // 6 for size in box_shape(extent)], shape)
+    box = padded_box(extent, [margin + size // 6 for size in box_shape(extent)], shape)
     members, patch = np.array([number]), None
     for _ in range(5):  # The label may be a mere dab, so the box grows until it holds the whole spill.
         if (patch := _patch_in(scan, members, box)) is None:
@@ -121,7 +131,9 @@ def _patch_in(scan: Scan, members: Array, box: Box) -> Patch | None:
     usable = ~(grown(others, 2) & ~(outline | own)) & ~others
     values = (values - background) / contrast
     sigmas = _edge_sigmas(smooth, outline)
-    return Patch(label, surround, joined, box, bins, values, background, contrast, usable, outline, sigmas)
+    return Patch(
+        label, surround, joined, box, bins, values, background, contrast, usable, own, outline, sigmas
+    )
 
 
 def _bins_for(shape: tuple[int, ...], spacing: Spacing) -> Array:

@@ -29,7 +29,8 @@ class Race:
     def __str__(self):
         return (
             f"{self.work}: {self.seconds * 1000:.0f} ms at Dice {self.dice:.3f}, against "
-            f"{self.peer_seconds:.2f} s at Dice {self.peer_dice:.3f}: {self.peer_seconds / self.seconds:.0f} times"
+            f"{self.peer_seconds:.2f} s at Dice {self.peer_dice:.3f}: "
+            f"{self.peer_seconds / self.seconds:.0f} times"
         )
 
 

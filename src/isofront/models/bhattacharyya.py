@@ -34,7 +34,7 @@ class Bhattacharyya(RegionFlow):
         return np.asarray((weights @ roots / roots - overlaps) / (2 * areas[:, None]))
 
     def first_partition(self, work: Workspace) -> Partition:
-        """With no marks, the image is divided by intensity or by local spread, whichever is shorter to describe."""
+        """With no marks: a division by intensity or by local spread, whichever is shorter to describe."""
         by_level = work.first_partition()
         if not work.unsupervised:
             return by_level

@@ -21,8 +21,8 @@ _ROUNDS_BETWEEN_MERGERS = 3
 class RegionCompetition(RegionFlow):
     """Describes each class by a Gaussian, and seeks the shortest description: equations 23 and 24.
 
-    With no strokes, start or class count it begins with too many classes. Competition then alternates with merging the
-    pair that shortens the description most, until no pair does.
+    With no strokes, start or class count it begins with too many classes. Competition then alternates with
+    merging the pair that shortens the description most, until no pair does.
     """
 
     name = "region-competition"

@@ -104,7 +104,7 @@ class Contest:
 
     def _move(self, counts: Array, *, far: bool) -> Array:
         """One round. For a front with far to go, weak evidence is pooled so that noise cannot pin it."""
-        spacing, present = self.work.spacing, counts.any(axis=1)
+        spacing, present = self.work.spacing, counts.sum(axis=1) > 0
         costs = np.where(present[:, None], self._flow.costs(self.work, counts), 1e9)
         curvature, advection = self._flow.boundary_terms(self.work, costs)
         for k, front in zip(self.evolution.partition.movers, self._fronts, strict=True):

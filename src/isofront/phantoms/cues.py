@@ -34,17 +34,17 @@ def multimodal(*, seed: int = 0) -> Phantom:
     return _object_on_ground(values, (inside > 0.5) * 1.0)
 
 
-def step_to_ridge(*, seed: int = 0) -> Phantom:
+def step_to_ridge(depth: float = 40.0, *, seed: int = 0) -> Phantom:
     """A disc (2) of radius 36 on a ground (1), whose boundary changes in kind as a fascia's does.
 
     At the top it is a step down of 80. Towards the bottom the step fades to nothing, and a thin dark line
-    of depth 40 takes its place. The noise has SD 5.
+    of this `depth` takes its place. The noise has SD 5.
     """
     x, y = _CANVAS.centres
     inside = _CANVAS.fractions(lambda at: (np.hypot(*at) < 36).astype(int), 2, (8, 8))[1]
     step = np.clip(0.5 - x / 50, 0, 1)
     line = np.exp(-0.5 * (np.hypot(x, y) - 36) ** 2)
-    values = 160 - 80 * step * (1 - inside) - 40 * (1 - step) * line
+    values = 160 - 80 * step * (1 - inside) - depth * (1 - step) * line
     return _object_on_ground(values + np.random.default_rng(seed).normal(0, 5, _CANVAS.shape), inside)
 
 

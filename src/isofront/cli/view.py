@@ -6,8 +6,9 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
+from isofront.api.job import image_sources
+from isofront.cli.options import add_reading_options
 from isofront.errors import InputError
-from isofront.image import Source
 
 QT_BINDINGS = ("PySide6", "PyQt6", "PyQt5")
 
@@ -22,12 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--seeds", action="append", metavar="FILE", help="strokes or points to begin with")
     parser.add_argument("--mask", metavar="FILE", help="where to segment")
-    parser.add_argument("--series", help="the number, UID or description of a DICOM series")
-    parser.add_argument("--suv", action="store_true", help="read DICOM PET as SUV by body weight")
-    parser.add_argument("--frame", type=int, metavar="N", help="one volume of a 4D scan, from 0")
-    parser.add_argument(
-        "--channel-axis", type=int, metavar="AXIS", help="-1: a 4D scan's volumes are channels"
-    )
+    add_reading_options(parser.add_argument_group("how to read the image").add_argument)
 
 
 def run(args: Namespace) -> None:
@@ -40,8 +36,10 @@ def run(args: Namespace) -> None:
     # Reading comes first, so that a wrong path is told at once and on the terminal.
     document = None
     if args.images:
-        sources = [Source(path, args.series, args.suv, args.frame) for path in args.images]
-        document = Document.open(sources, args.channel_axis)
+        sources = image_sources(args.images, args.series, suv=args.suv, frame=args.frame)
+        document = Document.open(
+            sources, spacing=args.spacing, channel_axis=args.channel_axis, unit=args.unit
+        )
         if args.mask:
             document.take_mask(args.mask)
         if args.seeds:

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
     QButtonGroup,
     QCheckBox,
@@ -21,13 +21,14 @@ from isofront.viewer.chart import MixtureChart
 from isofront.viewer.classes import ClassTable
 from isofront.viewer.form import MethodForm
 
+WIDTH = 360
 ALERT_STYLE = "background: #fff3e6; color: #1b2129; border-left: 4px solid #d55e00; padding: 4px;"
 
 
 class Controls(QScrollArea):
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
-        self.setMinimumWidth(350)
+        self.setMinimumWidth(WIDTH)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.open_button, self.open_menu = QPushButton("Open"), QMenu(self)
         self.open_button.setMenu(self.open_menu)
@@ -75,6 +76,9 @@ class Controls(QScrollArea):
             for widget in row:
                 line.addWidget(widget, 1)
         column.addStretch()
+
+    def sizeHint(self) -> QSize:  # noqa: N802
+        return QSize(WIDTH, super().sizeHint().height())
 
     def say(self, status: str, *alerts: str) -> None:
         """Show what is going on, and below it any errors or warnings."""

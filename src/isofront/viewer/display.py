@@ -16,7 +16,7 @@ from isofront.viewer.jobs import Job, Jobs
 from isofront.viewer.stage import Stage
 
 IN_3D = 3  # The last of the plane buttons.
-LABELS, UNCERTAINTY = "labels", "uncertainty"
+LABELS, OUTLINES, UNCERTAINTY = "labels", "outlines", "uncertainty"
 
 
 class Display:
@@ -30,6 +30,7 @@ class Display:
         for index, button in enumerate(controls.planes.buttons()):
             button.setVisible(len(names) > 2)
             button.setText(names[index % len(names)])
+        controls.overlay.clear()
         self.compass.face(self._flat_plane)
         self.compass.go_to(tuple(size // 2 for size in document.image.shape))
         viewer.dims.events.ndisplay.connect(self._follow_dimensions)
@@ -37,6 +38,7 @@ class Display:
         self._follow_plane()
 
     def close(self) -> None:
+        self._drop_surfacing()
         self._viewer.dims.events.ndisplay.disconnect(self._follow_dimensions)
         self._viewer.dims.events.order.disconnect(self._follow_plane)
         self.compass.close()
@@ -54,8 +56,7 @@ class Display:
             self.compass.face(self._flat_plane)
 
     def show_result(self) -> None:
-        result, overlay = self._document.result, self._controls.overlay
-        if result is None:
+        if (result := self._document.result) is None:
             self.stage.show_labels(None, whole_box([0] * len(self._document.image.shape)), None)
         else:
             labels = result.labels
@@ -64,13 +65,13 @@ class Display:
             )
         self.list_overlays()
         self.show_overlay()
-        overlay.setEnabled(result is not None)
 
     def list_overlays(self) -> None:
         result, overlay = self._document.result, self._controls.overlay
         chosen = overlay.currentData()
         overlay.clear()
         overlay.addItem("Show labels", LABELS)
+        overlay.addItem("Show outlines", OUTLINES)
         if result is not None:
             for number in result.classes:
                 overlay.addItem(f"Fraction: {self._document.styles[number].name}", number)
@@ -78,11 +79,15 @@ class Display:
                 overlay.addItem("Uncertainty", UNCERTAINTY)
         overlay.setCurrentIndex(max(overlay.findData(chosen), 0))
 
+    def choose_overlay(self) -> None:
+        self.stage.show_as_outlines(self._controls.overlay.currentData() == OUTLINES)
+        self.show_overlay()
+
     def show_overlay(self) -> None:
         result, overlay = self._document.result, self._controls.overlay
         if self.in_3d:
             self._show_surfaces()
-        elif result is None or overlay.currentData() == LABELS:
+        elif result is None or overlay.currentData() in (LABELS, OUTLINES):
             self.stage.show_map("", None)
         else:
             chosen = overlay.currentData()
@@ -99,9 +104,12 @@ class Display:
         overlay.setCurrentIndex(max(overlay.findData(UNCERTAINTY), 0))
         self.show_overlay()
 
-    def _show_surfaces(self) -> None:
+    def _drop_surfacing(self) -> None:
         if self._surfacing is not None:
             self._surfacing.stopped = True
+
+    def _show_surfaces(self) -> None:
+        self._drop_surfacing()
         if (result := self._document.result) is not None:
             self._surfacing = self._jobs.start(lambda _: _meshes(result), self.stage.show_surfaces)
 
@@ -113,8 +121,7 @@ class Display:
         if self.in_3d:
             self.compass.face_front()
         else:
-            if self._surfacing is not None:
-                self._surfacing.stopped = True
+            self._drop_surfacing()
             self.stage.show_surfaces({})
             self.compass.face(self._flat_plane)
             self.stage.paint_with(self.stage.strokes.selected_label)

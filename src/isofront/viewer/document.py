@@ -14,11 +14,10 @@ from isofront.api.result import Result
 from isofront.api.run import Progress, segment
 from isofront.api.sources import open_image
 from isofront.api.strokes import Strokes
-from isofront.arrays import Array
+from isofront.arrays import Array, numbers_in
 from isofront.image import ClassStyle, Image, Source
 from isofront.io.folder import RECORD
 from isofront.io.formats import reading
-from isofront.io.labels import numbers_in
 from isofront.models.base import Model
 from isofront.palette import complete_styles
 
@@ -49,18 +48,18 @@ class Document:
     mask: Array | None = None
 
     @classmethod
-    def of_images(cls, images: Sequence[Image], channel_axis: int | None = None) -> "Document":
-        image = read_channels(images, None, None).image
-        return cls(image, {"image": images, "channel_axis": channel_axis}, np.zeros(image.shape, np.uint8))
+    def of_images(cls, images: Sequence[Image], **options: Any) -> "Document":
+        """`options` are those of `segment` that say how to read an image."""
+        image = read_channels(images, options.get("spacing"), options.get("channel_axis")).image
+        return cls(image, {"image": images, **options}, np.zeros(image.shape, np.uint8))
 
     @classmethod
-    def open(cls, sources: Sequence[Source], channel_axis: int | None = None) -> "Document":
+    def open(cls, sources: Sequence[Source], **options: Any) -> "Document":
         """Open images as channels, or a saved result by its folder or its record."""
         folder = saved_folder(sources[0].path)
         if folder is None or len(sources) > 1:
-            return cls.of_images(
-                [open_image(each, "The image", channel_axis) for each in sources], channel_axis
-            )
+            images = [open_image(each, "The image", options.get("channel_axis")) for each in sources]
+            return cls.of_images(images, **options)
         result = load_result(folder)
         strokes = np.zeros(result.image.shape, np.uint8) if result.seeds is None else result.seeds.copy()
         arguments = {name: value for name, value in result.arguments.items() if name != "classes"}

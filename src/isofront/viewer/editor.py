@@ -1,5 +1,6 @@
 """The loop of painting and segmenting, for one open document."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +18,7 @@ from isofront.viewer.display import Display
 from isofront.viewer.document import Document, same_strokes
 from isofront.viewer.jobs import Job, Jobs
 
-SECONDS_BETWEEN_FRAMES = 0.06
+SECONDS_BETWEEN_FRAMES = 0.1
 PAUSE_AFTER_STROKE_MS = 200
 
 
@@ -44,6 +45,7 @@ class Editor:
             self.display.go_to_result(document.result)
 
     def close(self) -> None:
+        self._drop_run()
         self._pause.stop()
         for event in self._stroke_events:
             event.disconnect(self._wait_for_pause)
@@ -104,15 +106,21 @@ class Editor:
         self.display.list_overlays()
 
     def _reporter(self, job: Job) -> Callable[[Step], None]:
-        next_frame = 0.0
+        """Frames take a bounded share of the time however slowly they draw, and a quick run has none."""
+        next_frame = time.perf_counter() + SECONDS_BETWEEN_FRAMES
 
         def report(step: Step) -> None:
             nonlocal next_frame
             job.check()
             if (now := time.perf_counter()) >= next_frame:
-                job.tell(self._show_step, step, step.labels().copy())
-                # Frames take a bounded share of the time, however large they are.
-                next_frame = now + max(SECONDS_BETWEEN_FRAMES, 8 * (time.perf_counter() - now))
+                next_frame = math.inf
+                job.tell(show, step, step.labels().copy(), now)
+
+        def show(step: Step, labels: Array, since: float) -> None:
+            nonlocal next_frame
+            self._show_step(step, labels)
+            now = time.perf_counter()
+            next_frame = now + max(SECONDS_BETWEEN_FRAMES, 3 * (now - since))
 
         return report
 

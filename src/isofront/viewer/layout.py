@@ -38,6 +38,12 @@ class Layout:
     def scale(self) -> tuple[float, ...]:
         return tuple(self.image.spacing[axis] for axis in self.axes)
 
+    @property
+    def axis_names(self) -> tuple[str, ...]:
+        """For napari's sliders: each steps through one plane."""
+        names = {plane.through: plane.name for plane in self.planes}
+        return tuple(names.get(axis, str(axis)) for axis in self.axes)
+
     def shown(self, array: Array) -> Array:
         """A view in napari's order, so that painting on it paints the array. Channels stay last."""
         turned = array.transpose(*self.axes, *range(len(self.axes), array.ndim))

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import napari
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import QEvent, Qt, QTimer
 from qtpy.QtWidgets import QWidget
 
+from isofront.api.saving import check_folder
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.io.folder import owned_files
@@ -17,11 +18,13 @@ from isofront.viewer.controls import Controls
 from isofront.viewer.document import Document, same_strokes, sources_in
 from isofront.viewer.editor import Editor
 from isofront.viewer.jobs import Jobs
-from isofront.viewer.scan_layers import DOCUMENT, document_of, scan_layer_data
-from isofront.viewer.stage import OVERLAY, remove_overlays
+from isofront.viewer.scan_layers import DOCUMENT, OVERLAY, document_of, show_only
 
 HOW_TO_START = "Open a scan, a picture or a saved result."
-HOW_TO_PAINT = "Click a class and paint a stroke in it, do the same for the others, then press Segment."
+HOW_TO_PAINT = (
+    "Click a class and paint a stroke in it, do the same for the others, then press Segment. "
+    "Ctrl and the wheel step through slices; hold Space to pan."
+)
 
 
 class Panel(Controls):
@@ -49,6 +52,7 @@ class Panel(Controls):
     def save(self, folder: Path) -> None:
         """Bring the result up to date with the strokes and the form, then write it."""
         editor = self._editor()
+        check_folder(folder, overwrite=True)
         if owned_files(folder) and not dialogs.confirm(self, f"Replace the result in {folder}?"):
             return
 
@@ -65,6 +69,16 @@ class Panel(Controls):
             self.jobs.start(lambda _: result.save(folder, overwrite=True), done)
 
         editor.segment(then=write)
+
+    def changeEvent(self, event: QEvent) -> None:  # noqa: N802
+        """napari closes a panel by orphaning it. The layers stay, and a new panel takes them up again."""
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.jobs.stop_all()
+            self._viewer.layers.events.inserted.disconnect(self._notice_layer)
+            if self.editor is not None:
+                self.editor.close()
+                self.editor = None
 
     def _connect(self) -> None:
         for title, action in (
@@ -83,10 +97,9 @@ class Panel(Controls):
         self._on(self.classes.chosen, lambda number: self._editor().choose_class(number))
         self._on(self.classes.restyled, lambda number, style: self._editor().restyle(number, style))
         self._on(self.planes.idClicked, lambda index: self._editor().display.choose_plane(index))
-        self._on(self.overlay.activated, lambda _: self._editor().display.show_overlay())
-        self.jobs.changed.connect(self._enable)
+        self._on(self.overlay.activated, lambda _: self._editor().display.choose_overlay())
+        self.jobs.changed.connect(self._enable, Qt.ConnectionType.QueuedConnection)
         self._viewer.layers.events.inserted.connect(self._notice_layer)
-        self.destroyed.connect(self.jobs.stop_all)
 
     def _on(self, signal: Any, action: Callable[..., object]) -> None:
         signal.connect(lambda *values: self._attempt(action, *values))
@@ -124,23 +137,11 @@ class Panel(Controls):
         self.stop_button.setEnabled(editor is not None and editor.running)
 
     def show_document(self, document: Document) -> None:
-        viewer = self._viewer
         if self.editor is not None:
-            self.editor.stop()
             self.editor.close()
-            earlier, self.editor = self.editor, None
-            remove_overlays(viewer)
-            for layer in earlier.display.stage.scans:
-                if (
-                    earlier.document is not document
-                    and earlier.document.image.source
-                    and layer in viewer.layers
-                ):
-                    viewer.layers.remove(layer)
-        if not any(layer.metadata.get(DOCUMENT) is document for layer in viewer.layers):
-            for data, options, _ in scan_layer_data(document):
-                viewer.add_image(data, **options)
-        self.editor = Editor(viewer, document, self, self.jobs)
+            self.editor = None
+        show_only(self._viewer, document)
+        self.editor = Editor(self._viewer, document, self, self.jobs)
         self._enable()
         if document.result is None:
             self.say(HOW_TO_PAINT, *document.image.warnings)
@@ -165,13 +166,18 @@ class Panel(Controls):
         document = self._editor().document
         if paths := dialogs.ask_for_files(self, "Open strokes: label images or points", self._near()):
             document.take_strokes(paths)
-            self.show_document(document)
+            self._show_changed(document)
 
     def _add_mask(self) -> None:
         document = self._editor().document
         if paths := dialogs.ask_for_files(self, "Open a mask", self._near()):
             document.take_mask(paths[0])
-            self.show_document(document)
+            self._show_changed(document)
+
+    def _show_changed(self, document: Document) -> None:
+        self.show_document(document)
+        if document.result is not None:
+            self._editor().segment()
 
     def _save_as(self) -> None:
         if folder := dialogs.ask_for_folder(self, "Choose or make a folder for the result", self._near()):

@@ -7,7 +7,7 @@ from typing import Any
 from isofront.image import Source
 
 
-def reader_for(paths: str | list[str]) -> Callable[[str | list[str]], list[Any]]:
+def reader_for(path: str | list[str]) -> Callable[[str | list[str]], list[Any]]:
     return _read
 
 

@@ -14,13 +14,19 @@ from isofront.viewer.layout import Layout
 
 # The key in a scan layer's metadata that holds its document, which so outlives the panel.
 DOCUMENT = "isofront"
+# The key that marks the layers of strokes and results.
+OVERLAY = "isofront overlay"
 
 
 def scan_layer_data(document: Document) -> list[tuple[Any, dict[str, Any], str]]:
     """napari's layer data for each channel. The first is on top."""
     image, layout = document.image, Layout.of(document.image)
     name = "Image" if image.source is None else image.source.path.name
-    shared = {"scale": layout.scale, "units": "mm" if image.calibrated else None}
+    shared = {
+        "scale": layout.scale,
+        "axis_labels": layout.axis_names,
+        "units": "mm" if image.calibrated else None,
+    }
     if is_colour(image):
         options = {"name": name, "rgb": True, "metadata": {DOCUMENT: document}}
         return [(layout.shown(image.data), shared | options, "image")]
@@ -35,6 +41,19 @@ def scan_layer_data(document: Document) -> list[tuple[Any, dict[str, Any], str]]
         }
         layers.append((layout.shown(image.channels[index]), shared | options, "image"))
     return layers[::-1]
+
+
+def show_only(viewer: Any, document: Document) -> None:
+    """Leave the document's scan in view with nothing over it. Layers that others opened are only hidden."""
+    for layer in list(viewer.layers):
+        owner = layer.metadata.get(DOCUMENT)
+        if OVERLAY in layer.metadata or (owner not in (None, document) and owner.image.source):
+            viewer.layers.remove(layer)
+        elif owner is not None:
+            layer.visible = owner is document
+    if not any(layer.metadata.get(DOCUMENT) is document for layer in viewer.layers):
+        for data, options, _ in scan_layer_data(document):
+            viewer.add_image(data, **options)
 
 
 def document_of(layer: Any) -> Document:

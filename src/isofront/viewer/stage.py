@@ -11,10 +11,11 @@ from isofront.image import ClassStyle
 from isofront.palette import PALETTE, colour_of, complete_styles, hex_colour
 from isofront.viewer.document import Document
 from isofront.viewer.layout import Layout
-from isofront.viewer.scan_layers import DOCUMENT
+from isofront.viewer.scan_layers import DOCUMENT, OVERLAY
 
-OVERLAY = "isofront overlay"
 BRUSH_SIZE = 3
+FILL_OPACITY = 0.3
+PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 
 
 class Stage:
@@ -29,13 +30,14 @@ class Stage:
         self._hidden: int | None = None
         self._styles: Mapping[int, ClassStyle] = {}
         self._hidden_in_3d: list[Any] = []
-        remove_overlays(viewer)
         self.mask: Any = None
         if document.mask is not None:
             white = DirectLabelColormap(color_dict={1: "white", None: "transparent"})
             self.mask = self._add("labels", self.layout.shown(document.mask), name="Mask", colormap=white)
             self.mask.contour, self.mask.opacity, self.mask.editable = 1, 0.3, False
-        self.result = self._add("labels", self.layout.shown(self._labels), name="Result", opacity=0.35)
+        self.result = self._add(
+            "labels", self.layout.shown(self._labels), name="Result", opacity=FILL_OPACITY
+        )
         self.result.editable = False
         self.strokes = self._add("labels", self.layout.shown(document.strokes), name="Strokes", opacity=0.9)
         self.strokes.brush_size = BRUSH_SIZE
@@ -48,6 +50,8 @@ class Stage:
         self.strokes.mode = "paint"
 
     def show_styles(self, styles: Mapping[int, ClassStyle]) -> None:
+        if styles == self._styles:
+            return
         self._styles = styles
         self.strokes.colormap = _colormap(styles, None)
         self.result.colormap = _colormap(styles, self._hidden)
@@ -65,8 +69,13 @@ class Stage:
             self.result.colormap = _colormap(self._styles, background)
         self.result.refresh()
 
+    def show_as_outlines(self, outlines: bool) -> None:
+        self.result.contour, self.result.opacity = (1, 1.0) if outlines else (0, FILL_OPACITY)
+
     def show_map(self, name: str, values: Array | None) -> None:
         """Show values in 0..1 in place of the result's labels. None brings the labels back."""
+        if values is None and self.map is None:
+            return
         self._remove([self.map])
         self.map, self.result.visible = None, values is None
         if values is not None:
@@ -79,6 +88,7 @@ class Stage:
 
     def show_surfaces(self, meshes: Mapping[int, tuple[Array, Array]]) -> None:
         """Show each class's vertices, as stored voxel indices, and faces."""
+        first = not self.surfaces
         self._remove(self.surfaces)
         self.surfaces = []
         for number, (vertices, faces) in meshes.items():
@@ -87,6 +97,8 @@ class Stage:
             mesh = (self.layout.shown_indices(vertices), faces)
             layer = self._add("surface", mesh, name=style.name, vertex_colors=colours, shading="smooth")
             self.surfaces.append(layer)
+        if first and meshes:
+            self._viewer.fit_to_view(layers=self.surfaces, margin=0.2)
         self._viewer.layers.selection.active = self.strokes
 
     def set_slices_visible(self, visible: bool) -> None:
@@ -101,20 +113,13 @@ class Stage:
 
     def _add(self, kind: str, data: Any, **options: Any) -> Any:
         scan = self.scans[0]
-        placement = {
-            name: getattr(scan, name) for name in ("scale", "translate", "rotate", "shear", "affine", "units")
-        }
+        placement = {name: getattr(scan, name) for name in PLACEMENT}
         return getattr(self._viewer, f"add_{kind}")(data, metadata={OVERLAY: True}, **placement, **options)
 
     def _remove(self, layers: list[Any]) -> None:
         for layer in layers:
             if layer is not None and layer in self._viewer.layers:
                 self._viewer.layers.remove(layer)
-
-
-def remove_overlays(viewer: Any) -> None:
-    for layer in [layer for layer in viewer.layers if OVERLAY in layer.metadata]:
-        viewer.layers.remove(layer)
 
 
 def _colormap(styles: Mapping[int, ClassStyle], hidden: int | None) -> Any:

@@ -11,6 +11,7 @@ _MODEL_ERROR = 0.01  # Of the contrast: no blur is exactly Gaussian, however cle
 _MOST_CORRELATION = 0.7
 _MOST_WEIGHT_RATIO = 2.0
 _FLOOR = 1e-6  # For the variance of a scan with no noise.
+_MOST_BROAD_NOISE = 0.03  # Of the contrast. Under more, an object cannot be shown to be even.
 _STRAY_SDS = 3.0
 
 
@@ -66,7 +67,7 @@ def unevenness(residual: Array, profile: Array, usable: Array, own: Array, sigma
     # Anatomy must not pass for noise. In the surroundings it is smoother than noise, and in the object it
     # adds more fine detail than higher counts do.
     noise = min(_spread(broad[around]), 1.5 * _spread(fine[around]))
-    noise *= min(_spread(fine[within]) / _spread(fine[around]), 2.0)
+    noise = min(noise * min(_spread(fine[within]) / _spread(fine[around]), 2.0), _MOST_BROAD_NOISE)
     # A fainter part that the shape left out counts too, if it is labelled and more than a sliver.
     left_out = own & ~within & (broad > max(4 * noise, 0.15))
     within |= left_out & (left_out.sum() > 0.05 * own.sum())

@@ -17,6 +17,7 @@ from isofront.blur.uneven import uneven_shape
 from isofront.features.smoothing import FWHM_PER_SIGMA
 
 _LEAST_SIGMA = 1.1 / FWHM_PER_SIGMA  # Voxels.
+_MOST_SIGMA = 12 / FWHM_PER_SIGMA  # In mm. A softer edge than any PET scanner's is uptake that fades.
 _WARMEST_CORE = 0.25
 _MOST_DOUBT = 0.35
 _BLUR_VARIATION = 0.03  # Between the objects of one scan.
@@ -142,9 +143,10 @@ def _looks_sharp(patch: Patch) -> bool:
 
 
 def _proves_blur(fit: Fit) -> bool:
-    """Whether the blur is wider than a voxel along two axes, by two SDs."""
+    """Whether the blur is wider than a voxel along two axes, by two SDs, and could be a scanner's."""
     least = fit.sigmas * np.exp(-2 * np.sqrt(np.diag(fit.blur.covariance)[:-1]))
-    return bool(np.sort(least)[-2] > _LEAST_SIGMA and fit.doubt < _MOST_DOUBT)
+    plausible = np.median(fit.blur.sigmas) < _MOST_SIGMA
+    return bool(np.sort(least)[-2] > _LEAST_SIGMA and plausible and fit.doubt < _MOST_DOUBT)
 
 
 def _agrees(scan: Scan, fit: Fit) -> bool:

@@ -23,6 +23,6 @@ def _scored(phantom, level, rows):
         ).labels
         rows.append([f"`{method}`", *(dice(labels == k, phantom.labels == k) for k in phantom.names)])
     for picture, (title, labels) in zip(axes, found.items(), strict=True):
-        regions = [labels[..., level].T == k for k in phantom.names if k != 3]
+        regions = [k == labels[..., level].T for k in phantom.names if k != 3]
         outline(picture, title, phantom.image.data[..., level].T.clip(0) ** 0.7, regions)
     return table(["Method", *map(str.capitalize, phantom.names.values())], rows), figure

@@ -38,14 +38,14 @@ def on_brainweb(folder):
     rows = []
     for case, known, picture in zip((thin, thick), (fractions, slabs), axes, strict=True):
         image, labels = (isofront.load(case / f"{name}.nii.gz") for name in ("image", "truth"))
-        truth = [known[..., k - 1] for k in (WHITE, CSF)]
+        truth = [np.where(known.sum(axis=-1) > 0.98, known[..., k - 1], np.nan) for k in (WHITE, CSF)]
         # Lower down, the ventricles border on grey nuclei rather than on white matter.
         rows += compare(image, labels.data, truth, np.s_[::2, ::2, ::2], picture, lowest=96)
     return table(HEADER, rows), figure
 
 
 def compare(image, labels, truth, lattice, picture, lowest=0):
-    """`truth` holds the white matter's and the CSF's fractions at the voxels `lattice`."""
+    """`truth` holds the white matter's and the CSF's fractions at the voxels `lattice`, NaN where unknown."""
     mask, seeds, level = region_and_strokes(labels, image.spacing, lowest)
     thickness = round(image.spacing[2])
     pure = [fraction >= PURE for fraction in truth]
@@ -54,7 +54,7 @@ def compare(image, labels, truth, lattice, picture, lowest=0):
     for method in ("npmm-2010", "npmm"):
         result = isofront.segment(image, seeds, mask=mask, method=method)
         found = [result.level_sets[WHITE] < 0, result.level_sets[CSF] < 0, result.partial]
-        inside = mask[lattice]
+        inside = mask[lattice] & ~np.isnan(truth[0])
         scores = [
             dice(ours[lattice] & inside, true & inside) for ours, true in zip(found, wanted, strict=True)
         ]

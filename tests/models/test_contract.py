@@ -4,6 +4,8 @@ from functools import cache
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import ndimage
 
 import isofront
@@ -168,3 +170,28 @@ def test_the_thread_count_does_not_matter(method):
         finally:
             limit_threads(earlier)
     np.testing.assert_array_equal(*fractions)
+
+
+@settings(derandomize=True, deadline=None, max_examples=12)
+@given(
+    shape=st.lists(st.integers(2, 9), min_size=2, max_size=3),
+    levels=st.sampled_from([2, 3, 1000]),
+    marks=st.sampled_from(["seeds", "start", "classes", "none"]),
+    masked=st.booleans(),
+    seed=st.integers(0, 1000),
+)
+def test_any_small_image_gives_a_sound_answer_or_a_message(method, shape, levels, marks, masked, seed):
+    rng = np.random.default_rng(seed)
+    painted = rng.integers(1, rng.integers(2, 5), shape) * (rng.random(shape) < 0.3)
+    options = {"none": {}, "classes": {"classes": 3}}.get(marks, {marks: painted})
+    mask = rng.random(shape) < (0.7 if masked else 1)
+    spacing = rng.choice([0.5, 1, 3], len(shape)).tolist()
+    try:
+        result = isofront.segment(
+            rng.integers(0, levels, shape), mask=mask, spacing=spacing, method=method, **options
+        )
+    except isofront.InputError:
+        return
+    np.testing.assert_allclose(sum(result.fractions.values()), mask, atol=1e-4)
+    if marks == "seeds":
+        np.testing.assert_array_equal(result.labels[mask & (painted > 0)], painted[mask & (painted > 0)])

@@ -27,7 +27,7 @@ class Bhattacharyya(RegionFlow):
 
     def costs(self, work: Workspace, counts: Array) -> Array:
         """What a voxel adds to B in each class. Each pair's B is weighted by an area, to give about nats."""
-        roots = np.sqrt(_densities(counts, work.noise))
+        roots = np.sqrt(densities(counts, work.noise))
         areas = np.maximum(counts.sum(axis=1), 1) if work.unsupervised else np.ones(len(counts))
         weights = 4 / np.add.outer(1 / areas, 1 / areas)
         overlaps = (weights * (roots @ roots.T)).sum(axis=1, keepdims=True)
@@ -46,11 +46,11 @@ class Bhattacharyya(RegionFlow):
 
     def _energy(self, work: Workspace, partition: Partition) -> float:
         counts = histograms(binned(work.values), partition.regions, len(partition.numbers))
-        likelihood = -float((counts * np.log(_densities(counts, work.noise))).sum())
+        likelihood = -float((counts * np.log(densities(counts, work.noise))).sum())
         return likelihood + face_cost(work) * sum(boundary_faces(partition.regions))
 
 
-def _densities(counts: Array, noise: float) -> Array:
+def densities(counts: Array, noise: float) -> Array:
     """Kernel estimates, with Silverman's bandwidth, or one that reaches the mixed values between classes."""
     sizes = np.maximum(counts.sum(axis=1), 1)
     means, variances = (column[:, 0] for column in moments(counts, noise))

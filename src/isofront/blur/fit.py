@@ -7,13 +7,13 @@ from scipy import ndimage
 
 from isofront.arrays import Array, box_shape
 from isofront.blur.filters import blur_slopes, blurring, filtered
-from isofront.blur.noise import Noise, unevenness
+from isofront.blur.misfit import Misfit
+from isofront.blur.noise import Noise
 from isofront.blur.patch import Patch
 from isofront.blur.surface import Raster, Surface, ball_radius, harmonic_degrees
 
 _MOST_STEPS = 20
 _LONGEST_STEP = 0.25
-_MOST_UNEVENNESS = 0.035
 _MOST_HALO = 0.45
 _CONTRAST_SD = 1.5
 _CORE_SD = 0.1  # Of a core's level about the background, over the contrast.
@@ -92,6 +92,11 @@ class Fit:
         """The contrast's SD as a share of it, which is also the volume's."""
         return float(np.sqrt(self._covariance[_CONTRAST, _CONTRAST]) / abs(self._parameters[_CONTRAST]))
 
+    def misfit(self) -> Misfit:
+        _, profile, residual = self._prediction
+        scaled = residual / self._parameters[_CONTRAST]
+        return Misfit.of(scaled, profile, self.patch.usable, self.patch.own, self.sigmas)
+
     def fractions(self) -> Array:
         """The unblurred shape on the scan's own grid, in the patch's box."""
         rasters = self._rasters
@@ -109,7 +114,7 @@ class Fit:
             if np.abs(self._parameters[self._degrees >= 0]).max() > 1 or abs(self.blur.mean[-1]) > _MOST_HALO:
                 return False
             # The allowance for the first guess shrinks, so that a hopeless fit ends early.
-            if self._unevenness() > _MOST_UNEVENNESS * (1 if settled else 1 + 4 * 0.6**count):
+            if not self.misfit().is_noise(leeway=1 if settled else 1 + 4 * 0.6**count):
                 return False
             if settled:
                 break
@@ -144,11 +149,6 @@ class Fit:
         self._prediction = self._predict()
         self._learn_roughness()
         return bool(longest < 0.002 or (longest < 0.03 and step @ pull < 0.5))
-
-    def _unevenness(self) -> float:
-        _, profile, residual = self._prediction
-        scaled = residual / self._parameters[_CONTRAST]
-        return unevenness(scaled, profile, self.patch.usable, self.patch.own, self.sigmas)
 
     def _drawn(self, rasters: list[Raster]) -> list[Array]:
         return [

@@ -122,7 +122,7 @@ def _first_blurred(patches: Iterable[tuple[Patch | None, bool]], voxel: Array) -
             break
         if patch is not None and not _looks_sharp(patch):
             fit = _fitted(patch, voxel, vague_blur(patch.sigmas * patch.bins * voxel, voxel))
-            if fit is not None and _proves_blur(fit):
+            if fit is not None and fit.misfit().is_clean() and _proves_blur(fit):
                 return fit
     return None
 

@@ -61,7 +61,7 @@ def test_lesions_are_listed_with_their_uptake_and_a_lone_ball_is_not(ball):
     lesions = result_of(phantoms.pet_lesions())
     page = render_report(lesions)
     table = page[page.index("<h2>Objects") :].partition("</table>")[0]
-    assert table.count("Class 1,") == 9
+    assert table.count("Class 1 #") == 9
     assert "SUVpeak" in table
     assert significant(lesions.objects[0]["tlg"]) in table
     assert "<h2>Objects" not in render_report(result_of(ball))

@@ -63,6 +63,7 @@ def test_a_ball_is_round_on_a_thick_oblique_or_sheared_grid(tilt):
 def test_the_plane_of_thick_slices_comes_first():
     names = [plane.name for plane in planes_of(Image(np.zeros((4, 4, 4)), np.diag([4, 1, 1, 1])))]
     assert names == ["Sagittal", "Axial", "Coronal"]
+    assert planes_of(Image(np.zeros((4, 4, 4)), np.diag([5, 5, 3, 1])))[0].name == "Axial"
 
 
 def test_a_lone_slice_keeps_its_plane_and_sides():

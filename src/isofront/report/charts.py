@@ -38,7 +38,7 @@ class Chart:
 
 def histogram_chart(subject: Subject) -> Chart:
     """The observed intensities with each class's weighted density, as in Joshi and Brady's figure 19."""
-    mixture, image = subject.segmentation.mixture, subject.image
+    mixture = subject.segmentation.mixture
     edges, observed, pure = _measured_densities(subject) if mixture is None else _pure_densities(mixture)
     curves = [Curve("Observed", 100 * observed, OBSERVED, "area")]
     if mixture is not None:
@@ -54,12 +54,8 @@ def histogram_chart(subject: Subject) -> Chart:
     # A lesion can be a thousandth of its surroundings, and would lie flat on a linear axis.
     logarithmic = lowest_peak < top / 25
     y_range = (max(lowest_peak / 30, top * 1e-7), top * 2) if logarithmic else (0.0, top * 1.05)
-    x_label = (
-        "Intensity" + " of the first channel" * image.has_channels + f" ({image.unit})" * bool(image.unit)
-    )
-    return Chart(
-        (edges[:-1] + edges[1:]) / 2, curves, x_label, "Voxels in each bin (%)", y_range, logarithmic
-    )
+    centres = (edges[:-1] + edges[1:]) / 2
+    return Chart(centres, curves, _intensity_label(subject), "Voxels in each bin (%)", y_range, logarithmic)
 
 
 def convergence_chart(subject: Subject) -> Chart | None:
@@ -70,6 +66,14 @@ def convergence_chart(subject: Subject) -> Chart | None:
     y_range = (float(changed[changed > 0].min()) / 10, float(changed.max()) * 2)
     rounds = np.arange(1, len(changed) + 1)
     return Chart(rounds, [Curve("", changed, INK, "bold")], "Round", "Changed class (%)", y_range, True)
+
+
+def _intensity_label(subject: Subject) -> str:
+    image, found = subject.image, subject.segmentation
+    label = "Intensity of the first channel" if image.has_channels else "Intensity"
+    if found.mixture is not None and found.bias is not None:
+        label += ", shading removed"
+    return f"{label} ({image.unit})" if image.unit else label
 
 
 def _pure_densities(mixture: MixtureFit) -> tuple[Array, Array, Array]:

@@ -56,11 +56,10 @@ class Plane:
 
 
 def planes_of(image: Image) -> list[Plane]:
-    """The three planes of a volume, the one it was acquired in first, or the one plane of a 2D image."""
+    """The three planes of a volume, that of any thick slices first, or the one plane of a 2D image."""
     planes = _anatomical_planes(image) if image.placed else _array_planes(len(image.shape))
-    # A tie, or nearly one, leaves the axial plane first.
-    thinnest = min(image.spacing)
-    return sorted(planes, key=lambda plane: -round(2 * image.spacing[plane.through or 0] / thinnest))
+    thick = 1.25 * np.median(image.spacing)
+    return sorted(planes, key=lambda plane: bool(image.spacing[plane.through or 0] < thick))
 
 
 def _array_planes(dimensions: int) -> list[Plane]:

@@ -133,7 +133,7 @@ class Section:
             return None
         rows, columns = np.nonzero(painted)
         numbers, kinds = np.unique(painted[rows, columns], return_inverse=True)
-        colours = np.array([(*self.scene.colour(number), 150) for number in numbers.tolist()], np.uint8)
+        colours = np.array([(*self.scene.colour(number), 110) for number in numbers.tolist()], np.uint8)
         picture = np.zeros((*self.shape, 4), np.uint8)
         picture[rows // self._strides[0], columns // self._strides[1]] = colours[kinds]
         return picture

@@ -17,10 +17,6 @@ class Compass:
     def __init__(self, viewer: Any, layout: Layout, scan: Any) -> None:
         self._viewer, self._layout, self._scan = viewer, layout, scan
         self._camera = viewer.scene.camera
-        # Positions are in the scan's unit, whichever units other layers have.
-        viewer.layers.units = None
-        if viewer.layers.units is not None:
-            viewer.layers.units = scan.units[-1:] * viewer.dims.ndim
         overlays = viewer.canvas.overlays
         for place in _PLACES:
             if f"isofront_{place}" not in overlays:

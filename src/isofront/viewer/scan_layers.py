@@ -54,6 +54,16 @@ def show_only(viewer: Any, document: Document) -> None:
     if not any(layer.metadata.get(DOCUMENT) is document for layer in viewer.layers):
         for data, options, _ in scan_layer_data(document):
             viewer.add_image(data, **options)
+    # napari measures in the finest unit of all its layers, and its brush misses a layer that has another.
+    for layer in viewer.layers:
+        if layer.metadata.get(DOCUMENT) is document and viewer.layers.units is not None:
+            units = viewer.layers.units[-layer.ndim :]
+            factors = [(1 * own).m_as(unit) for own, unit in zip(layer.units, units, strict=True)]
+            layer.scale, layer.translate, layer.units = (
+                layer.scale * factors,
+                layer.translate * factors,
+                units,
+            )
 
 
 def document_of(layer: Any) -> Document:

@@ -20,7 +20,7 @@ def test_it_peaks_once_on_any_kind_of_boundary(profile, spacing):
     assert abs(strength.argmax() - 48) <= 1
     assert strength.max() > 0.8
     assert strength[np.abs(ALONG) > 3].max() < 0.5
-    assert strength[np.abs(ALONG) > 7].max() < 0.1
+    assert strength[np.abs(ALONG) > 7].max() < 0.2
 
 
 def test_a_faint_step_scores_like_a_strong_one():

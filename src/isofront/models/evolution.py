@@ -1,22 +1,22 @@
 """The rounds of a classical method: when they stop, and how their fronts become a segmentation."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
-from typing import TypeAlias
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array
+from isofront.levelset.coverage import coverage
 from isofront.levelset.front import band_width
 from isofront.models.workspace import Partition, Workspace, boundary_faces
 from isofront.segmentation import Segmentation, Step
 
-Rounds: TypeAlias = Generator[Step, None, None]
-
 MOST_ROUNDS = 200
 # The fronts are at rest when a round changes fewer voxels than this share of their boundary.
 _REST = 0.01
+_STILL_MOVING = f"The fronts were still moving after {MOST_ROUNDS} rounds. Start them nearer the boundary."
+_ONE_CHANNEL = "This method uses the mean of the channels. Use npmm to weigh them separately."
 
 
 class Evolution:
@@ -25,7 +25,7 @@ class Evolution:
         self._history: list[float] = []
         self._converged = False
 
-    def settle(self, stage: str, one_round: Callable[[], Array], most: int = MOST_ROUNDS) -> Rounds:
+    def settle(self, stage: str, one_round: Callable[[], Array], most: int = MOST_ROUNDS) -> Iterator[Step]:
         """Repeat a round, which moves the fronts and returns the new regions, until these stop changing."""
         for _ in range(most):
             regions = self.work.masked(one_round(), len(self.partition.numbers))
@@ -83,11 +83,11 @@ class Evolution:
     def _fractions(self, fronts: Array) -> Array:
         fractions = np.empty_like(fronts)
         for k in self.partition.movers:
-            fractions[k] = _coverage(fronts[k], self.work.spacing)
+            fractions[k] = coverage(fronts[k], self.work.spacing)
         if len(fronts) == 2:
             np.subtract(1, fractions[self.partition.movers[0]], out=fractions[self.partition.ground])
         else:
-            fractions[self.partition.ground] = _coverage(fronts[self.partition.ground], self.work.spacing)
+            fractions[self.partition.ground] = coverage(fronts[self.partition.ground], self.work.spacing)
             fractions /= np.maximum(fractions.sum(axis=0), 1e-6)
         return fractions if self.work.mask is None else np.multiply(fractions, self.work.mask, out=fractions)
 
@@ -96,22 +96,3 @@ def steps_a_round(work: Workspace, *, far: bool) -> int:
     """Enough to cross a thick slice. A front with far to go takes more, and more still in a large image."""
     steps = 10 * max(work.spacing) / min(work.spacing)
     return int(max(steps, 20, max(work.values.shape) / 8) if far else steps)
-
-
-def _coverage(phi: Array, spacing: Spacing) -> Array:
-    """The share of each voxel inside a front that is taken to be flat across it."""
-    coverage = (phi < 0).astype(np.float32)
-    near = np.unravel_index(np.flatnonzero(np.abs(phi) < max(spacing) / 2), phi.shape)
-    squares = np.zeros(len(near[0]), np.float32)
-    for axis, size in enumerate(phi.shape):
-        before, after = (
-            (*near[:axis], (near[axis] + by).clip(0, size - 1), *near[axis + 1 :]) for by in (-1, 1)
-        )
-        squares += (phi[after] - phi[before]) ** 2
-    width = np.clip(np.sqrt(squares) / 2, min(spacing) / 2, max(spacing))
-    coverage[near] = np.clip(0.5 - phi[near] / width, 0, 1)
-    return coverage
-
-
-_STILL_MOVING = f"The fronts were still moving after {MOST_ROUNDS} rounds. Start them nearer the boundary."
-_ONE_CHANNEL = "This method uses the mean of the channels. Use npmm to weigh them separately."

@@ -121,12 +121,16 @@ def from_dicom(request, tmp_path):
     )
     stored = [dicom_files.enhanced(datasets, np.random.default_rng(0).permutation(len(datasets)))]
     if request.param == "enhanced":
+        for frame in stored[0].PerFrameFunctionalGroupsSequence:  # As Philips has it.
+            frame.update(stored[0].SharedFunctionalGroupsSequence[0])
+        stored[0].SharedFunctionalGroupsSequence = [pydicom.Dataset()]
         stored[0].update({"PatientName": dicom_files.PATIENT_NAME, "PatientID": dicom_files.PATIENT_ID})
     else:
         stored = datasets
     if request.param == "anonymised":
         for dataset in stored:
             del dataset.PatientBirthDate, dataset.StudyID, dataset.AccessionNumber, dataset.SliceThickness
+            del dataset.FrameOfReferenceUID
     if request.param == "one slice":
         stored = [datasets[int(seeds.sum(axis=(0, 1)).argmax())]]
     dicom_files.save(stored, tmp_path / "series")
@@ -154,7 +158,7 @@ def assert_same_patient(dataset, sources):
         "FrameOfReferenceUID",
         "ReferringPhysicianName",
     ):
-        assert dataset[keyword].value == source[keyword].value
+        assert dataset[keyword].value == source.get(keyword, dataset[keyword].value) != ""
     assert dataset.SeriesInstanceUID != source.SeriesInstanceUID
 
 

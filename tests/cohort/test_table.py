@@ -43,11 +43,16 @@ def test_a_table_as_people_save_it(tmp_path, text):
     [
         ("image\na,b.nii.gz\n007.png", ["a,b", "007"]),
         ("image\ndata/01/mr/t1.nii\ndata/02/mr/t1.nii", ["01", "02"]),
-        ("image,name\na.nii,\nb.nii,NA", ["a", "NA"]),
+        ("image,name\na.nii,\nb.nii,N\xa0A", ["a", "N\xa0A"]),
     ],
 )
 def test_names_come_from_the_paths(tmp_path, text, names):
     assert [name for name, *_ in cases(tmp_path, text)] == names
+
+
+def test_a_series_number_as_pandas_writes_it(tmp_path):
+    (tmp_path / "table.csv").write_text("image,series\na,3.0\nb,\nc,1.2.30.0")
+    assert [case.series for case in cases_in_table(tmp_path / "table.csv")] == ["3", None, "1.2.30.0"]
 
 
 def test_further_images_are_channels(tmp_path):

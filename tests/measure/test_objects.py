@@ -9,7 +9,7 @@ from skimage.measure import points_in_poly
 
 from isofront import Image
 from isofront.arrays import whole_box
-from isofront.measure.contours import class_contours, keyholed
+from isofront.measure.contours import class_patches
 from isofront.measure.objects import PEAK_RADIUS_MM, measure_objects
 from isofront.measure.regions import background_class, split_objects
 from isofront.measure.surfaces import class_surface
@@ -125,14 +125,14 @@ def test_a_surface_follows_the_ball_between_the_voxels(spacing):
 def test_outlines_hold_just_the_labelled_pixels(seed, number):
     found = speckle(seed, (12, 14))
     centres, filled = np.argwhere(np.ones((12, 14))), np.zeros(12 * 14, int)
-    for loop in keyholed(next(class_contours(found, number, 0)), 0):
-        filled += points_in_poly(centres, loop)
+    for patch in class_patches(found, number, 0):
+        filled += points_in_poly(centres, patch.keyholed())
     assert np.array_equal(filled, labels_in_box(found).ravel() == number)
 
 
 def test_an_island_in_a_hole_keeps_its_own_hole():
     rings = np.abs(np.indices((15, 15)) - 7).max(axis=0) % 4 >= 2
-    (contours,) = class_contours(of_fractions(rings, ~rings), 1, 0)
-    assert sorted(each.is_hole for each in contours) == [False, False, True, True]
-    filled = sum(points_in_poly(np.argwhere(np.ones((15, 15))), loop) for loop in keyholed(contours, 0))
+    patches = list(class_patches(of_fractions(rings, ~rings), 1, 0))
+    assert [len(patch.holes) for patch in patches] == [1, 1]
+    filled = sum(points_in_poly(np.argwhere(np.ones((15, 15))), patch.keyholed()) for patch in patches)
     assert np.array_equal(filled, rings.ravel())

@@ -59,6 +59,7 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
         "class_count": result.problem.classes,
         "corrections": max(len(result.strokes) - 1, 0),
         "input_warnings": prepared.warnings,
+        "method_warnings": found.warnings,
         "seed_warnings": prepared.seed_warnings,
         "image": {
             "shape": prepared.shape,
@@ -141,7 +142,7 @@ def restore_segmentation(record: Mapping[str, Any], arrays: Mapping[str, Array])
         bias=arrays.get("bias"),
         bias_zeros=tuple(record["bias_zeros"]),
         blur=record["blur_mm"],
-        warnings=tuple(record["warnings"][len(record["input_warnings"]) :]),
+        warnings=tuple(record["method_warnings"]),
     )
 
 

@@ -19,7 +19,7 @@ from isofront.io.export.itksnap import write_label_file
 from isofront.io.export.meshes import write_mesh
 from isofront.io.export.names import stem_of
 from isofront.io.tables import write_table
-from isofront.measure.contours import class_contours, keyholed
+from isofront.measure.contours import class_patches
 from isofront.measure.objects import to_world
 from isofront.palette import colour_of
 
@@ -41,9 +41,10 @@ def check_exports(names: Iterable[str], prepared: Prepared) -> None:
         raise InputError("A 2D image has no surfaces. Export its contours instead.")
     if names & {"dicom-seg", "rtstruct"}:
         from isofront.io.export.dicom import copying_as_it_is, source_frames
+        from isofront.io.export.dicom_seg import seg_sources
 
         with copying_as_it_is():
-            source_frames(prepared.image)
+            (seg_sources if "dicom-seg" in names else source_frames)(prepared.image)
 
 
 def _slicer(result: Result, folder: Path) -> None:
@@ -66,9 +67,7 @@ def _rtstruct(result: Result, folder: Path) -> None:
     from isofront.io.export.rtstruct import write_rtstruct
 
     outlines = {
-        number: [
-            loop for loops in class_contours(result.segmentation, number, 2) for loop in keyholed(loops, 2)
-        ]
+        number: [patch.keyholed() for patch in class_patches(result.segmentation, number, 2)]
         for number in result.foreground
     }
     write_rtstruct(folder / "rtstruct.dcm", result.image, outlines, result.styles)
@@ -95,15 +94,15 @@ def _contours(result: Result, folder: Path) -> None:
         *(["x_mm", "y_mm", "z_mm"] if image.calibrated else []),
     ]
     contours = (
-        (number, contour)
+        (number, int(place > 0), loop)
         for number in result.foreground
-        for loops in class_contours(result.segmentation, number, axis)
-        for contour in loops
+        for patch in class_patches(result.segmentation, number, axis)
+        for place, loop in enumerate((patch.outline, *patch.holes))
     )
     rows = (
-        dict(zip(columns, [number, count, int(contour.is_hole), *point], strict=False))
-        for count, (number, contour) in enumerate(contours, 1)
-        for point in np.hstack([contour.points, to_world(contour.points, image)]).round(4).tolist()
+        dict(zip(columns, [number, count, is_hole, *point], strict=False))
+        for count, (number, is_hole, loop) in enumerate(contours, 1)
+        for point in np.hstack([loop, to_world(loop, image)]).round(4).tolist()
     )
     write_table(folder / "contours.csv", columns, rows)
 

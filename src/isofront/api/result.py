@@ -20,6 +20,7 @@ from isofront.measure.objects import measure_objects
 from isofront.measure.regions import background_class
 from isofront.measure.surfaces import Mesh, class_surface
 from isofront.models.base import Model
+from isofront.models.doubts import doubts
 from isofront.palette import complete_styles
 from isofront.problem import Problem
 from isofront.segmentation import MixtureFit, Segmentation
@@ -150,10 +151,11 @@ class Result:
         """Why the run ended, as a sentence."""
         return self.segmentation.stop_reason
 
-    @property
+    @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What is in doubt, about the input or the answer, and what to try."""
-        return (*self.prepared.warnings, *self.segmentation.warnings)
+        found = self.segmentation
+        return tuple(dict.fromkeys((*self.prepared.warnings, *doubts(self.problem, found), *found.warnings)))
 
     @property
     def image(self) -> Image:
@@ -198,5 +200,5 @@ class Result:
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{number}: {volume:.4g}" for number, volume in self.volumes.items())
-        doubts = f", warnings={len(self.warnings)}" if self.warnings else ""
-        return f"Result({self.model.name}, volumes={{{sizes}}} {self.volume_unit}{doubts})"
+        count = f", warnings={len(self.warnings)}" if self.warnings else ""
+        return f"Result({self.model.name}, volumes={{{sizes}}} {self.volume_unit}{count})"

@@ -1,6 +1,7 @@
 """Finding a study's cases in a table, a folder or a BIDS data set."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from isofront.io.formats import IMAGE_SUFFIXES, format_by_suffix
 DESCRIPTION = "dataset_description.json"
 
 _LONGEST_NAME = 200  # Bytes.
+_FOLDER_NAME = re.compile(r"(?!\.)[^/\\\x00-\x1f]+")
 _HALVES_OF_PAIRS = (".img", ".img.gz")
 
 
@@ -53,7 +55,7 @@ def cases_in_table(table: Path) -> list[Case]:
             row.cells.get("name") or next(unnamed),
             tuple(each[column] for column in sorted(each) if column.startswith("image")),
             {role: str(each[role]) for role in ("seeds", "mask", "start") if role in each},
-            row.cells.get("series"),
+            _series(row.cells.get("series")),
             f"line {row.line}",
         )
         for row, each in zip(rows, paths, strict=True)
@@ -107,13 +109,14 @@ def check_names(cases: Iterable[Case], reserved: Iterable[str]) -> None:
     taken: dict[str, Case | None] = dict.fromkeys(map(_folded, reserved))
     for case in cases:
         name = case.name
-        plain = (
-            name.isprintable() and not name.startswith(".") and Path(name).name == name and "\\" not in name
-        )
-        if not (name and plain) or len(os.fsencode(name)) > _LONGEST_NAME:
+        if (
+            not _FOLDER_NAME.fullmatch(name)
+            or Path(name).drive
+            or len(name.encode(errors="replace")) > _LONGEST_NAME
+        ):
             raise InputError(
                 f"The name {name!r} ({case.origin}) cannot be a folder inside the output folder. Use "
-                f"a name of at most {_LONGEST_NAME} characters, without slashes or a dot at its start."
+                f"at most {_LONGEST_NAME} letters, with no slash, control character or leading dot."
             )
         other = taken.setdefault(_folded(name), case)
         if other is None:
@@ -125,6 +128,11 @@ def check_names(cases: Iterable[Case], reserved: Iterable[str]) -> None:
                 f"The name {name!r} is a duplicate ({other.origin} and {case.origin}), so one result "
                 "would replace the other. Give each case its own, in a table's name column."
             )
+
+
+def _series(cell: str | None) -> str | None:
+    """pandas writes 3.0 for 3 in a column that has gaps."""
+    return cell and re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
 
 
 def _folded(name: str) -> str:

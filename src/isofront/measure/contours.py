@@ -1,5 +1,6 @@
 """Closed sub-voxel outlines, slice by slice."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,52 +12,51 @@ from isofront.segmentation import Segmentation
 
 
 @dataclass(frozen=True, eq=False)
-class Contour:
-    """One loop around voxels of a class.
+class Patch:
+    """A connected part of a class within one slice.
 
-    Attributes:
-        points: (N, ndim) voxel indices. The last joins the first, which is not repeated.
-        is_hole: Whether the class lies outside the loop.
+    Each loop is (N, ndim) voxel indices. Its last point joins its first, which is not repeated.
     """
 
-    points: Array
-    is_hole: bool
+    outline: Array
+    holes: tuple[Array, ...]
+
+    def keyholed(self) -> Array:
+        """One loop, with each hole joined to the outline by a cut of no width, as DICOM asks."""
+        if not self.holes:
+            return self.outline
+        from scipy.spatial import KDTree
+
+        _, cuts = KDTree(self.outline).query([hole[0] for hole in self.holes])
+        parts, done = [], 0
+        for cut, hole in sorted(zip(cuts, self.holes, strict=True), key=lambda pair: pair[0]):
+            nearest = np.square(hole - self.outline[cut]).sum(axis=1).argmin()
+            parts += [self.outline[done : cut + 1], hole[nearest:], hole[: nearest + 1]]
+            done = cut
+        return np.concatenate([*parts, self.outline[done:]])
 
 
-def class_contours(found: Segmentation, number: int, axis: int) -> Iterator[list[Contour]]:
-    """The loops of each slice across `axis` that has any. A 2D image is one slice."""
-    from skimage.measure import find_contours
-
+def class_patches(found: Segmentation, number: int, axis: int) -> Iterator[Patch]:
+    """The patches of each slice across `axis`. A 2D image is one slice."""
     field = inside_field(found, number)
     corner = np.array([side.start - 1 for side in found.box])
     for index, plane in enumerate([field] if field.ndim == 2 else np.moveaxis(field, axis, 0)):
-        if plane.max() > 0:
-            loops = [loop[:-1] for loop in find_contours(plane, 0.0, "high", "high")]
-            placed = [loop if field.ndim == 2 else np.insert(loop, axis, index, axis=1) for loop in loops]
-            yield [
-                Contour(points + corner, _area(loop) < 0) for loop, points in zip(loops, placed, strict=True)
+        for loops in _loops_by_patch(plane) if plane.max() > 0 else ():
+            placed = [
+                corner + (loop if field.ndim == 2 else np.insert(loop, axis, index, 1)) for loop in loops
             ]
+            yield Patch(placed[0], tuple(placed[1:]))
 
 
-def keyholed(contours: list[Contour], axis: int) -> list[Array]:
-    """A slice's outlines, each with its holes joined to it by a cut of no width, as DICOM asks."""
-    from skimage.measure import points_in_poly
+def _loops_by_patch(plane: Array) -> list[list[Array]]:
+    """Each patch's outline, which starts above all its holes, comes first."""
+    from scipy import ndimage
+    from skimage.measure import find_contours
 
-    def flat(points: Array) -> Array:
-        return np.delete(points, axis, axis=1) if points.shape[1] == 3 else points
-
-    outlines = sorted(
-        (each.points for each in contours if not each.is_hole), key=lambda loop: _area(flat(loop))
-    )
-    joined = list(outlines)
-    for hole in (each.points for each in contours if each.is_hole):
-        owner = next(k for k, loop in enumerate(outlines) if points_in_poly(flat(hole[:1]), flat(loop))[0])
-        outline = joined[owner]
-        cut = int(np.linalg.norm(outline - hole[0], axis=1).argmin())
-        hole = np.roll(hole, -np.linalg.norm(hole - outline[cut], axis=1).argmin(), axis=0)
-        joined[owner] = np.concatenate([outline[: cut + 1], hole, hole[:1], outline[cut:]])
-    return joined
-
-
-def _area(loop: Array) -> float:
-    return float(loop[:, 0] @ np.roll(loop[:, 1], -1) - loop[:, 1] @ np.roll(loop[:, 0], -1)) / 2
+    ids, _ = ndimage.label(plane > 0, np.ones((3, 3)))
+    patches = defaultdict(list)
+    for loop in find_contours(plane, 0.0, "high", "high"):
+        # A point lies between two pixels, of which just one is inside.
+        (row, column), (next_row, next_column) = np.floor(loop[0]).astype(int), np.ceil(loop[0]).astype(int)
+        patches[max(ids[row, column], ids[next_row, next_column])].append(loop[:-1])
+    return [sorted(loops, key=lambda loop: loop[:, 0].min()) for loops in patches.values()]

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.uid import generate_uid
 
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, Image
@@ -19,7 +20,7 @@ _MAY_BE_EMPTY = (
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
     *("AccessionNumber", "StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
 )
-_NEEDED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID", "FrameOfReferenceUID")
+_NEEDED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
 _LONGEST_TEXT = 64
 _OFF_GRID = 0.25  # In voxels.
 
@@ -68,6 +69,11 @@ def _completed(header: Dataset, name: str) -> Dataset:
             raise InputError(
                 f"{name} has no {keyword}, which a DICOM export needs. Export for Slicer instead."
             )
+    if not header.get("FrameOfReferenceUID"):
+        # Anonymisers remove it too. A series has one frame of reference, so this stands in for it.
+        header.FrameOfReferenceUID = generate_uid(
+            entropy_srcs=["frame of reference", header.SeriesInstanceUID]
+        )
     header.decode()
     for keyword in _MAY_BE_EMPTY:
         header.setdefault(keyword, "")

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import highdicom
 import numpy as np
+from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from isofront import __version__
 from isofront.arrays import Array
+from isofront.errors import InputError
 from isofront.image import ClassStyle, Image
-from isofront.io.dicom.frames import frames_of, heights
+from isofront.io.dicom.frames import Frame, frames_of, heights
 from isofront.io.export.dicom import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.io.export.names import renumbered
 from isofront.palette import colour_of
@@ -18,15 +20,26 @@ from isofront.palette import colour_of
 _TISSUE = Code("85756007", "SCT", "Tissue")
 
 
+def seg_sources(grid: Image) -> tuple[list[Frame], list[Frame]]:
+    """The image's frames by slice, and in the order in which their files hold them."""
+    slices = source_frames(grid)
+    files = {frame.path: frame.header for frame in slices}
+    stored = [frame for file, header in files.items() for frame in frames_of(file, header)]
+    one_volume = len(files) == 1 and len(stored) == len(slices) and _is_enhanced(stored[0].header)
+    if len(stored) > len(files) and not one_volume:
+        raise InputError(
+            "A SEG can refer only to single slices, or to one enhanced multi-frame file of one volume. "
+            "Export an RTSTRUCT, or for Slicer, instead."
+        )
+    for header in files.values():
+        _complete_geometry(header, float(np.linalg.norm(grid.affine[:3, 2])))
+    return slices, stored
+
+
 def write_seg(path: Path, grid: Image, labels: Array, styles: Mapping[int, ClassStyle]) -> None:
     """The standard wants segments numbered 1, 2, …, so a class's own number survives only in its name."""
     with copying_as_it_is():
-        slices = source_frames(grid)
-        files = {frame.path: frame.header for frame in slices}
-        for header in files.values():
-            if not header.get("SliceThickness"):
-                header.SliceThickness = f"{np.linalg.norm(grid.affine[:3, 2]):.6g}"
-        stored = [frame for file, header in files.items() for frame in frames_of(file, header)]
+        slices, stored = seg_sources(grid)
         # A multi-frame file may hold its slices in any order.
         gaps = np.abs(heights([*slices, *stored])[len(slices) :, None] - heights(slices))
         segments = renumbered(
@@ -34,7 +47,7 @@ def write_seg(path: Path, grid: Image, labels: Array, styles: Mapping[int, Class
         )
         pixels = segments.T[gaps.argmin(axis=1)]
         highdicom.seg.Segmentation(
-            source_images=list(files.values()),
+            source_images=[frame.header for frame in stored if frame.index == 0],
             pixel_array=pixels,
             segmentation_type="BINARY",
             segment_descriptions=[_described(index, style) for index, style in enumerate(styles.values(), 1)],
@@ -50,6 +63,23 @@ def write_seg(path: Path, grid: Image, labels: Array, styles: Mapping[int, Class
             series_description="isofront segmentation",
             specific_character_set=UTF8,
         ).save_as(path)
+
+
+def _is_enhanced(header: Dataset) -> bool:
+    return "PerFrameFunctionalGroupsSequence" in header
+
+
+def _complete_geometry(header: Dataset, gap: float) -> None:
+    """highdicom wants a thickness, and it wants what all frames have in common among the shared groups."""
+    measures = header
+    if _is_enhanced(header):
+        header.SharedFunctionalGroupsSequence = header.get("SharedFunctionalGroupsSequence") or [Dataset()]
+        shared = header.SharedFunctionalGroupsSequence[0]
+        for keyword in ("PixelMeasuresSequence", "PlaneOrientationSequence"):
+            shared.setdefault(keyword, header.PerFrameFunctionalGroupsSequence[0].get(keyword))
+        measures = shared.PixelMeasuresSequence[0]
+    if not measures.get("SliceThickness"):
+        measures.SliceThickness = f"{gap:.6g}"
 
 
 def _described(index: int, style: ClassStyle) -> highdicom.seg.SegmentDescription:

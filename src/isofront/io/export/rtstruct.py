@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import highdicom
-import numpy as np
 from pydicom import Dataset
+from pydicom.charset import default_encoding
+from pydicom.dataelem import RawDataElement
+from pydicom.tag import Tag
 from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage
 
 from isofront import __version__
@@ -17,6 +19,7 @@ from isofront.io.dicom.frames import Frame
 from isofront.io.export.dicom import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.palette import colour_of
 
+_CONTOUR_DATA = Tag("ContourData")
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"  # What planning systems expect in a reference to a study.
 
 
@@ -100,12 +103,17 @@ def _contour(loop: Array, grid: Image, slices: Sequence[Frame]) -> Dataset:
     frame = slices[round(loop[0, 2]) if loop.shape[1] == 3 else 0]
     # From the frame's own position, so that the loop lies in its plane however the header was rounded.
     points = loop[:, :2] @ (LPS_TO_RAS @ grid.affine)[:3, :2].T + frame.position
-    return _item(
+    item = _item(
         ContourImageSequence=[_reference(frame)],
         ContourGeometricType="CLOSED_PLANAR",
         NumberOfContourPoints=len(points),
-        ContourData=np.round(points, 4).ravel().tolist(),
     )
+    # As ready-made bytes, since pydicom would build and check an object for each coordinate.
+    text = ("%.4f\\" * points.size % tuple(points.ravel().tolist()))[:-1].encode()
+    text += b" " * (len(text) % 2)
+    item[_CONTOUR_DATA] = RawDataElement(_CONTOUR_DATA, "DS", len(text), text, 0, True, True)
+    item.set_original_encoding(True, True, default_encoding)
+    return item
 
 
 def _reference(frame: Frame) -> Dataset:

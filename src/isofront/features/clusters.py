@@ -89,9 +89,7 @@ class _Plateaus:
 
     @cached_property
     def span(self) -> tuple[float, float]:
-        return min(float(self._votes.min()), 0.5 - self.noise), max(
-            float(self._votes.max()), 0.5 + self.noise
-        )
+        return float(self._votes.min(initial=0)), float(self._votes.max(initial=1))
 
     @cached_property
     def modes(self) -> Array:

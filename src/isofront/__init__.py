@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from isofront.api.result import Result as Result
     from isofront.api.run import segment as segment
     from isofront.api.run import segment_steps as segment_steps
+    from isofront.cohort.study import Study as Study
     from isofront.cohort.study import batch as batch
     from isofront.errors import InputError as InputError
     from isofront.image import ClassStyle as ClassStyle
@@ -40,6 +41,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "batch": "cohort.study",
+    "Study": "cohort.study",
     "load_result": "api.reload",
     "rerun": "api.reload",
     "compare": "api.comparison",

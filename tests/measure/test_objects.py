@@ -78,6 +78,7 @@ def test_every_channel_is_measured_and_pet_need_not_come_first():
 def test_each_fraction_counts_for_the_nearest_object(seed, spacing):
     rng = np.random.default_rng(seed)
     fraction = rng.random((12,) * len(spacing)) ** 60
+    fraction[fraction < 0.01] = 0
     fraction.flat[0] = 1
     objects = split_objects(fraction > 0.5, fraction, spacing)
     distances = [
@@ -88,6 +89,12 @@ def test_each_fraction_counts_for_the_nearest_object(seed, spacing):
     assert objects.sizes.sum() == pytest.approx(fraction.sum())
     assert (objects.sizes <= (nearest * fraction).sum(axes) + 1e-9).all()
     assert (objects.sizes >= (nearest * (nearest.sum(0) == 1) * fraction).sum(axes) - 1e-9).all()
+
+
+def test_faint_fractions_are_shared_in_proportion():
+    fraction = np.full((20, 20), 0.001)
+    fraction[1, 1] = fraction[5, 5:8] = 1
+    assert split_objects(fraction > 0.5, fraction, (1, 1)).sizes == pytest.approx([1.099, 3.297])
 
 
 def test_the_background_is_the_class_that_surrounds_the_rest():
@@ -107,6 +114,7 @@ def test_any_surface_is_closed_and_oriented(seed):
     mesh = class_surface(speckle(seed, (6, 5, 4)), Image(np.zeros((6, 5, 4))), 2)
     edges = np.stack([mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()], axis=1).tolist()
     assert sorted(edges) == sorted(edge[::-1] for edge in edges)
+    assert len(np.unique(edges, axis=0)) == len(edges)
     assert np.isfinite(mesh.vertices).all()
     assert mesh.volume > 0
 

@@ -11,6 +11,7 @@ from isofront.measure.volumes import voxels_beyond_box
 from isofront.segmentation import Segmentation
 
 _MOST = 2 / 3
+_FAINT = 0.01  # Fractions below this lie almost everywhere, so the objects share them in proportion.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +49,13 @@ def split_objects(region: Array, fraction: Array, spacing: Spacing) -> Objects:
     ids, count = ndimage.label(region, np.ones((3,) * region.ndim))
     if not count:
         return Objects(ids, np.zeros(0), np.zeros((0, region.ndim)))
-    voxels = np.nonzero(fraction > 0)
+    voxels = np.nonzero(fraction >= _FAINT)
     weights = fraction[voxels]
     owners = _nearest_objects(ids, voxels, spacing) if count > 1 else np.ones(weights.size, np.intp)
     sizes = np.bincount(owners, weights)[1:]
     moments = [np.bincount(owners, weights * index)[1:] for index in voxels]
-    return Objects(ids, sizes, np.stack(moments, axis=1) / sizes[:, None])
+    centres = np.stack(moments, axis=1) / sizes[:, None]
+    return Objects(ids, sizes * (fraction.sum(dtype=np.float64) / sizes.sum()), centres)
 
 
 def inside_field(found: Segmentation, number: int) -> Array:

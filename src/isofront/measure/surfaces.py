@@ -41,6 +41,7 @@ def class_surface(found: Segmentation, image: Image, number: int) -> Mesh:
     if field.max() < 0:
         return Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
     vertices, faces = marching_cubes(field, 0.0, gradient_direction="ascent")[:2]
+    faces = _without_fins(vertices, faces)
     fraction = np.pad(found.fractions[found.class_numbers.index(number)], 1)
     objects = split_objects(field > 0, fraction, image.spacing)
     owners = _owners(vertices, objects.ids)
@@ -50,6 +51,14 @@ def class_surface(found: Segmentation, image: Image, number: int) -> Mesh:
     return Mesh(
         to_world(vertices + corner, image), np.ascontiguousarray(faces[:, ::-1] if mirrored else faces)
     )
+
+
+def _without_fins(vertices: Array, faces: Array) -> Array:
+    """Two cubes can each lay the same triangle in the side that they share, back to back."""
+    first, second, third = vertices[faces.T]
+    flat = np.flatnonzero(((first == second) & (first == third)).any(axis=1))
+    _, which, copies = np.unique(np.sort(faces[flat]), axis=0, return_inverse=True, return_counts=True)
+    return np.delete(faces, flat[copies[which] > 1], axis=0)
 
 
 def _owners(vertices: Array, ids: Array) -> Array:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from isofront import phantoms
 from isofront.blur import sharpen
 from isofront.measure.overlap import dice
 from isofront.phantoms.canvas import radius_in
+
+NEMA = Path(__file__).parents[3] / "shared" / "files" / "nema-pet"
 
 
 def volume_ratio(scan, **given):
@@ -257,4 +260,16 @@ def test_segment_gives_each_lesion_its_volume():
     errors = np.sort(np.abs(ours / true - 1))
     assert count == 9
     assert errors[-2] < 0.05
-    assert errors[-1] < 0.2  # Noise alone gives the smallest, faintest lesion an SD of 7%.
+    assert errors[-1] < 0.15  # The noise alone moves the smallest, faintest lesion by over 10% in this scan.
+
+
+@pytest.mark.skipif(not NEMA.exists(), reason="needs the scan of the NEMA phantom")
+def test_the_spheres_of_a_real_scan():
+    image = isofront.load(NEMA)
+    centres = {37: (122, 97), 28: (108, 120), 22: (80, 119), 17: (67, 95), 13: (82, 72), 10: (109, 73)}
+    seeds = np.zeros(image.shape, np.uint8)
+    seeds[70:125, 50, 42] = 1
+    for diameter, (x, y) in centres.items():
+        seeds[x, y, 42] = diameter
+    volumes = isofront.segment(image.data, seeds, spacing=image.spacing).volumes
+    assert [volumes[d] for d in centres] == pytest.approx([np.pi * d**3 / 6000 for d in centres], rel=0.1)

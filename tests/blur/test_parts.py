@@ -3,7 +3,8 @@ import pytest
 from scipy import ndimage
 
 from isofront import phantoms
-from isofront.blur.filters import blur_slopes, blurring, filtered, whitening
+from isofront.blur.filters import blur_slopes, blurring, filtered
+from isofront.blur.noise import Noise
 from isofront.blur.pooling import shared_contrasts
 from isofront.blur.surface import Raster, Surface, harmonics
 
@@ -47,10 +48,12 @@ def test_the_blurs_slopes_match_differences():
         np.testing.assert_allclose(slope, (above - below) / 0.02, atol=1e-3)
 
 
-def test_whitening_undoes_its_correlation():
-    (matrix,) = whitening([9], np.array([0.6]))
-    covariance = 0.6 ** np.abs(np.subtract.outer(range(9), range(9)))
-    np.testing.assert_allclose(matrix @ covariance @ matrix.T, np.eye(9), atol=1e-6)
+@pytest.mark.parametrize("run", [1, 4])
+def test_noise_that_neighbours_share_says_less(run):
+    residual = np.repeat(np.random.default_rng(0).standard_normal((400, 400 // run)), run, axis=1)
+    influence = np.pad(np.ones((4, 16)), ((0, 396), (0, 384)))
+    noise = Noise(np.ones_like(residual), residual, residual.size)
+    assert noise.excess(influence) == pytest.approx(run - (run - 1 / run) / 48 * run, rel=0.05)
 
 
 def test_contrasts_are_pooled_only_as_far_as_they_agree():

@@ -38,16 +38,6 @@ def blur_slopes(image: Array, sigmas: Array, halo: float) -> Array:
     return slopes
 
 
-def whitening(shape: Sequence[int], correlations: Array) -> list[Array]:
-    """Undoes a first-order correlation between neighbours along each axis."""
-    matrices = []
-    for size, correlation in zip(shape, correlations, strict=True):
-        matrix = (np.eye(size) - correlation * np.eye(size, k=-1)) / math.sqrt(1 - correlation**2)
-        matrix[0, 0] = 1
-        matrices.append(matrix.astype(np.float32))
-    return matrices
-
-
 def _gains(size: int, sigma: float, halo: float) -> tuple[Array, Array, Array]:
     """At each frequency: the gain, and its derivatives by the log sigma and by the halo."""
     stretch = 1 + halo * (_HALO_WIDTH - 1)

@@ -50,7 +50,7 @@ class Fit:
             for at, c, n in zip(np.indices(solid.shape), self._frames[0].centre, solid.shape, strict=True)
         ]
         self._planes = np.array([np.ones(solid.shape), *ramps], np.float32)
-        # The parameters: contrast, core level, background plane, log sigmas, then each surface's weights.
+        # The parameters: contrast, core level, background plane, blur, then each surface's weights.
         self._blur = slice(_BACKGROUND + ndim + 1, _BACKGROUND + 2 * ndim + 2)
         ends = np.cumsum([self._blur.stop, *(len(frame.weights) for frame in self._frames)])
         self._shapes = list(map(slice, ends, ends[1:]))
@@ -136,13 +136,14 @@ class Fit:
         precision[self._blur, self._blur] = np.linalg.inv(blur.covariance)
         drawn, profile, residual = self._prediction
         noise = Noise.about(residual, profile, self.patch.usable)
-        slopes = noise.whitened(self._slopes(drawn, profile)).reshape(len(means), -1)
-        whitened, information = noise.whitened(residual), slopes @ slopes.T
+        slopes = (noise.weights * self._slopes(drawn, profile)).reshape(len(means), -1)
+        information = slopes @ slopes.T
+        # Neighbours share their noise, so the data say less about the contrast than their count suggests.
         influence = np.linalg.inv(information + precision)[_CONTRAST]
         influence = (influence / np.abs(influence).max()).astype(np.float32) @ slopes
-        excess = noise.excess(whitened, influence.reshape(whitened.shape))
+        excess = noise.excess(influence.reshape(residual.shape))
         self._covariance = np.linalg.inv(information / excess + precision)
-        pull = slopes @ whitened.ravel() / excess + precision @ (means - self._parameters)
+        pull = slopes @ noise.residual.ravel() / excess + precision @ (means - self._parameters)
         step = self._covariance @ pull
         longest = max(np.abs(step[1:]).max(), abs(step[_CONTRAST] / self._parameters[_CONTRAST]))
         self._parameters += step * _LONGEST_STEP / max(longest, _LONGEST_STEP)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.blur.filters import blurring, filtered, whitening
+from isofront.blur.filters import blurring, filtered
 
 _MODEL_ERROR = 0.01  # Of the contrast: no blur is exactly Gaussian, however clean the scan.
-_MOST_CORRELATION = 0.7
+_MOST_EXCESS = 50.0
 _MOST_WEIGHT_RATIO = 2.0
 _FLOOR = 1e-6  # For the variance of a scan with no noise.
 _STRAY_SDS = 3.0
@@ -16,10 +16,16 @@ _STRAY_SDS = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """`weights` are 1/SD, and 0 on voxels that do not count. `matrices` undo the correlation."""
+    """How much each voxel of a residual says.
+
+    Attributes:
+        weights: 1/SD, and 0 on voxels that do not count.
+        residual: Times the weights.
+        count: Of the voxels that count.
+    """
 
     weights: Array
-    matrices: list[Array]
+    residual: Array
     count: float
 
     @classmethod
@@ -37,22 +43,16 @@ class Noise:
         relative = np.maximum(1 + growth * share, (1 + growth) / _MOST_WEIGHT_RATIO)
         variance = (base + _FLOOR) * relative + _MODEL_ERROR**2
         weights = (trust / np.sqrt(variance)).astype(np.float32)
-        return cls(
-            weights,
-            whitening(residual.shape, _correlations(residual * weights, trust)),
-            float(np.sum(trust**2)),
-        )
+        return cls(weights, residual * weights, float(np.sum(trust**2)))
 
-    def whitened(self, stack: Array) -> Array:
-        return filtered(stack * self.weights, self.matrices)
+    def excess(self, influence: Array) -> float:
+        """The variance of a weighted sum of the residual, over what white noise would give it.
 
-    def excess(self, residual: Array, influence: Array) -> float:
-        """The variance of a weighted sum of the whitened residual, over what white noise would give it.
-
-        The whitening is only roughly right, so the sum is tried at every shift.
+        The sum is tried at every shift.
         """
-        wanted, found = (np.abs(np.fft.rfftn(each)) ** 2 for each in (influence, residual))
-        return float(np.clip(np.sum(wanted * found) / (np.sum(wanted) * self.count), 0.7, 10))
+        wanted, found = (np.abs(np.fft.rfftn(each)) ** 2 for each in (influence, self.residual))
+        power = np.sum(self.residual**2) + 0.01 * self.count  # Not 0, even with no noise.
+        return float(np.clip(np.sum(wanted * found) / (np.sum(wanted) * power), 1, _MOST_EXCESS))
 
 
 def detail(values: Array, sigmas: Array) -> Array:
@@ -68,10 +68,3 @@ def _trust(residual: Array, around: Array) -> Array:
     broad = filtered(residual, blurring(residual.shape, np.ones(residual.ndim)))
     squares = (broad / (_STRAY_SDS * (spread(broad[around]) + _MODEL_ERROR / 3))) ** 2
     return np.asarray(1 / (1 + squares * squares))
-
-
-def _correlations(scaled: Array, trust: Array) -> Array:
-    """Over the modelled variance, which is 1, so that the white model error counts too."""
-    lagged = [np.moveaxis(scaled, axis, 0) for axis in range(scaled.ndim)]
-    products = np.array([np.sum(each[1:] * each[:-1]) for each in lagged])
-    return np.asarray(np.clip(products / np.sum(trust**2), 0, _MOST_CORRELATION))

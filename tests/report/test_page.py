@@ -145,3 +145,12 @@ def test_the_plot_shows_three_planes_the_volumes_and_the_histogram(ball):
         assert np.abs(extent.size) == pytest.approx([20, 20], abs=0.6)
     assert f"{significant(ball.volumes[1])} mL" in figure.get_suptitle()
     assert [text.get_text() for text in chart.get_legend().get_texts()][1] == r"_a $\nonsense$ name"
+
+
+def test_a_notebook_shows_the_plot_once(ball, monkeypatch):
+    figure = plot(result_of(ball))
+    figure._repr_html_()
+    assert pyplot.fignum_exists(figure.number)
+    monkeypatch.setattr(pyplot, "get_backend", lambda: "module://matplotlib_inline.backend_inline")
+    figure._repr_html_()
+    assert figure.number not in pyplot.get_fignums()

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 
-XVFB = "Xvfb -displayfd 1 -screen 0 1400x900x24 -nolisten tcp -terminate 20"
+XVFB = "Xvfb -displayfd 1 -screen 0 1280x720x24 -nolisten tcp -terminate 20"
 CAN_DRAW = "from qtpy import QtGui; app = QtGui.QGuiApplication([]); assert QtGui.QOpenGLContext().create()"
 
 
@@ -49,7 +49,6 @@ def window(screen):
         for name, value in screen.items():
             patch.setenv(name, str(value))
         viewer, _ = open_window()
-    viewer.window.resize(1400, 900)
     yield viewer
     viewer.close()
 

@@ -148,10 +148,16 @@ def test_planes_maps_surfaces_mixture_and_hint(user, scan):
     assert user.viewer.layers["Fraction: Object"].data.sum() == pytest.approx(
         user.document.result.fractions[1].sum()
     )
+    user.show("Uncertainty")
     user.press(user.panel.hint_button)
+    (place,) = user.viewer.layers["Paint here"].data.astype(int)
     doubt = user.viewer.layers["Uncertainty"]
-    centre = (user.viewer.dims.point[0], *user.viewer.scene.camera.center[1:])
-    assert doubt.data[round(doubt.world_to_data(centre)[0])].max() > 0
+    assert doubt.world_to_data(user.viewer.dims.point) == pytest.approx(place)
+    assert doubt.data[tuple(place)] > 10 * doubt.data.mean()
+    assert (user.viewer.layers.selection.active.name, user.viewer.layers["Strokes"].mode) == (
+        "Strokes",
+        "paint",
+    )
 
     user.panel.chart.expand(animate=False)
     assert "Fit" in [text.get_text() for text in user.panel.chart.figure.axes[0].get_legend().get_texts()]
@@ -266,6 +272,24 @@ def test_it_takes_up_what_napari_opens_and_strokes_and_masks_from_files(user, sc
     assert (result.volumes[300], result.volume_unit) == (pytest.approx(100 * np.pi, rel=0.04), "mm²")
     assert not result.labels[:2].any()
     assert user.viewer.layers["Result"].data.max() == 600
+
+
+def test_the_command_opens_channels_with_their_strokes_and_mask(user, tmp_path, monkeypatch):
+    ball = phantoms.ball((1, 1, 3))
+    inputs = {"t1": ball.image.data, "t2": -ball.image.data, "seeds": ball.seeds, "mask": ball.labels}
+    for name, data in inputs.items():
+        nib.save(nib.Nifti1Image(data, ball.image.affine), tmp_path / f"{name}.nii")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DISPLAY", "already open")
+    monkeypatch.setattr("isofront.viewer.window.run_window", user.panel.show_document)
+    assert main(["view", "t1.nii", "t2.nii", "--seeds", "seeds.nii", "--mask", "mask.nii"]) == 0
+    shown = [layer.name for layer in user.viewer.layers if layer.visible]
+    assert shown == ["Channel 2", "t1.nii", "Mask", "Result", "Strokes"]
+    user.panel.save(tmp_path / "out")
+    user.press(user.panel.segment_button)  # A new run, as after a further stroke, does not lose the save.
+    saved = isofront.load_result("out")
+    assert dice(saved.labels == 1, ball.labels == 1) > 0.95
+    assert [source.path.name for source in saved.prepared.sources["image"]] == ["t1.nii", "t2.nii"]
 
 
 def test_the_strokes_outlive_the_panel(user, scan):

@@ -82,12 +82,12 @@ def _pure_densities(mixture: MixtureFit) -> tuple[Array, Array, Array]:
 
 
 def _mixed_curves(mixture: MixtureFit, tissues: int) -> list[Curve]:
-    heaviest = tissues + np.argsort(-mixture.weights[tissues:], kind="stable")[:MOST_MIXED_CURVES]
+    mixed = range(tissues, len(mixture.weights))
     return [
         Curve(
             "" if rank else "Partial volume", 100 * mixture.weights[t] * mixture.densities[t], MIXED, "thin"
         )
-        for rank, t in enumerate(heaviest)
+        for rank, t in enumerate(mixed[:: len(mixed) // MOST_MIXED_CURVES + 1])
     ]
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
@@ -27,12 +28,18 @@ _LINES = {"bold": (2.0, "-"), "thin": (0.6, "-"), "dashed": (1.2, "--")}
 _BACKING = {"facecolor": "black", "alpha": 0.5, "linewidth": 0, "pad": 1.5}
 
 
-def draw_figure(subject: Subject) -> Figure:
-    from matplotlib import pyplot  # It chooses a backend, which the viewer's chart has no need of.
+class _ShownOnce(Figure):
+    """A notebook shows a cell's value and then every open figure, so this one closes when it is shown."""
 
+    def _repr_html_(self) -> None:
+        if "inline" in pyplot.get_backend():
+            pyplot.close(self)
+
+
+def draw_figure(subject: Subject) -> Figure:
     scene = Scene(subject)
     sections = central_sections(scene)
-    figure = pyplot.figure(figsize=(10, 6.8), layout="constrained")
+    figure = pyplot.figure(figsize=(10, 6.8), layout="constrained", FigureClass=_ShownOnce)
     rows = figure.add_gridspec(2, 1, height_ratios=(3, 2))
     above, below = (figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1]))
     widths = [section.size[0] for section in sections]

@@ -49,20 +49,23 @@ class ChartLayout:
         self.y_ticks = list(zip(self._y(np.array(ticks)), ticks, strict=True))
 
     def points(self, y: Array) -> str:
-        return " ".join(f"{x},{y}" for x, y in zip(self._x(self._chart.x), self._y(y), strict=True))
+        """A curve's points, less those inside its level stretches, which are most of a narrow density."""
+        points = np.column_stack([self._x(self._chart.x), self._y(y)])
+        slopes = np.diff(points[:, 1], prepend=np.inf, append=np.inf) != 0
+        return " ".join(f"{x},{y}" for x, y in points[slopes[:-1] | slopes[1:]].tolist())
 
-    def _x(self, values: Array) -> list[float]:
+    def _x(self, values: Array) -> Array:
         return _placed(values, self._chart.x[[0, -1]], self.area[0], self.area[2])
 
-    def _y(self, values: Array) -> list[float]:
+    def _y(self, values: Array) -> Array:
         ends = np.array(self._chart.y_range)
         if self._chart.logarithmic:
             values, ends = np.log(values.clip(*ends)), np.log(ends)
         return _placed(values, ends, self.area[3], self.area[1])
 
 
-def _placed(values: Array, ends: Array, first: float, last: float) -> list[float]:
-    return list(np.interp(values, ends, [first, last]).round(1).tolist())
+def _placed(values: Array, ends: Array, first: float, last: float) -> Array:
+    return np.asarray(np.interp(values, ends, [first, last]).round(1))
 
 
 def _decades(low: float, high: float) -> list[float]:

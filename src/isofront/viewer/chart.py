@@ -9,6 +9,8 @@ from isofront.report.charts import histogram_chart
 from isofront.report.figure import draw_chart
 from isofront.report.subject import Subject
 
+LEGEND = {"loc": "lower center", "bbox_to_anchor": (0.45, 1), "ncols": 3, "columnspacing": 1, "fontsize": 7}
+
 
 class MixtureChart(QCollapsible):
     def __init__(self) -> None:
@@ -16,7 +18,7 @@ class MixtureChart(QCollapsible):
         self._subject: Subject | None = None
         self.figure = Figure(layout="constrained")
         self._canvas = FigureCanvasQTAgg(self.figure)
-        self._canvas.setFixedHeight(220)
+        self._canvas.setFixedHeight(240)
         self.addWidget(self._canvas)
         self.toggled.connect(self._draw)
 
@@ -28,6 +30,6 @@ class MixtureChart(QCollapsible):
         self.figure.clear()
         if expanded and self._subject is not None:
             with rc_context({"font.size": 8}):
-                draw_chart(self.figure.subplots(), histogram_chart(self._subject), fontsize=7)
+                draw_chart(self.figure.subplots(), histogram_chart(self._subject), **LEGEND)
         if expanded:
             self._canvas.draw_idle()

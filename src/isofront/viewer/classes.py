@@ -38,7 +38,8 @@ class ClassTable(QTableWidget):
         self.show_classes({}, {}, "")
 
     def show_classes(self, styles: Mapping[int, ClassStyle], volumes: Mapping[int, float], unit: str) -> None:
-        self._styles = dict(styles)
+        # The learned surroundings come last, so that no row moves from under the pointer when they appear.
+        self._styles = styles = dict(sorted(styles.items(), key=lambda item: item[0] == 0))
         self.blockSignals(True)
         self.setHorizontalHeaderLabels(["Class", "Name", unit or "Volume"])
         self.setRowCount(len(styles))

@@ -4,6 +4,7 @@ from html import escape
 
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
+    QAbstractButton,
     QButtonGroup,
     QCheckBox,
     QComboBox,
@@ -76,6 +77,9 @@ class Controls(QScrollArea):
             for widget in row:
                 line.addWidget(widget, 1)
         column.addStretch()
+        # A button that kept the focus after a click would take the space bar, which is for panning.
+        for button in contents.findChildren(QAbstractButton):
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
     def sizeHint(self) -> QSize:  # noqa: N802
         return QSize(WIDTH, super().sizeHint().height())

@@ -56,6 +56,7 @@ class Display:
             self.compass.face(self._flat_plane)
 
     def show_result(self) -> None:
+        self.stage.show_ring(None)
         if (result := self._document.result) is None:
             self.stage.show_labels(None, whole_box([0] * len(self._document.image.shape)), None)
         else:
@@ -99,10 +100,9 @@ class Display:
 
     def go_to_doubt(self, result: Result) -> None:
         self._viewer.dims.ndisplay = 2
-        self.compass.go_to(most_doubtful_voxel(result.segmentation, self.compass.plane), centre=True)
-        overlay = self._controls.overlay
-        overlay.setCurrentIndex(max(overlay.findData(UNCERTAINTY), 0))
-        self.show_overlay()
+        voxel = most_doubtful_voxel(result.segmentation, self.compass.plane)
+        self.compass.go_to(voxel, centre=True)
+        self.stage.show_ring(voxel)
 
     def _drop_surfacing(self) -> None:
         if self._surfacing is not None:

@@ -132,10 +132,10 @@ def sources_in(folder: Path) -> dict[str, Source]:
     with reading(folder):
         for series in find_series(folder):
             modality = series.header.get("Modality", "")
-            title = f"{series.choice}: {modality} {series.size} {series.description}"
-            sources[title] = Source(folder, series.choice)
+            title = f"{series.description}, {series.size} (series {series.choice})"
+            sources[f"{modality}: {title}"] = Source(folder, series.choice)
             if modality == "PT":
-                sources[f"{title}, as SUV"] = Source(folder, series.choice, suv=True)
+                sources[f"PT as SUV: {title}"] = Source(folder, series.choice, suv=True)
     return sources
 
 

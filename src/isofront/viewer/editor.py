@@ -20,6 +20,7 @@ from isofront.viewer.jobs import Job, Jobs
 
 SECONDS_BETWEEN_FRAMES = 0.1
 PAUSE_AFTER_STROKE_MS = 200
+WITHOUT_STROKES = "This result used no strokes. To guide it, paint every class and press Segment."
 
 
 class Editor:
@@ -27,6 +28,7 @@ class Editor:
         self.document, self._controls, self._jobs = document, controls, jobs
         self.display = Display(viewer, document, controls, jobs)
         self._run: Job | None = None
+        self._then: Callable[[], object] | None = None
         self._tried_strokes = document.painted()
         self._pause = QTimer(singleShot=True, interval=PAUSE_AFTER_STROKE_MS)
         self._pause.timeout.connect(self._follow_strokes)
@@ -62,7 +64,10 @@ class Editor:
         return self._pause.isActive()
 
     def segment(self, then: Callable[[], object] | None = None) -> None:
-        """Start a run with the strokes and the form as they are, in place of any that is under way."""
+        """Start a run with the strokes and the form as they are, in place of any that is under way.
+
+        `then` is called once there is a result, even if that comes from a run that took this one's place.
+        """
         document, form = self.document, self._controls.form
         self._tried_strokes = strokes = document.painted()
         model, classes, started = form.model(), form.classes(), time.perf_counter()
@@ -73,21 +78,23 @@ class Editor:
             return result
 
         def done(result: Result) -> None:
-            self._run = None
+            then, self._then, self._run = self._then, None, None
             document.take_result(result)
             self._show_result()
-            how = "" if result.seeds is not None else " Nothing is painted, so no stroke guided it."
+            how = "" if result.seeds is not None else f" {WITHOUT_STROKES}"
             self._controls.say(f"Done in {time.perf_counter() - started:.1f} s.{how}", *result.warnings)
             if then is not None:
                 then()
 
         self._drop_run()
+        self._then = then or self._then
         first = "" if document.result else " The first run after installing also compiles."
         self._controls.say(f"Segmenting.{first}")
         self._run = self._jobs.start(work, done)
 
     def stop(self) -> None:
         """End the run that is under way, if any, and show the last finished result again."""
+        self._then = None
         if self.running:
             self._drop_run()
             self._show_result()

@@ -16,7 +16,7 @@ from isofront.io.folder import owned_files
 from isofront.viewer import dialogs
 from isofront.viewer.controls import Controls
 from isofront.viewer.document import Document, same_strokes, sources_in
-from isofront.viewer.editor import Editor
+from isofront.viewer.editor import WITHOUT_STROKES, Editor
 from isofront.viewer.jobs import Jobs
 from isofront.viewer.scan_layers import DOCUMENT, OVERLAY, document_of, show_only
 
@@ -146,7 +146,8 @@ class Panel(Controls):
         if document.result is None:
             self.say(HOW_TO_PAINT, *document.image.warnings)
         else:
-            self.say("Paint where the result is wrong.", *document.result.warnings)
+            advice = WITHOUT_STROKES if document.result.seeds is None else "Paint where the result is wrong."
+            self.say(advice, *document.result.warnings)
 
     def _open_files(self) -> None:
         if paths := dialogs.ask_for_files(self, "Open one image, or several as channels", self._near()):
@@ -187,7 +188,7 @@ class Panel(Controls):
         editor = self._editor()
         if editor.document.result is not None:
             editor.display.go_to_doubt(editor.document.result)
-            self.say("The result is least sure near the middle of this view. Paint the right class there.")
+            self.say("The result is least sure in the ring. Paint the right class there.")
 
     def _notice_layer(self, _: object) -> None:
         QTimer.singleShot(0, self, lambda: self._attempt(self._take_up_newest_layer))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from napari.utils import DirectLabelColormap
+from napari.utils import Colormap, DirectLabelColormap
 
 from isofront.arrays import Array, Box
 from isofront.image import ClassStyle
@@ -17,6 +17,9 @@ BRUSH_SIZE = 3
 FILL_OPACITY = 0.3
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 
+# From clear, so that the scan shows where a map is 0, through purple and orange to yellow.
+_MAP_COLOURS = Colormap(["#420a6800", "#932667", "#dd513a", "#fca50a", "#fcffa4"], name="isofront")
+
 
 class Stage:
     def __init__(self, viewer: Any, document: Document) -> None:
@@ -25,6 +28,7 @@ class Stage:
         self.scans = [layer for layer in viewer.layers if layer.metadata.get(DOCUMENT) is document]
         self.surfaces: list[Any] = []
         self.map: Any = None
+        self._ring: Any = None
         self._box: Box | None = None
         self._labels = np.zeros(document.image.shape, np.uint8)
         self._hidden: int | None = None
@@ -79,12 +83,22 @@ class Stage:
         self._remove([self.map])
         self.map, self.result.visible = None, values is None
         if values is not None:
-            options = {"colormap": "inferno", "contrast_limits": (0, 1), "opacity": 0.7, "rgb": False}
+            options = {"colormap": _MAP_COLOURS, "contrast_limits": (0, 1), "opacity": 0.7, "rgb": False}
             self.map = self._add("image", self.layout.shown(values), name=name, **options)
             self.map.colorbar.visible = True
             layers = self._viewer.layers
             layers.move(layers.index(self.map), layers.index(self.strokes))
             layers.selection.active = self.strokes
+
+    def show_ring(self, voxel: tuple[int, ...] | None) -> None:
+        """Mark a voxel, given by its stored index, or take the mark away."""
+        self._remove([self._ring])
+        self._ring = None
+        if voxel is not None:
+            place = self.layout.shown_indices(np.array([voxel]))
+            style = {"face_color": "transparent", "border_color": "white", "size": 14, "border_width": 0.06}
+            self._ring = self._add("points", place, name="Paint here", **style)
+            self._viewer.layers.selection.active = self.strokes
 
     def show_surfaces(self, meshes: Mapping[int, tuple[Array, Array]]) -> None:
         """Show each class's vertices, as stored voxel indices, and faces."""
@@ -104,7 +118,7 @@ class Stage:
     def set_slices_visible(self, visible: bool) -> None:
         """In 3D the scan would hide the surfaces."""
         if not visible:
-            flat = [*self.scans, self.mask, self.result, self.strokes, self.map]
+            flat = [*self.scans, self.mask, self.result, self.strokes, self.map, self._ring]
             self._hidden_in_3d += [layer for layer in flat if layer is not None and layer.visible]
         for layer in self._hidden_in_3d:
             layer.visible = visible

@@ -1,6 +1,8 @@
 """A napari window with the panel docked in it."""
 
 import napari
+from qtpy.QtCore import QMargins
+from qtpy.QtWidgets import QApplication
 
 from isofront.viewer.document import Document
 from isofront.viewer.panel import Panel
@@ -9,6 +11,10 @@ from isofront.viewer.panel import Panel
 def open_window(document: Document | None = None) -> tuple[napari.Viewer, Panel]:
     viewer = napari.Viewer(title="isofront")
     _, panel = viewer.window.add_plugin_dock_widget("isofront", "Segment")
+    # napari's own size leaves little room for the image beside the panel.
+    room = panel.screen().availableGeometry().marginsRemoved(QMargins(20, 40, 20, 20))
+    viewer.window.set_geometry(room.x(), room.y(), min(room.width(), 1800), min(room.height(), 1100))
+    QApplication.processEvents()  # The image is fitted to the canvas, which has to have its size first.
     if document is not None:
         panel.show_document(document)
     return viewer, panel

@@ -134,8 +134,10 @@ def print_phantom(scans):
     names = [f"{diameter} mm, {uptake}×" for diameter in (15, 25, 40) for uptake in (3, 6, 12)]
     cells = np.stack([found[0, 0], found[:, 0].mean(axis=0), found[:, 1].mean(axis=0)], axis=1)
     spreads = found[:, 0].std(axis=0)
-    rows = {name: [*signed(cells[at]), f"{spreads[at]:.1f}%"] for name, at in zip(names, order, strict=True)}
-    print_table("Lesion", ["Seed 0", f"Mean of {scans} seeds", "41% rule, mean", "isofront's SD"], rows)
+    rows = {name: signed(cells[at]) for name, at in zip(names, order, strict=True)}
+    for row, spread in zip(rows.values(), spreads[order], strict=True):
+        row.insert(2, f"{spread:.1f}%")
+    print_table("Lesion", ["Seed 0", f"Mean of {scans} seeds", "SD", "41% rule, mean"], rows)
 
 
 def print_random(scans):

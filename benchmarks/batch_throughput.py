@@ -65,9 +65,7 @@ def main(count: int) -> None:
         corrupt, inverted = write_study(folder, count)
         isofront.segment(folder / "000.nii.gz", folder / "000_seeds.nii.gz")  # Fills the compiler's cache.
         (_, overall_1, steady_1), (study, overall_2, steady_2) = (measure(folder, n, count) for n in (1, 2))
-    print(
-        f"Two workers over one: {overall_2 / overall_1:.2f} with start-up, {steady_2 / steady_1:.2f} once running"
-    )
+    print(f"Two over one: {overall_2 / overall_1:.2f} with start-up, {steady_2 / steady_1:.2f} once running")
     print(f"Failed: {[case.name for case in study.failures]} (the corrupt case is {corrupt})")
     print(f"First in the index: {study.cases[0].name} (the inverted case is {inverted})")
 

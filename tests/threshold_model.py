@@ -38,9 +38,16 @@ class Threshold(Model):
         shares = [np.interp(values, levels[order], order == k) * inside for k in range(len(numbers))]
         fractions = np.array(shares, np.float32)
         yield Step("Thresholding", 0.5, box, lambda: np.array(numbers)[fractions.argmax(0)])
-        masses, edges = np.histogram(values, 16)
-        masses = masses / masses.sum()
-        count = len(numbers)
+        edges = np.histogram_bin_edges(values, 16)
+        masses = np.array([np.histogram(values, edges, weights=share)[0] for share in shares]) + 1e-9
+        sizes = masses.sum(axis=1, keepdims=True)
+        mixture = (
+            edges,
+            masses.sum(0) / sizes.sum(),
+            masses / sizes,
+            sizes[:, 0] / sizes.sum(),
+            np.eye(len(sizes)),
+        )
         found = Segmentation(
             numbers,
             box,
@@ -50,9 +57,7 @@ class Threshold(Model):
             converged=True,
             stop_reason="The thresholds were applied.",
             history=(0.5, 0.0),
-            mixture=MixtureFit(
-                edges, masses, np.tile(masses, (count, 1)), np.ones(count) / count, np.eye(count)
-            ),
+            mixture=MixtureFit(*mixture),
             uncertainty=np.minimum(2 * (1 - fractions.max(0)), 1) * inside,
         )
         if self.shading == 1:

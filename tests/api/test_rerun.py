@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,3 +100,14 @@ def test_a_damaged_folder_is_named(tmp_path, damage, words):
     damage(ball_result().save(tmp_path))
     with pytest.raises(InputError, match=words):
         isofront.load_result(tmp_path)
+
+
+def test_a_folder_of_format_version_1_still_loads_and_repeats():
+    """A generated disc, with a mask, a prior, shading and one correction. Never save it anew."""
+    folder = Path(__file__).with_name("saved_v1")
+    saved = isofront.load_result(folder)
+    assert (saved.model, saved.styles[1].name, len(saved.strokes)) == (Threshold(8, 2.0), "Disc", 2)
+    for name in ("labels", "partial", "uncertainty", "bias", "corrected"):
+        assert np.array_equal(getattr(saved, name), isofront.load(folder / f"{name}.nii.gz").data)
+    assert saved.volumes[1] == pytest.approx(np.pi * 6**2, rel=0.1)
+    assert np.allclose(isofront.rerun(folder).fractions[1], saved.fractions[1], atol=1e-6)

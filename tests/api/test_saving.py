@@ -7,6 +7,9 @@ import nibabel as nib
 import numpy as np
 import PIL.Image
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from output_cases import (
     AFFINE,
     BALL_ML,
@@ -159,8 +162,8 @@ def test_only_dicom_exports_and_the_list_of_paths_can_name_the_patient(tmp_path)
 
 
 def dict_of(path):
-    with np.load(path) as arrays:
-        return dict(arrays)
+    with np.load(path) as stored:
+        return dict(stored)
 
 
 def test_a_class_with_no_voxels_saves(tmp_path):
@@ -170,3 +173,13 @@ def test_a_class_with_no_voxels_saves(tmp_path):
     out = result.save(tmp_path, export="stl,slicer,contours")
     assert read_rows(out / "objects.csv") == read_rows(out / "contours.csv") == []
     assert not list(out.glob("*.stl"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=20, database=None)
+@given(arrays(np.int16, array_shapes(min_dims=2, max_dims=3, min_side=2, max_side=6)), st.booleans())
+def test_whatever_can_be_segmented_can_be_saved_and_repeated(tmp_path_factory, data, from_seeds):
+    seeds = np.zeros(data.shape, np.uint8)
+    data.flat[:2], seeds.flat[0] = (0, 9), 3
+    result = isofront.segment(data.astype(np.float32), **({"seeds": seeds} if from_seeds else {"classes": 2}))
+    export = "slicer,itksnap,contours,fast,bids" + ",stl" * (data.ndim == 3)
+    assert_same_result(isofront.rerun(result.save(tmp_path_factory.mktemp("any"), export=export)), result)

@@ -115,6 +115,7 @@ def test_a_result_that_was_mended_by_hand_is_kept(run, tmp_path):
     assert {case.name: case.volumes for case in study.cases}["000"] == mended.volumes
     assert "another image" in study.failures[0].error
     assert_same_result(isofront.load_result(tmp_path / "out" / "001"), mended)
+    assert redone(run(pattern="00?.nii", classes=2, overwrite=True)) == ["000", "001", "002"]
 
 
 def test_a_table_with_its_own_seeds_and_awkward_names(run, tmp_path):
@@ -157,6 +158,17 @@ def test_a_folder_for_each_case_and_the_output_among_them(run, tmp_path):
         assert (names(study.cases), study.failures) == (["p1", "p2"], ())
 
 
+def test_results_can_go_beside_their_inputs(run, tmp_path):
+    image = small_disc().image
+    dicom_files.save(
+        dicom_files.slices(image.data[..., None].astype(np.int16), image.affine), tmp_path / "out" / "a"
+    )
+    save_image(image, tmp_path / "out" / "b.nii")
+    first, second = (run("out", classes=2) for _ in range(2))
+    assert redone(first) == names(second.cases) == ["a", "b"]
+    assert (redone(second), second.failures) == ([], ())
+
+
 def test_bids_in_gives_derivatives_out(run, tmp_path):
     files = ["sub-01/anat/sub-01_T1w", "sub-01/anat/sub-01_T2w", "sub-02/ses-a/anat/sub-02_ses-a_run-1_T1w"]
     for file in files:
@@ -174,6 +186,14 @@ def test_bids_in_gives_derivatives_out(run, tmp_path):
     (out / "sub-01/anat/sub-01_dseg.tsv").unlink()
     assert redone(run(classes=3)) == []
     assert (out / "sub-01/anat/sub-01_dseg.tsv").exists()
+    mask = np.indices((24, 24))[0] > 3
+    mended = isofront.segment(
+        tmp_path / "in" / f"{files[0]}.nii.gz", classes=3, mask=mask, method=Threshold()
+    )
+    mended.save(out / "cases" / "sub-01", overwrite=True)
+    run(classes=3)
+    assert np.array_equal(isofront.load(out / "sub-01/anat/sub-01_dseg.nii.gz").data > 0, mask)
+    shutil.rmtree(out)
     assert [row["name"] for row in run(classes=3, contrast="T2").cases[0].rows] == ["WM", "GM", "CSF"]
 
 

@@ -9,10 +9,9 @@ import numpy as np
 from isofront.api.fields import whole_fraction
 from isofront.api.inputs import Prepared
 from isofront.api.result import Result
-from isofront.arrays import Array
 from isofront.errors import InputError
-from isofront.image import ClassStyle
 from isofront.io import write_like
+from isofront.io.export import Segments
 from isofront.io.export.bids import split_name, write_bids
 from isofront.io.export.fast import write_fast
 from isofront.io.export.itksnap import write_label_file
@@ -50,17 +49,17 @@ def check_exports(names: Iterable[str], prepared: Prepared) -> None:
 def _slicer(result: Result, folder: Path) -> None:
     from isofront.io.export.slicer import write_seg_nrrd
 
-    write_seg_nrrd(folder / "labels.seg.nrrd", result.image, _labels(result), _segments(result))
+    write_seg_nrrd(folder / "labels.seg.nrrd", _segments(result))
 
 
 def _itksnap(result: Result, folder: Path) -> None:
-    write_label_file(folder / "labels.txt", _segments(result))
+    write_label_file(folder / "labels.txt", _segments(result).styles)
 
 
 def _dicom_seg(result: Result, folder: Path) -> None:
     from isofront.io.export.dicom_seg import write_seg
 
-    write_seg(folder / "seg.dcm", result.image, _labels(result), _segments(result))
+    write_seg(folder / "seg.dcm", _segments(result))
 
 
 def _rtstruct(result: Result, folder: Path) -> None:
@@ -109,7 +108,7 @@ def _contours(result: Result, folder: Path) -> None:
 
 def _fast(result: Result, folder: Path) -> None:
     base, image = _base(result, stem_of), result.image
-    write_fast(folder, base, image, _labels(result), _fraction_of(result), _segments(result))
+    write_fast(folder, base, _segments(result))
     bias, corrected = result.bias, result.corrected
     write_like(
         np.ones(image.data.shape, np.float32) if bias is None else bias, image, folder / f"{base}_bias"
@@ -119,7 +118,7 @@ def _fast(result: Result, folder: Path) -> None:
 
 def _bids(result: Result, folder: Path) -> None:
     base = _base(result, lambda path: split_name(path)[0])
-    write_bids(folder, base, result.image, _labels(result), _fraction_of(result), _segments(result))
+    write_bids(folder, base, _segments(result))
 
 
 def _base(result: Result, name_of: Callable[[Path], str]) -> str:
@@ -128,17 +127,13 @@ def _base(result: Result, name_of: Callable[[Path], str]) -> str:
     return "image" if source is None or source.format == "dicom" else name_of(source.path) or "image"
 
 
-def _labels(result: Result) -> Array:
-    return result.labels.reshape(result.image.shape)
-
-
-def _fraction_of(result: Result) -> Callable[[int], Array]:
-    return partial(whole_fraction, result.segmentation, result.prepared)
-
-
-def _segments(result: Result) -> dict[int, ClassStyle]:
-    """Every tool takes 0 to mean no segment."""
-    return {number: style for number, style in result.styles.items() if number}
+def _segments(result: Result) -> Segments:
+    return Segments(
+        result.image,
+        result.labels.reshape(result.image.shape),
+        partial(whole_fraction, result.segmentation, result.prepared),
+        {number: style for number, style in result.styles.items() if number},
+    )
 
 
 EXPORTS: dict[str, Callable[[Result, Path], None]] = {

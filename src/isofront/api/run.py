@@ -144,8 +144,8 @@ def solve(
         found, latest, strokes = previous.segmentation, strokes[0], previous.strokes
         checksums = {key: value for key, value in previous.checksums.items() if key[0] != "seeds"}
         if not latest.same_as(strokes[-1]):
+            found = yield from model.correct(problem, found, strokes[-1].painted(problem.shape))
             strokes += (latest,)
-            found = yield from model.correct(problem, found, previous.seeds)
     if contrast is not None:
         prepared = with_tissue_names(prepared, found, contrast)
     return Result(prepared, model, found, strokes, checksums=checksums)

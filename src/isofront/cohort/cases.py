@@ -11,7 +11,7 @@ from isofront.cohort.table import read_table
 from isofront.errors import InputError
 from isofront.io.export.bids import split_name
 from isofront.io.export.names import stem_of
-from isofront.io.folder import MANIFEST
+from isofront.io.folder import owned_files
 from isofront.io.formats import IMAGE_SUFFIXES, format_by_suffix
 
 DESCRIPTION = "dataset_description.json"
@@ -87,9 +87,16 @@ def cases_in_folder(folder: Path, pattern: str | None, output: Path) -> list[Cas
     ]
 
 
+def input_files(folder: Path) -> list[Path]:
+    """The files in and under a folder that are neither hidden nor isofront's."""
+    files = [path for path in _matches(folder, ["**/*"]) if path.is_file()]
+    ours = {parent / name for parent in {path.parent for path in files} for name in owned_files(parent)}
+    return [path for path in files if path not in ours]
+
+
 def holds_no_dicom(folder: Path) -> bool:
     """Whether it holds image files, and nothing that could be a DICOM slice."""
-    files = [path for path in _matches(folder, ["**/*"]) if path.is_file()]
+    files = input_files(folder)
     text = (".txt", ".csv", ".tsv", ".md", ".raw", ".zraw", ".label")
     return any(map(_is_image, files)) and all(format_by_suffix(path) or path.suffix in text for path in files)
 
@@ -160,5 +167,9 @@ def _is_image(path: Path) -> bool:
 
 
 def _is_output(path: Path, folder: Path, output: Path) -> bool:
-    within = [each for each in (path, *path.parents) if folder in each.parents]
-    return any(each == output or (each / MANIFEST).is_file() for each in within) or path in output.parents
+    """A result may have been saved beside a case's own files, and those are still the case."""
+    if folder in output.parents and (output in (path, *path.parents) or path in output.parents):
+        return True
+    if not path.is_dir():
+        return path.name in owned_files(path.parent)
+    return bool(owned_files(path)) and not any(each.parent == path for each in input_files(path))

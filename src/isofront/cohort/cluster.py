@@ -1,6 +1,7 @@
 """Running tasks on Dask distributed, which is the `cluster` extra."""
 
 import logging
+import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -55,11 +56,17 @@ def local_client(workers: int, memory_gb: float | None) -> Iterator[Any]:
             host=_LOOPBACK,
             dashboard_address=f"{_LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
+            preload=[__name__],
             silence_logs=logging.CRITICAL,
         ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+def dask_setup(worker: object) -> None:
+    """Dask calls this in each local worker. Ctrl-C is left to the main process, which closes them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def connect(address: str) -> Any:

@@ -29,6 +29,7 @@ class Outcome:
         colours: By class number, as "#rrggbb".
         foreground: The classes but for the background.
         dark_to_bright: The classes by their mean in the first channel.
+        picture: Its thumbnail in base64, only where its folder is the user's own and has none.
         facts: What decides whether it has to be run again.
     """
 
@@ -44,6 +45,7 @@ class Outcome:
     colours: dict[int, str] = field(default_factory=dict, repr=False)
     foreground: tuple[int, ...] = field(default=(), repr=False)
     dark_to_bright: tuple[int, ...] = field(default=(), repr=False)
+    picture: str = field(default="", repr=False)
     facts: "Facts | None" = field(default=None, repr=False)
 
 

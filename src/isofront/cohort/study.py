@@ -82,7 +82,7 @@ def batch(
     """
     from isofront.cohort import cluster
 
-    _check_resources(client, workers, threads, memory)
+    _check_numbers(client, workers, threads, memory, options.get("classes"))
     source, folder = (Path(each).expanduser().absolute() for each in (study, output))
 
     def sources_of(case: Case) -> Any:
@@ -144,10 +144,12 @@ def _run(
     return outcomes
 
 
-def _check_resources(client: Any, workers: int | None, threads: int | None, memory: float | None) -> None:
-    for name, value in (("workers", workers), ("threads", threads)):
-        if value is not None and not (isinstance(value, Integral) and value >= 1):
-            raise InputError(f"The number of {name} must be a whole number from 1, not {value!r}.")
+def _check_numbers(
+    client: Any, workers: int | None, threads: int | None, memory: float | None, classes: Any
+) -> None:
+    for name, value, least in (("workers", workers, 1), ("threads", threads, 1), ("classes", classes, 2)):
+        if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+            raise InputError(f"The number of {name} must be a whole number from {least}, not {value!r}.")
     if memory is not None and not (isinstance(memory, Real) and 0.5 <= memory < 1e6):
         raise InputError(f"A worker's memory must be a number of GB from 0.5, not {memory!r}.")
     if client is not None and (workers or memory):

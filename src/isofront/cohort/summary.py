@@ -65,7 +65,9 @@ def _index(folder: Path, ranked: Sequence[Outcome], failed: Sequence[Outcome]) -
             "case": case,
             "doubts": [*case.oddities, *own_warnings(case, common)],
             "report": _link(case.folder / REPORT, folder),
-            "thumbnail": _link(case.folder / THUMBNAIL, folder),
+            "thumbnail": f"data:image/jpeg;base64,{case.picture}"
+            if case.picture
+            else _link(case.folder / THUMBNAIL, folder),
         }
         for case in ranked
     ]

@@ -4,14 +4,17 @@ import filecmp
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from isofront.api.archive import settings_of_model
+from isofront.api.exports import EXPORTS
 from isofront.api.inputs import Prepared
 from isofront.api.job import Job
 from isofront.api.provenance import checksum_of_files
@@ -20,6 +23,7 @@ from isofront.api.result import Result
 from isofront.api.run import finish
 from isofront.api.saving import check_folder, save_result
 from isofront.backend.threads import limit_threads
+from isofront.cohort.cases import input_files
 from isofront.cohort.outcome import (
     Facts,
     Numbering,
@@ -39,6 +43,7 @@ from isofront.report import thumbnail
 SUMMARY = "case.json"
 THUMBNAIL = "thumbnail.jpg"
 
+_THUMBNAIL_SIZE = 240
 _KEPT = "This result was saved by hand, not by the batch, and was kept. --overwrite would replace it."
 _DERIVATIVES = ("_dseg.nii.gz", "_dseg.tsv", "_probseg.nii.gz")
 
@@ -66,7 +71,7 @@ def run_task(task: Task) -> Outcome:
     limit_threads(task.threads)
     try:
         outcome = _run(task)
-        _publish(task)
+        _publish(task.folder, owned_files(task.folder), task.derivatives)
     except Exception as error:
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         return Outcome(task.name, task.folder, error=cause)
@@ -85,11 +90,12 @@ def _run(task: Task) -> Outcome:
     outcome = summarise(task.name, task.folder, result, facts)
 
     def add_summary(new: Path) -> None:
-        (new / THUMBNAIL).write_bytes(thumbnail(result, 240))
+        (new / THUMBNAIL).write_bytes(thumbnail(result, _THUMBNAIL_SIZE))
         write_outcome(outcome, new / SUMMARY)
 
-    for name in _derivatives(task):
-        (task.derivatives / name).unlink(missing_ok=True)  # type: ignore[operator]
+    for name in owned:
+        if task.derivatives is not None and name.endswith(_DERIVATIVES):
+            (task.derivatives / name).unlink(missing_ok=True)
     save_result(result, task.folder, task.job.exports, overwrite=True, extras=add_summary)
     return outcome
 
@@ -140,9 +146,13 @@ def _adopted(task: Task) -> Outcome:
     result = load_result(task.folder)
     if not np.array_equal(result.image.data, task.job.prepare().image.data, equal_nan=True):
         raise InputError(f"{task.folder} holds a result for another image. Move it, or use --overwrite.")
-    (task.folder / THUMBNAIL).write_bytes(thumbnail(result, 240))
+    if task.derivatives is not None:
+        with TemporaryDirectory() as scratch:
+            EXPORTS["bids"](result, Path(scratch))
+            _publish(Path(scratch), [path.name for path in Path(scratch).iterdir()], task.derivatives)
     outcome = summarise(task.name, task.folder, result, None)
-    return replace(outcome, reused=True, warnings=(*outcome.warnings, _KEPT))
+    picture = b64encode(thumbnail(result, _THUMBNAIL_SIZE)).decode()
+    return replace(outcome, reused=True, warnings=(*outcome.warnings, _KEPT), picture=picture)
 
 
 def _key(job: Job) -> str:
@@ -161,21 +171,17 @@ def _as_text(value: Any) -> Any:
     if not isinstance(value, Source):
         return repr(value)
     with reading(value.path):
-        files = [value.path] if not value.path.is_dir() else sorted(value.path.rglob("*"))
-        visible = [path for path in files if path.is_file() and not path.name.startswith(".")]
-        return [checksum_of_files(visible), value.series, value.suv, value.frame, value.segments]
+        files = input_files(value.path) if value.path.is_dir() else [value.path]
+        return [checksum_of_files(files), value.series, value.suv, value.frame, value.segments]
 
 
-def _derivatives(task: Task) -> list[str]:
-    return [name for name in owned_files(task.folder) if task.derivatives and name.endswith(_DERIVATIVES)]
-
-
-def _publish(task: Task) -> None:
+def _publish(folder: Path, names: Iterable[str], derivatives: Path | None) -> None:
     """Also done for a result that is reused, in case the last run was killed just here."""
-    for name in _derivatives(task):
-        assert task.derivatives is not None
-        source, target = task.folder / name, task.derivatives / name
+    if derivatives is None:
+        return
+    derivatives.mkdir(parents=True, exist_ok=True)
+    for name in (name for name in names if name.endswith(_DERIVATIVES)):
+        source, target = folder / name, derivatives / name
         if not (target.exists() and filecmp.cmp(source, target, shallow=False)):
-            task.derivatives.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, unfinished := task.derivatives / f".{name}.part")
+            shutil.copyfile(source, unfinished := derivatives / f".{name}.part")
             unfinished.replace(target)

@@ -1,12 +1,11 @@
 """BIDS's names for segmentations: `_dseg` with its table, and a `_probseg` for each class."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from isofront.arrays import Array
-from isofront.image import ClassStyle, Image
-from isofront.io.export import TISSUES
+from isofront.image import ClassStyle
+from isofront.io.export import TISSUES, Segments
 from isofront.io.export.names import renumbered, stem_of, tissue_classes
 from isofront.io.images import write_like
 from isofront.io.tables import write_table
@@ -24,21 +23,15 @@ def split_name(path: Path) -> tuple[str, str]:
     return (parts[1], parts[2]) if parts else (stem_of(path), "")
 
 
-def write_bids(
-    folder: Path,
-    base: str,
-    grid: Image,
-    labels: Array,
-    fraction_of: Callable[[int], Array],
-    styles: Mapping[int, ClassStyle],
-) -> None:
+def write_bids(folder: Path, base: str, segments: Segments) -> None:
     """Named tissues get BIDS's standard indices. Other classes keep their numbers."""
+    grid, styles = segments.grid, segments.styles
     tissues = tissue_classes(styles)
     indices = (
         {tissues[name]: index for name, index in _INDICES.items()} if tissues else {k: k for k in styles}
     )
     short = _abbreviations(styles)
-    write_like(renumbered(labels, indices), grid, folder / f"{base}_dseg")
+    write_like(renumbered(segments.labels, indices), grid, folder / f"{base}_dseg")
     rows = [
         {
             "index": index,
@@ -50,7 +43,7 @@ def write_bids(
     ]
     write_table(folder / f"{base}_dseg.tsv", list(rows[0]), rows)
     for number in styles:
-        write_like(fraction_of(number), grid, folder / f"{base}_label-{short[number]}_probseg")
+        write_like(segments.fraction_of(number), grid, folder / f"{base}_label-{short[number]}_probseg")
 
 
 def _abbreviations(styles: Mapping[int, ClassStyle]) -> dict[int, str]:

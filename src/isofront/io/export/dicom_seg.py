@@ -1,6 +1,5 @@
 """Binary DICOM SEG."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import highdicom
@@ -9,10 +8,10 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from isofront import __version__
-from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image
 from isofront.io.dicom.frames import Frame, frames_of, heights
+from isofront.io.export import Segments
 from isofront.io.export.dicom import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.io.export.names import renumbered
 from isofront.palette import colour_of
@@ -36,16 +35,17 @@ def seg_sources(grid: Image) -> tuple[list[Frame], list[Frame]]:
     return slices, stored
 
 
-def write_seg(path: Path, grid: Image, labels: Array, styles: Mapping[int, ClassStyle]) -> None:
+def write_seg(path: Path, segments: Segments) -> None:
     """The standard wants segments numbered 1, 2, …, so a class's own number survives only in its name."""
+    grid, labels, styles = segments.grid, segments.labels, segments.styles
     with copying_as_it_is():
         slices, stored = seg_sources(grid)
         # A multi-frame file may hold its slices in any order.
         gaps = np.abs(heights([*slices, *stored])[len(slices) :, None] - heights(slices))
-        segments = renumbered(
+        numbered = renumbered(
             np.atleast_3d(labels), {number: index for index, number in enumerate(styles, 1)}
         )
-        pixels = segments.T[gaps.argmin(axis=1)]
+        pixels = numbered.T[gaps.argmin(axis=1)]
         highdicom.seg.Segmentation(
             source_images=[frame.header for frame in stored if frame.index == 0],
             pixel_array=pixels,

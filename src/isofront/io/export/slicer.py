@@ -1,26 +1,26 @@
 """3D Slicer's `.seg.nrrd`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from isofront.arrays import Array, bounding_box
-from isofront.image import ClassStyle, Image
+from isofront.arrays import bounding_box
+from isofront.image import Image
 from isofront.io import nrrd
+from isofront.io.export import Segments
 from isofront.palette import colour_of
 
 
-def write_seg_nrrd(path: Path, grid: Image, labels: Array, styles: Mapping[int, ClassStyle]) -> None:
+def write_seg_nrrd(path: Path, segments: Segments) -> None:
     """One layer, in which each segment's label value is its class number."""
-    image = _as_volume(replace(grid, data=labels, has_channels=False))
+    image = _as_volume(replace(segments.grid, data=segments.labels, has_channels=False))
     fields = {
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
-    for index, (number, style) in enumerate(styles.items()):
+    for index, (number, style) in enumerate(segments.styles.items()):
         region = image.data == number
         box = bounding_box(region) if region.any() else (slice(0, 0),) * 3
         segment = {

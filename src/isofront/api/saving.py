@@ -15,7 +15,7 @@ from isofront.api.result import Result
 from isofront.arrays import Array
 from isofront.backend.threads import map_on_threads
 from isofront.io import write_like
-from isofront.io.folder import RECORD, check_destination, owned_files, replacing
+from isofront.io.folder import MANIFEST, RECORD, check_destination, owned_files, replacing
 from isofront.io.limits import check_memory
 from isofront.io.tables import write_json, write_table
 from isofront.measure.objects import object_columns
@@ -25,15 +25,8 @@ from isofront.report import render_report
 REPORT = "report.html"
 
 _USUAL = (
-    RECORD,
-    ARCHIVE,
-    PATHS,
-    REPORT,
-    "volumes.csv",
-    "objects.csv",
-    "labels.nii.gz",
-    "labels.png",
-    "labels.tif",
+    *(RECORD, MANIFEST, ARCHIVE, PATHS, REPORT, "volumes.csv", "objects.csv"),
+    *(f"{name}.{suffix}" for name in ("labels", "partial", "strokes") for suffix in ("nii.gz", "png", "tif")),
 )
 _BYTES_PER_VOXEL = 12
 

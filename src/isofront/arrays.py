@@ -37,3 +37,30 @@ def padded_box(box: Box, margins: Sequence[int], shape: Sequence[int]) -> Box:
         slice(max(side.start - margin, 0), min(side.stop + margin, size))
         for side, margin, size in zip(box, margins, shape, strict=True)
     )
+
+
+def numbers_in(labels: Array) -> list[int]:
+    """The class numbers that are present, rising, without 0."""
+    if not labels.any():
+        return []
+    marked = labels[bounding_box(labels)].ravel(order="K")
+    # Labels come in long runs, so only the first of each is looked at.
+    firsts = np.append(marked[1:][marked[1:] != marked[:-1]], marked[0])
+    return [int(number) for number in np.unique(firsts) if number]
+
+
+def common_box(box: Box, other: Box) -> Box:
+    """Where two boxes overlap. A side is empty where they do not."""
+    starts = [max(a.start, b.start) for a, b in zip(box, other, strict=True)]
+    return tuple(slice(at, max(min(a.stop, b.stop), at)) for at, a, b in zip(starts, box, other, strict=True))
+
+
+def within_box(box: Box, outer: Box) -> Box:
+    """A box's place in the array that `outer` cuts out."""
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(box, outer, strict=True))
+
+
+def boundary_faces(regions: Array) -> list[int]:
+    """Along each axis, the number of neighbouring pairs that differ."""
+    turned = (regions.swapaxes(0, axis) for axis in range(regions.ndim))
+    return [int(np.count_nonzero(planes[1:] != planes[:-1])) for planes in turned]

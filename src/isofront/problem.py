@@ -1,12 +1,10 @@
 """What a model is given: checked arrays on one grid."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
-from isofront.arrays import Array, Box, Spacing, bounding_box
+from isofront.arrays import Array, Box, Spacing, numbers_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +40,9 @@ class Problem:
 
         Class 0 stands for the surroundings: of a lone class, or of a start that leaves voxels unlabelled.
         """
-        painted, started = _numbers_in(self.seeds), _numbers_in(self.start)
+        painted, started = (
+            set(() if each is None else numbers_in(each)) for each in (self.seeds, self.start)
+        )
         numbers = painted | started | set(self.prior or ())
         if not numbers:
             return tuple(range(1, (self.classes or 0) + 1))
@@ -55,20 +55,21 @@ class Problem:
 
     def crop(self, box: Box) -> "Problem":
         """The same problem within a box, as views. It keeps the classes of the whole."""
-        part = replace(
+        return self._viewed(lambda array: array[box], self.spacing)
+
+    def transposed(self, order: Sequence[int]) -> "Problem":
+        """The same problem with its axes in another order, as views."""
+        return self._viewed(lambda array: array.transpose(order), tuple(self.spacing[axis] for axis in order))
+
+    def _viewed(self, view: Callable[[Array], Array], spacing: Spacing) -> "Problem":
+        viewed = replace(
             self,
-            channels=tuple(channel[box] for channel in self.channels),
-            mask=None if self.mask is None else self.mask[box],
-            seeds=None if self.seeds is None else self.seeds[box],
-            start=None if self.start is None else self.start[box],
-            prior=None if self.prior is None else {k: chance[box] for k, chance in self.prior.items()},
+            channels=tuple(map(view, self.channels)),
+            spacing=spacing,
+            mask=None if self.mask is None else view(self.mask),
+            seeds=None if self.seeds is None else view(self.seeds),
+            start=None if self.start is None else view(self.start),
+            prior=None if self.prior is None else {k: view(chance) for k, chance in self.prior.items()},
         )
-        vars(part)["class_numbers"] = self.class_numbers
-        return part
-
-
-def _numbers_in(labels: Array | None) -> set[int]:
-    if labels is None:
-        return set()
-    marked = labels[bounding_box(labels)]
-    return set(np.unique(marked[marked > 0]).tolist())
+        vars(viewed)["class_numbers"] = self.class_numbers
+        return viewed

@@ -1,8 +1,7 @@
 """What a model hands back: a step while it runs, and a segmentation at the end."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -70,10 +69,11 @@ class Segmentation:
         history: For each round, the share of the solved voxels that changed class.
         mixture: For the mixture methods.
         uncertainty: (*box) float32 from 0 (sure) to 1 (a toss-up), where the method has posteriors.
-        bias: (channels, *box) float32, where a field was found: the image is the corrected image times this.
+        bias: (channels, *box) float32, where a field was found. It multiplies each channel's height above its
+            entry in `bias_zeros`, so the corrected image is zero + (image − zero)/bias.
+        bias_zeros: By channel, the value that shading leaves unchanged: 0 unless the image has an offset.
         blur: The FWHM in mm that the fractions allow for, where it is wider than a voxel.
         warnings: Sentences that say what is in doubt and what to try.
-        memo: Whatever the model keeps to make a correction cheap. Never saved.
     """
 
     class_numbers: tuple[int, ...]
@@ -87,6 +87,6 @@ class Segmentation:
     mixture: MixtureFit | None = None
     uncertainty: Array | None = None
     bias: Array | None = None
+    bias_zeros: tuple[float, ...] = ()
     blur: float | None = None
     warnings: tuple[str, ...] = ()
-    memo: Any = field(default=None, repr=False)

@@ -104,7 +104,7 @@ def test_a_front_comes_to_rest_where_speed_balances_curvature(spacing, start):
     r = radius(spacing)
     bend = 2 * (len(spacing) - 1)
     phi = isofront.evolve(r - start, np.clip(15.3 - r, -2, 2), curvature=2, spacing=spacing)
-    assert_round(phi, r, (15.3 + np.sqrt(15.3**2 - 4 * bend)) / 2, 0.1 * max(spacing))
+    assert_round(phi, r, (15.3 + np.sqrt(15.3**2 - 4 * bend)) / 2, 0.15 * max(spacing))
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])

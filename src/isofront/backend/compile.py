@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Real: TypeAlias = Any  # A float32 scalar, once compiled.
 
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 

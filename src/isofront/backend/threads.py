@@ -6,13 +6,15 @@ it waits.
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -20,6 +22,9 @@ Answer = TypeVar("Answer")
 _VOXELS_WORTH_A_THREAD = 40_000
 _limit: int = numba.config.NUMBA_NUM_THREADS
 _this_thread = threading.local()
+# BLAS's limit is the whole process's, so it is lifted only when the last of the runs at once has left.
+_blas_lock, _blas_limit = threading.Lock(), ExitStack()
+_blas_users: list[None] = []
 
 
 def limit_threads(count: int) -> int:
@@ -49,6 +54,29 @@ def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_
 def map_on_threads(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
     """Like `map`, for independent jobs that spend their time in kernels or NumPy."""
     return list(_pool(_limit).map(work, items) if _available() > 1 else map(work, items))
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep matrix products on one thread. Ours are small, and BLAS rounds differently on more."""
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+        _blas_users.append(None)
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users.pop()
+            if not _blas_users:
+                _blas_limit.close()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  It has a BLAS of its own, which must be loaded to be found.
+
+    return ThreadpoolController()
 
 
 def _available() -> int:

@@ -6,9 +6,9 @@ from itertools import tee
 
 import numpy as np
 from scipy import ndimage
-from threadpoolctl import threadpool_limits
 
 from isofront.arrays import Array, Spacing, bounding_box
+from isofront.backend.threads import serial_blas
 from isofront.blur.fit import Belief, Fit
 from isofront.blur.patch import UNMARKED, Patch, Scan, cut_out, is_compact
 from isofront.blur.pooling import known_blur, shared_contrasts, vague_blur
@@ -51,8 +51,7 @@ def sharpen(
             return None  # Tissues side by side, as in a brain.
         strokes = np.broadcast_to(np.uint8(UNMARKED), labels.shape)
     scan = Scan(values, labels, strokes, _connected_objects(labels, ground), spacing)
-    # The products are small. BLAS's threads would only wait on each other, and change the rounding.
-    with threadpool_limits(1, "blas"):
+    with serial_blas():
         return _sharpened(scan, fwhm)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from isofront.arrays import Array
 from isofront.problem import Problem
 
-_SAMPLE_SIZE = 100_000
+_SAMPLE_SIZE = 20_000
 _MAD_TO_SD = 1.4826
 
 
@@ -73,10 +73,12 @@ def even_sample(region: Array, size: int = _SAMPLE_SIZE) -> Array:
 def noise_level(values: Array, mask: Array | None = None) -> float:
     """The SD of white noise in a C-ordered array, from second differences. Ramps and most edges drop out."""
     at = even_sample(np.ones(values.shape, bool) if mask is None else mask)
-    flat, levels = values.ravel(), []
+    flat, inside, levels = values.ravel(), None if mask is None else mask.ravel(), []
     for axis, place in enumerate(np.unravel_index(at, values.shape)):
         stride = math.prod(values.shape[axis + 1 :])
         middle = at[(place > 0) & (place < values.shape[axis] - 1)]
+        if inside is not None:
+            middle = middle[inside[middle - stride] & inside[middle + stride]]
         before, here, after = flat[middle - stride], flat[middle], flat[middle + stride]
         # Flat stretches are padding or clipping, unless nearly all is flat.
         varied = (before != here) | (after != here)

@@ -8,9 +8,9 @@ stands in for its missing neighbour. Offsets are unsigned, which lets the loops 
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.compile import formula, kernel
+from isofront.backend.compile import Real, formula, kernel
 from isofront.backend.scratch import LANES, lanes
-from isofront.levelset.formulas import ZERO, Real, bending, propagation, redistanced, transport
+from isofront.levelset.formulas import ZERO, bending, propagation, redistanced, transport
 
 # The bits of a run's entry in `borders`.
 FIRST_Z, LAST_Z, FIRST_Y, LAST_Y, FIRST_X, LAST_X, PADDING = (1 << bit for bit in range(7))

@@ -4,13 +4,9 @@
 `rx` are the reciprocal spacings. A 2D image has `rz` = 0, and `z0` = `z1` = φ.
 """
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
-from isofront.backend.compile import formula
-
-Real: TypeAlias = Any  # float32 once compiled
+from isofront.backend.compile import Real, formula
 
 ZERO, HALF, ONE, TWO = (np.float32(value) for value in (0, 0.5, 1, 2))
 TINY = np.float32(1e-30)

@@ -33,8 +33,11 @@ class Front:
     beyond. Fronts meet the image's border at right angles.
     """
 
-    def __init__(self, phi: Array, spacing: Spacing, *, is_distance: bool = False) -> None:
-        """Start from any finite 2D or 3D φ. `is_distance` skips redistancing another front's φ."""
+    def __init__(self, phi: Array, spacing: Spacing, *, whole_band: bool = True) -> None:
+        """Start from any finite 2D or 3D φ, which is made a distance with its zero kept.
+
+        Without `whole_band`, that is done only beside the front, and the rest follows as the front moves.
+        """
         self._shape, self._spacing = phi.shape, spacing
         depth, height, width = (1, *phi.shape)[-3:]
         row = -(-(width + 2) // LANES) * LANES
@@ -55,8 +58,8 @@ class Front:
         self._speed = self._curvature = np.zeros(LANES, np.float32)
         self._advection: Array | None = None
         self.time_step = math.inf
-        if not is_distance:
-            self._redistance_everywhere()
+        # Distance spreads by half a voxel a step, at worst.
+        self._redistance_everywhere(math.ceil(2 * self._band / min(spacing)) if whole_band else 1)
 
     @property
     def phi(self) -> Array:
@@ -146,19 +149,21 @@ class Front:
     def _collect(self, first: int, stop: int) -> None:
         self._count = band.collect(self._awake, self._awake.view(np.uint64), first, stop, self._runs)
 
-    def _redistance_everywhere(self) -> None:
+    def _redistance_everywhere(self, steps: int) -> None:
         self._awake[: self._borders.size] = self._borders & band.PADDING == 0
         self._collect(0, self._borders.size)
         self._redistance(float(1 - STEEPER), watched=BAND_VOXELS)
         np.copyto(self._moved, self._phi)
-        for _ in range(math.ceil(2 * self._band / min(self._spacing))):  # Half a voxel a step, at worst.
+        for _ in range(steps):
             if self._count:
                 self._move(0.0)
                 self._redistance(watched=BAND_VOXELS)
         self._count = 0
 
     def _laid_out(self, field: Array, padding: float | np.float32 = 0.0) -> Array:
-        flat = np.full(self._borders.size * LANES, padding, np.float32)
+        flat = np.empty(self._borders.size * LANES, np.float32)
+        flat[:LANES] = flat[-LANES:] = padding
+        flat[LANES:-LANES].reshape(-1, self._padded_shape[-1])[:, self._shape[-1] :] = padding
         self._view(flat)[...] = field
         return flat
 
@@ -167,10 +172,10 @@ class Front:
         return rows[..., : self._shape[-1]]
 
 
-def front_from(region: Array, spacing: Spacing) -> Front:
+def front_from(region: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
     """The front that lies halfway between a region's voxels and their neighbours outside."""
     width = np.float32(band_width(spacing))
-    return Front(np.where(region, -width, width), spacing)
+    return Front(width - np.float32(2 * width) * region, spacing, whole_band=whole_band)
 
 
 def _largest(field: Array) -> float:

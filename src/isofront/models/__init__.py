@@ -8,7 +8,7 @@ from isofront.models.base import Model
 _CLASSES = {
     "npmm": "npmm.NPMM",
     "npmm-2010": "npmm.NPMM2010",
-    "npmm-icls": "npmm_icls.NPMMICLS",
+    "npmm-icls": "npmm.NPMMICLS",
     "ms-rsf": "rsf.MSRSF",
     "rsf": "rsf.RSF",
     "chan-vese": "chan_vese.ChanVese",

@@ -5,6 +5,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
+from isofront.arrays import Array
 from isofront.problem import Problem
 from isofront.segmentation import Segmentation, Step
 from isofront.settings import check_settings
@@ -25,6 +26,6 @@ class Model(ABC):
     def run(self, problem: Problem) -> Run:
         """Yield a step after each round, and return the segmentation."""
 
-    def correct(self, problem: Problem, previous: Segmentation) -> Run:
+    def correct(self, problem: Problem, previous: Segmentation, earlier_seeds: Array) -> Run:
         """Run after the strokes of an earlier run changed. A model may reuse `previous`, but not alter it."""
         return self.run(problem)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from isofront.arrays import Array
+from isofront.arrays import Array, boundary_faces
 from isofront.features.smoothing import gaussian
 from isofront.models.region_flow import BINS, RegionFlow, binned, face_cost, histograms, moments
-from isofront.models.workspace import Partition, Workspace, boundary_faces
+from isofront.models.workspace import Partition, Workspace
 
 _FLOOR = 1e-4 / BINS
 _SPREAD_WINDOW_VOXELS = 2.5

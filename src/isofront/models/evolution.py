@@ -6,10 +6,10 @@ from functools import partial, reduce
 
 import numpy as np
 
-from isofront.arrays import Array
+from isofront.arrays import Array, boundary_faces
 from isofront.levelset.coverage import coverage
 from isofront.levelset.front import band_width
-from isofront.models.workspace import Partition, Workspace, boundary_faces
+from isofront.models.workspace import Partition, Workspace
 from isofront.segmentation import Segmentation, Step
 
 MOST_ROUNDS = 200

@@ -6,10 +6,10 @@ from functools import reduce
 
 import numpy as np
 
-from isofront.arrays import Array
+from isofront.arrays import Array, boundary_faces
 from isofront.features.blocks import Blocks
 from isofront.features.clusters import level_voxels
-from isofront.models.workspace import Partition, Workspace, boundary_faces
+from isofront.models.workspace import Partition, Workspace
 
 # Where a class fills less of the window than this, its fit leans on its usual contrast with the others.
 _SCARCE = 0.01

@@ -115,9 +115,3 @@ def _extent(marks: list[Array], number: int) -> int:
     """The sum of the sides of the box around a class's marks. The surroundings' marks reach furthest."""
     marked = np.any([labels == number for labels in marks], axis=0)
     return sum(box_shape(bounding_box(marked))) if marked.any() else 0
-
-
-def boundary_faces(regions: Array) -> list[int]:
-    """Along each axis, the number of neighbouring pairs that differ."""
-    turned = (regions.swapaxes(0, axis) for axis in range(regions.ndim))
-    return [int(np.count_nonzero(planes[1:] != planes[:-1])) for planes in turned]

@@ -1,0 +1,51 @@
+"""Each voxel's intensity bin. All that depends on intensity alone is then a look-up table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.backend.compile import kernel
+from isofront.backend.threads import run_in_blocks
+
+MOST_CHANNELS = 3
+_BINS_A_CHANNEL = (256, 64, 24)
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Up to three channels in 0..1, and for each voxel its flat `index` into a joint histogram of `shape`."""
+
+    values: Array
+    index: Array
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, values: Array) -> "Binned":
+        count = _BINS_A_CHANNEL[len(values) - 1]
+        index = np.zeros(values.shape[1:], np.uint16)
+        for channel in values:
+            index *= np.uint16(count)
+            index += (channel * np.float32(count - 1e-3)).astype(np.uint16)
+        return cls(values, index, (count,) * len(values))
+
+    @property
+    def size(self) -> int:
+        return int(np.prod(self.shape))
+
+    def histogram(self, voxels: Array) -> Array:
+        """The flat counts of the voxels at these flat indices."""
+        return np.bincount(self.index.ravel()[voxels], minlength=self.size).astype(float)
+
+
+def look_up(table: Array, index: Array) -> Array:
+    """`table[index]` for a flat table and a C-ordered index, on all cores and with no widened copy."""
+    out = np.empty(index.shape, table.dtype)
+    run_in_blocks(_look_up, index.size, np.ascontiguousarray(table), index.ravel(), out.ravel())
+    return out
+
+
+@kernel
+def _look_up(first: int, stop: int, table: Array, index: Array, out: Array) -> None:
+    for at in range(np.uint64(first), np.uint64(stop)):
+        out[at] = table[index[at]]

@@ -1,0 +1,159 @@
+"""Tissue fractions: the posterior mean over the mixture's classes, given a voxel's intensity and place.
+
+Intensity alone cannot tell a mix of the darkest and brightest tissue from the middle one, and it turns noise
+into fractions far from any boundary. So voxels are grouped by their own tissue, the nearest other tissue and
+how much of it surrounds them. Each group gets its own class weights, which start from that geometry and are
+fitted to the group's histogram. Where intensity says nothing, the geometry stands.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.backend.compile import kernel
+from isofront.backend.threads import run_in_blocks
+from isofront.features.smoothing import gaussian
+from isofront.mixture.bins import Binned
+from isofront.mixture.model import Mixture
+from isofront.mixture.purity import OUTSIDE
+
+# Levels of nearness are even in the square root of the other tissue's share of the neighbourhood.
+_LEVELS = 8
+_NEIGHBOURHOOD_VOXELS = 2.0
+_LARGEST_SHARE = 0.6
+_GEOMETRY_SD = 0.2
+_GEOMETRY_VOXELS = 30  # What the geometry is worth against a group's histogram.
+_THIRD_TISSUE = 0.05
+_FITTING_ROUNDS = 10
+_LEAD = 1e-3  # By which a voxel's own tissue stays the largest.
+
+
+def tissue_fractions(mixture: Mixture, binned: Binned, labels: Array, depths: Sequence[int]) -> Array:
+    """(K, *shape) float32 fractions whose largest is that of `labels`. They are 0 outside the mask.
+
+    `depths` gives, along each axis, how many voxels from a boundary the mixing reaches.
+    """
+    tissues = mixture.tissues
+    groups = _groups(labels, tissues, [_NEIGHBOURHOOD_VOXELS + 0.45 * depth for depth in depths])
+    sizes = np.zeros(tissues * tissues * _LEVELS + 1, np.int64)
+    _count_groups(groups.ravel(), sizes)
+    present = np.flatnonzero(sizes[:-1])
+    rows = np.full(len(sizes), len(present))
+    rows[present] = np.arange(len(present))
+    counts = np.zeros((len(present) + 1, binned.size), np.int64)
+    _count_bins(groups.ravel(), rows, binned.index.ravel(), counts)
+
+    table = np.zeros((*counts.shape, tissues), np.float32)
+    everywhere = counts[:-1].sum(axis=0)
+    owners, partners, levels = np.unravel_index(present, (tissues, tissues, _LEVELS))
+    for own in range(tissues):
+        mine = np.flatnonzero(owners == own)
+        table[mine] = _posterior_means(mixture, own, partners[mine], levels[mine], counts[mine], everywhere)
+    fractions = np.empty((tissues, *labels.shape), np.float32)
+    run_in_blocks(
+        _spread,
+        labels.size,
+        groups.ravel(),
+        rows,
+        binned.index.ravel(),
+        table,
+        fractions.reshape(tissues, -1),
+    )
+    return fractions
+
+
+def _groups(labels: Array, tissues: int, widths: Sequence[float]) -> Array:
+    """Each voxel's flat index into (own tissue, nearest other, level); outside the mask, the size."""
+    nearness, groups = np.zeros(labels.shape, np.float32), np.zeros(labels.shape, np.uint16)
+    for other in range(tissues):
+        share = gaussian(labels == other, widths, (1.0,) * labels.ndim)
+        run_in_blocks(
+            _regroup,
+            labels.size,
+            labels.ravel(),
+            share.ravel(),
+            other,
+            tissues,
+            nearness.ravel(),
+            groups.ravel(),
+        )
+    return groups
+
+
+def _posterior_means(
+    mixture: Mixture, own: int, partners: Array, levels: Array, counts: Array, everywhere: Array
+) -> Array:
+    """(groups, bins, K) for the groups of one tissue."""
+    usable = (mixture.make_up[:, own] > 0) | (np.arange(len(mixture.make_up)) < mixture.tissues)
+    make_up, densities = mixture.make_up[usable], mixture.densities[usable] + 1e-4 / counts.shape[1]
+    geometry = _geometric_weights(make_up, own, partners, levels)
+    # A group holds only the voxels of a class whose intensity won them this tissue's label.
+    seen = np.maximum(densities @ ((counts.sum(axis=0) + 0.5) / (everywhere + 1)), 0.2)
+    weights = geometry
+    for _ in range(_FITTING_ROUNDS):
+        weights = (
+            weights * ((counts / (weights @ densities)) @ densities.T) / seen + _GEOMETRY_VOXELS * geometry
+        )
+        weights /= weights.sum(axis=1, keepdims=True)
+    means = densities.T @ (weights[:, :, None] * make_up)
+    means /= means.sum(axis=2, keepdims=True)
+    # The fronts have settled which tissue leads. Move the least way towards it that makes that so.
+    shortfall = np.maximum(np.delete(means, own, axis=2).max(axis=2) + _LEAD - means[..., own], 0)[..., None]
+    return np.asarray((means + shortfall * np.eye(mixture.tissues)[own]) / (1 + shortfall))
+
+
+def _geometric_weights(make_up: Array, own: int, partners: Array, levels: Array) -> Array:
+    """(groups, classes), from where the voxels lie alone. At level 0 they are pure."""
+    share = (_LARGEST_SHARE * ((levels + 0.5) / _LEVELS) ** 2)[:, None]
+    foreign = 1 - make_up[:, own]
+    with_partner = make_up[:, partners].T > 0
+    mixed = np.exp(-0.5 * ((foreign - share) / _GEOMETRY_SD) ** 2) * np.where(with_partner, 1, _THIRD_TISSUE)
+    mixed *= foreign > 0
+    mixed_share = np.where(levels[:, None] > 0, np.minimum(share / 0.3, 0.9), 0)
+    return np.asarray(
+        mixed_share * mixed / mixed.sum(axis=1, keepdims=True) + (1 - mixed_share) * (foreign == 0)
+    )
+
+
+@kernel
+def _regroup(
+    first: int,
+    stop: int,
+    labels: Array,
+    share: Array,
+    other: int,
+    tissues: int,
+    nearness: Array,
+    groups: Array,
+) -> None:
+    for at in range(np.uint64(first), np.uint64(stop)):
+        own = np.int32(labels[at])
+        near = np.float32(0) if own == other else share[at]
+        level = min(np.int32(np.sqrt(near * np.float32(_LEVELS**2 / _LARGEST_SHARE))), np.int32(_LEVELS - 1))
+        group = (
+            tissues * tissues * _LEVELS
+            if own == OUTSIDE
+            else (own * tissues + (other if level else own)) * _LEVELS + level
+        )
+        groups[at] = group if near >= nearness[at] else groups[at]
+        nearness[at] = max(near, nearness[at])
+
+
+@kernel
+def _count_groups(groups: Array, sizes: Array) -> None:
+    for group in groups:
+        sizes[group] += 1
+
+
+@kernel
+def _count_bins(groups: Array, rows: Array, bins: Array, counts: Array) -> None:
+    for at in range(np.uint64(groups.size)):
+        counts[rows[groups[at]], bins[at]] += 1
+
+
+@kernel
+def _spread(first: int, stop: int, groups: Array, rows: Array, bins: Array, table: Array, out: Array) -> None:
+    for at in range(np.uint64(first), np.uint64(stop)):
+        for tissue in range(len(out)):
+            out[tissue, at] = table[rows[groups[at]], bins[at], tissue]

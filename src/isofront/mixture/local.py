@@ -1,0 +1,65 @@
+"""Class levels that vary in space, for tissues that are uneven in ways that no shared field explains."""
+
+import numpy as np
+
+from isofront.arrays import Array, Spacing
+from isofront.features.blocks import Blocks
+from isofront.features.intensity import even_sample
+
+# Where a class fills less of the window than this, its level leans on its overall median.
+_SCARCE = 1e-3
+_LEAD = 0.501
+_SCATTER_WEIGHT = 3
+
+
+class LocalLevels:
+    """Each class's mean and variance within a Gaussian window of `sigma` mm, from its boolean `cores`."""
+
+    def __init__(self, values: Array, cores: list[Array], spacing: Spacing, sigma: float) -> None:
+        self._values, self._cores = values, cores
+        self._blocks = Blocks(values.shape[1:], spacing, sigma)
+        self._samples = [even_sample(core, 2000) for core in cores]
+        self._sizes = [self._blocks.sums(core) for core in cores]
+        self._means = [[self._coarse_mean(k, channel) for channel in values] for k in range(len(cores))]
+
+    def misfits(self) -> Array:
+        """(K, *shape) squared distances from each voxel to each class's level there."""
+        misfits = np.zeros((len(self._cores), *self._values.shape[1:]), np.float32)
+        for misfit, means in zip(misfits, self._means, strict=True):
+            for channel, mean in zip(self._values, means, strict=True):
+                offset = self._blocks.expanded(mean)
+                offset -= channel
+                misfit += np.square(offset, out=offset)
+        return misfits
+
+    def unmix(self, fractions: Array, at: Array, own: Array, other: Array) -> None:
+        """Refine fractions, in place, at flat indices where class `own` leads and `other` is nearest.
+
+        A voxel's place between the two local levels measures its mix. That replaces the given fractions as
+        far as the local contrast stands above the classes' local scatter.
+        """
+        place = np.unravel_index(at, fractions.shape[1:])
+        cell = tuple(index // side for index, side in zip(place, self._blocks.sides, strict=True))
+        means: Array = np.array(self._means)
+        squares = np.square(self._values).sum(axis=0)
+        variances = np.array([self._coarse_mean(k, squares) for k in range(len(means))]) - np.square(
+            means
+        ).sum(axis=1)
+        near, far = (np.moveaxis(means, 1, -1)[(k, *cell)] for k in (own, other))
+        contrast = np.square(far - near).sum(axis=1) + 1e-9
+        foreign = np.sum((np.moveaxis(self._values, 0, -1)[place] - near) * (far - near), axis=1) / contrast
+        foreign = np.clip(foreign, 0, 1 - _LEAD)
+        scatter = np.maximum(variances[(own, *cell)] + variances[(other, *cell)], 0)
+        trust = contrast / (contrast + _SCATTER_WEIGHT * scatter)
+        flat = fractions.reshape(len(fractions), -1)
+        flat[:, at] *= 1 - trust
+        flat[own, at] += trust * (1 - foreign)
+        flat[other, at] += trust * foreign
+
+    def _coarse_mean(self, k: int, field: Array) -> Array:
+        blocks, sizes = self._blocks, self._sizes[k]
+        totals, scarce = blocks.sums(field * self._cores[k]), _SCARCE * np.prod(blocks.sides)
+        overall = np.median(field.ravel()[self._samples[k]]) if self._samples[k].size else 0.0
+        return np.asarray(
+            (blocks.smoothed(totals) + scarce * overall) / (blocks.smoothed(sizes) + scarce), np.float32
+        )

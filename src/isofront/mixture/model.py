@@ -1,0 +1,155 @@
+"""The mixture of pure and mixed classes, with its weights by ICLS (Joshi and Brady's equation 13)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from isofront.arrays import Array
+from isofront.mixture.mixed import mean_bin, mixed_densities
+
+# The weight of the row that makes the weights sum to 1.
+_CONSTRAINT = 1e3
+_UNMIXING_ROUNDS = 4
+_CONTACT_WEIGHT = 0.5
+_TAIL_SHARE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """T classes over B bins, for K tissues. The first K classes are pure.
+
+    Attributes:
+        densities: (T, B), each row summing to 1.
+        make_up: (T, K) tissue fractions.
+        weights: (T,), summing to 1.
+        observed: (B,) the image's own distribution.
+        tails: (K, B) a wide density about each tissue's mean, for values that no class has shown.
+    """
+
+    densities: Array
+    make_up: Array
+    weights: Array
+    observed: Array
+    tails: Array
+
+    @property
+    def tissues(self) -> int:
+        return int(self.make_up.shape[1])
+
+    @property
+    def majority(self) -> Array:
+        """(T, K): 1 for the tissue that fills most of a class, or ½ each in an even mix."""
+        largest = self.make_up >= self.make_up.max(axis=1, keepdims=True) - 1e-9
+        return np.asarray(largest / largest.sum(axis=1, keepdims=True))
+
+    def log_posteriors(self, *, with_mixed: bool) -> Array:
+        """(K, B) log P(y, tissue), where a mixed class counts for its main tissue or for none.
+
+        Where no class has any mass, the tissue whose masses lie nearest leads.
+        """
+        rows = slice(None if with_mixed else self.tissues)
+        joint = (self.majority * self.weights[:, None])[rows].T @ self.densities[rows]
+        return np.asarray(np.log(joint + _TAIL_SHARE * self.tails), np.float32)
+
+    def likelihoods(self, mixed_share: float) -> Array:
+        """(K, B) P(y | tissue), with a set share of each tissue's voxels mixed, whatever the weights."""
+        pure, sides = self.densities[: self.tissues], self.majority[self.tissues :].T
+        counts = sides.sum(axis=1, keepdims=True)
+        mixed = np.where(counts > 0, sides @ self.densities[self.tissues :] / np.maximum(counts, 1e-9), pure)
+        return np.asarray((1 - mixed_share) * pure + mixed_share * mixed)
+
+    def log_likelihoods(self) -> Array:
+        """(K, B) log P(y | tissue), with half of each tissue's voxels mixed."""
+        return np.asarray(np.log(self.likelihoods(0.5) + _TAIL_SHARE * self.tails), np.float32)
+
+    def mean_fractions(self) -> Array:
+        """(K, B) the posterior mean fraction of each tissue, from intensity alone."""
+        amounts = (self.make_up.T * self.weights) @ self.densities + _TAIL_SHARE * self.tails
+        return np.asarray(amounts / amounts.sum(axis=0))
+
+    def pure_overlap(self) -> float:
+        """Bhattacharyya's coefficient of the two pure classes that are most alike, from 0 to 1."""
+        roots = np.sqrt(self.densities[: self.tissues])
+        return float(np.triu(roots @ roots.T, 1).max())
+
+    def mixed_overlap(self) -> float:
+        """How much the even mixes look like the pure classes that they mix: 0 to 1, and 1 if none."""
+        even = np.flatnonzero(self.make_up.max(axis=1) < 0.6)
+        overlaps = np.sqrt(self.densities[even]) @ np.sqrt(self.densities[: self.tissues]).T
+        worst = np.max(overlaps * (self.make_up[even] > 0), axis=1)
+        return float(np.average(worst, weights=self.weights[even] + 1e-12)) if even.size else 1.0
+
+
+def fit_mixture(
+    pure: Array,
+    observed: Array,
+    contacts: Mapping[tuple[int, int], float],
+    shares: Array,
+    least: Array,
+    noise: float,
+) -> Mixture:
+    """Add mixed classes to pure ones, and weigh them all to match the image.
+
+    Args:
+        pure: (K, *bins) densities.
+        observed: The image's histogram.
+        contacts: The pairs of tissues that mix, each with its share of all boundaries. A mix of the darkest
+            and brightest tissue looks like the middle one, so these shares decide where the histogram cannot.
+        shares: The fractions in which a pair mixes.
+        least: A lower bound on each pure weight. Without it, the dim part of an uneven tissue would pass for
+            a mix of its bright part.
+        noise: Its variance in bins, summed over the channels.
+    """
+    tissues, pairs = len(pure), list(contacts) if len(shares) else []
+    unit = np.eye(tissues)
+    densities = np.concatenate([pure, *(mixed_densities(pure[a], pure[b], shares, noise) for a, b in pairs)])
+    densities = densities.reshape(len(densities), -1)
+    mixes = (np.outer(1 - shares, unit[a]) + np.outer(shares, unit[b]) for a, b in pairs)
+    # Neighbouring mixed classes are nearly collinear, and free weights would keep only a few of them. So each
+    # pair's weights are a sum of three smooth profiles: even, and rising towards either tissue.
+    profiles = np.array([np.ones_like(shares), shares**3, (1 - shares) ** 3])
+    profiles /= np.maximum(profiles.sum(axis=1, keepdims=True), 1e-9)
+    ties = np.zeros((tissues + 3 * len(pairs), len(densities)))
+    ties[:tissues, :tissues] = unit
+    ties[tissues:, tissues:] = np.kron(np.eye(len(pairs)), profiles)
+    observed = observed.ravel() / observed.sum()
+    excess = np.repeat(np.eye(len(pairs)) - [contacts[pair] for pair in pairs], 3, axis=0)
+    penalties = _CONTACT_WEIGHT * np.linalg.norm(observed) * np.pad(excess, [(tissues, 0), (0, 0)])
+    weights = icls(
+        np.hstack([ties @ densities, penalties]),
+        np.pad(observed, (0, len(pairs))),
+        np.pad(least, (0, 3 * len(pairs))),
+    )
+    tails = np.array([_tail(each) for each in pure])
+    return Mixture(densities, np.concatenate([unit, *mixes]), weights @ ties, observed, tails)
+
+
+def purified(mixture: Mixture, taught: Mixture | None, odds: Array) -> Array:
+    """(K, B) pure densities without the tails that mixed voxels, deep in a region, have added to them.
+
+    Each is treated as a pure density with mixed classes at the given `odds`, and unmixed by EM. Strokes are
+    pure, so where a mixture was `taught` by them, it says which values are pure.
+    """
+    measured, judge = mixture.likelihoods(0.0), taught or mixture
+    pure, mixed = judge.likelihoods(0.0), judge.likelihoods(1.0)
+    for _ in range(1 if taught else _UNMIXING_ROUNDS):
+        pure = pure + _TAIL_SHARE * judge.tails
+        pure = measured * pure / (pure + odds[:, None] * mixed)
+        pure /= pure.sum(axis=1, keepdims=True)
+    return pure
+
+
+def _tail(masses: Array) -> Array:
+    bins = np.indices(masses.shape).reshape(masses.ndim, -1) + 0.5
+    tail = (1 + np.sum((bins - mean_bin(masses)[:, None]) ** 2, axis=0) / (0.1 * len(masses)) ** 2) ** -3
+    return np.asarray(tail / tail.sum())
+
+
+def icls(densities: Array, observed: Array, least: Array) -> Array:
+    """The weights, at least `least` and summing to 1, whose sum of the rows is nearest to `observed`."""
+    system = np.vstack([densities.T, np.full(len(densities), _CONSTRAINT)])
+    remainder = np.append(observed, _CONSTRAINT) - system @ least
+    weights = least + nnls(system, remainder, maxiter=100 * len(densities))[0]
+    return np.asarray(weights / weights.sum())

@@ -1,0 +1,86 @@
+"""Where tissues meet, and how deep into each the mixing reaches."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.features.intensity import even_sample
+
+OUTSIDE = 255  # The class index of a voxel outside the mask.
+
+_RAYS = 1500
+_DEEPEST = 24
+_LEAST_RAYS = 0.4
+# The mixing ends where the difference across the boundary reaches this share of its full size.
+_LEVEL = 0.8
+
+
+def crossings(labels: Array, axis: int) -> Array:
+    """The flat indices of a sample of the voxels whose next neighbour on the axis is of another class."""
+    along = np.moveaxis(labels, axis, 0)
+    differs = np.zeros(labels.shape, bool)
+    np.moveaxis(differs, axis, 0)[:-1] = (along[1:] != along[:-1]) & (
+        np.maximum(along[1:], along[:-1]) != OUTSIDE
+    )
+    return even_sample(differs, _RAYS)
+
+
+class Boundaries:
+    """A sample of the boundaries in C-ordered uint8 class indices.
+
+    Attributes:
+        contacts: Each pair of classes that touch, the lower first, with its share of all boundaries.
+        depths: Along each axis, the number of voxels on each side that the change of intensity takes.
+    """
+
+    def __init__(self, labels: Array, values: Array) -> None:
+        counts: Counter[tuple[int, int]] = Counter()
+        self.depths = []
+        for axis, stride in enumerate(labels.strides):
+            at = crossings(labels, axis)
+            sides = np.sort(labels.ravel()[[at, at + stride]], axis=0)
+            counts.update(zip(*sides.tolist(), strict=True))
+            self.depths.append(_depth(labels, values, at, axis) if at.size else 1)
+        self.contacts = {pair: counts[pair] / counts.total() for pair in sorted(counts)}
+
+
+def _depth(labels: Array, values: Array, at: Array, axis: int) -> int:
+    """Follow the difference across the boundary outwards, on rays that stay within their two classes."""
+    stride, flat = labels.strides[axis], labels.ravel()
+    place = at // stride % labels.shape[axis]
+    reach = np.arange(_DEEPEST)[:, None]
+    valid = (place >= reach) & (place + 1 + reach < labels.shape[axis])
+    back, on = np.where(valid, at - reach * stride, at), np.where(valid, at + (reach + 1) * stride, at)
+    valid = np.logical_and.accumulate(valid & (flat[back] == flat[at]) & (flat[on] == flat[at + stride]))
+    channels = values.reshape(len(values), -1)
+    differences = channels[:, on] - channels[:, back]
+    deepest = differences[:, valid.sum(axis=0) - 1, np.arange(at.size)]
+    direction = deepest / np.maximum(np.linalg.norm(deepest, axis=0), 1e-9)
+    profiles = np.sum(differences * direction[:, None], axis=0)
+    rays = valid.sum(axis=1)[1:]
+    gains = (np.diff(profiles, axis=0) * valid[1:]).sum(axis=1) / np.maximum(rays, 1)
+    profile = np.cumsum([profiles[0].mean(), *gains[rays >= _LEAST_RAYS * at.size]])
+    return max(int(np.argmax(profile >= _LEVEL * profile.max())), 1)
+
+
+def deep_inside(labels: Array, depths: Sequence[int]) -> Array:
+    """The voxels whose class holds for the given number of voxels each way along every axis."""
+    deep = labels != OUTSIDE
+    for axis, depth in enumerate(depths):
+        along, kept = np.moveaxis(labels, axis, 0), np.moveaxis(deep, axis, 0)
+        for shift in range(1, depth + 1):
+            same = along[shift:] == along[:-shift]
+            kept[shift:] &= same
+            kept[:-shift] &= same
+    return np.asarray(deep)
+
+
+def flattest(values: Array, voxels: Array, share: float) -> Array:
+    """The share of these flat indices where (channels, *shape) values differ least from their neighbours."""
+    channels = values.reshape(len(values), -1)
+    strides = np.array(values.strides[1:]) // values.itemsize
+    near = np.clip(voxels + np.concatenate([strides, -strides])[:, None], 0, channels.shape[1] - 1)
+    roughness = np.square(channels[:, near] - channels[:, None, voxels]).sum(axis=(0, 1))
+    return voxels[roughness <= np.quantile(roughness, share)] if voxels.size else voxels

@@ -1,0 +1,108 @@
+"""Mending a result after its strokes changed, by solving again only near the change.
+
+The earlier answer stands in for the rest of the image: on the faces of a small box, its pure voxels become
+marks. Of the new answer, only what the changed strokes asked for is kept, so nothing else can be spoilt.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from isofront.arrays import Array, Box, bounding_box, box_shape, common_box, padded_box, within_box
+from isofront.models.base import Run
+from isofront.models.npmm.extent import attached
+from isofront.models.npmm.loop import Loop
+from isofront.models.npmm.marks import Marks, find_marks
+from isofront.models.npmm.outcome import outcome
+from isofront.models.npmm.scene import Scene
+from isofront.models.npmm.scores import Scores
+from isofront.models.npmm.solve import solve
+from isofront.models.npmm.variants import NPMM
+from isofront.problem import Problem
+from isofront.segmentation import Segmentation
+
+_REACH_IN_GAPS = 0.8
+_LARGEST_SHARE = 0.5  # Of the solved box. A wider change is solved afresh.
+_RIM_VOXELS = 2
+
+
+def correct(problem: Problem, model: NPMM, previous: Segmentation, earlier_seeds: Array) -> Run:
+    seeds, marks = problem.seeds, find_marks(problem)
+    # A field or a blur was fitted to the whole, and with no stroke prior a stroke acts everywhere.
+    whole_only = previous.bias is not None or previous.blur is not None or not model.stroke_prior
+    if seeds is None or marks is None or whole_only or problem.prior is not None:
+        return (yield from solve(problem, model))
+    changed = bounding_box(seeds != earlier_seeds)
+    reach = np.ceil(_REACH_IN_GAPS * marks.gap / np.array(problem.spacing)).astype(int) + _RIM_VOXELS
+    box = common_box(padded_box(changed, reach.tolist(), problem.shape), previous.box)
+    share = np.prod(box_shape(box)) / np.prod(box_shape(previous.box))
+    if common_box(changed, previous.box) != changed or share > _LARGEST_SHARE:
+        return (yield from solve(problem, model))
+
+    local = replace(model, bias_field=False, blur=0.0)
+    loop = Loop(Scene(problem, box, pooling=model.pooling), local, _local_marks(marks, previous, box, seeds))
+    loop.outside = previous.class_numbers.index(previous.outside)
+    yield from loop.classify_voxels()
+    yield from loop.move_fronts()
+    mended = _patched(previous, outcome(loop), seeds[box], earlier_seeds[box])
+    _drop_loose_parts(mended, marks)
+    return mended
+
+
+def _local_marks(marks: Marks, previous: Segmentation, box: Box, seeds: Array) -> Marks:
+    corner, shape = np.array([side.start for side in box]), box_shape(box)
+    faces = np.zeros(shape, bool)
+    for axis, (side, solved) in enumerate(zip(box, previous.box, strict=True)):
+        np.moveaxis(faces, axis, 0)[[0, -1]] |= np.array(
+            [side.start > solved.start, side.stop < solved.stop]
+        ).reshape(2, *[1] * (len(shape) - 1))
+    faces &= seeds[box] == 0
+    voxels = []
+    for own, fraction in zip(marks.voxels, previous.fractions, strict=True):
+        near = own[((own >= corner) & (own < corner + shape)).all(axis=1)]
+        # About as dense as strokes are, so that the faces do not swamp them in the statistics.
+        pure = np.argwhere(faces & (fraction[within_box(box, previous.box)] > 0.99))[::7] + corner
+        voxels.append(np.concatenate([near, pure]))
+    return replace(marks, voxels=tuple(voxels), surrounded=False)
+
+
+def _patched(previous: Segmentation, local: Segmentation, seeds: Array, earlier: Array) -> Segmentation:
+    """Take from `local` what a class won by its new strokes, and what it lost with its erased ones."""
+    part: Box = (slice(None), *within_box(local.box, previous.box))
+    before, after = Scores(previous.fractions[part]).best(), Scores(local.fractions).best()
+    taken = seeds != earlier
+    for k, number in enumerate(previous.class_numbers):
+        for labels, painted, other in ((after, seeds, earlier), (before, earlier, seeds)):
+            origin = (painted == number) & (other != number)
+            if number and origin.any():
+                taken |= _connected((labels == k) & (before != after), origin)
+    taken = ndimage.maximum_filter(taken, 2 * _RIM_VOXELS + 1)
+    fields = {}
+    for name in ("fractions", "fronts", "uncertainty"):
+        fields[name] = getattr(previous, name).copy(order="K")
+        np.copyto(fields[name][part[-getattr(local, name).ndim :]], getattr(local, name), where=taken)
+    return replace(
+        previous, **fields, converged=local.converged, stop_reason=local.stop_reason, history=local.history
+    )
+
+
+def _connected(region: Array, origin: Array) -> Array:
+    parts = ndimage.label(region | origin, np.ones((3,) * region.ndim))[0]
+    return np.isin(parts, np.unique(parts[origin]))
+
+
+def _drop_loose_parts(mended: Segmentation, marks: Marks) -> None:
+    """Give the ground, in place, each part that the change cut off from its marks."""
+    ground = mended.class_numbers.index(mended.outside)
+    before = Scores(mended.fractions).best()
+    before[mended.fractions[0] + before == 0] = ground  # Outside the mask, where every fraction is 0.
+    after = attached(before.copy(order="K"), marks.regions(mended.box), ground)
+    if (loose := before != after).any():
+        box = padded_box(bounding_box(loose), [_RIM_VOXELS] * loose.ndim, loose.shape)
+        part = (slice(None), *box)
+        cleared = ndimage.maximum_filter(loose[box], 2 * _RIM_VOXELS + 1) & (after[box] == ground)
+        cleared &= mended.fractions[part].any(axis=0)
+        is_ground = (np.arange(len(mended.fractions)) == ground)[:, None]
+        mended.fractions[part][:, cleared] = is_ground
+        mended.fronts[part][:, cleared] = np.where(is_ground, -1, 1) * max(marks.spacing)

@@ -1,0 +1,63 @@
+"""Equation 30: one front a tissue, moved by its log odds, the inhibition, the edge term and curvature."""
+
+import math
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.features.edges import gradient
+from isofront.levelset.front import Front, band_width, front_from
+from isofront.mixture.purity import OUTSIDE
+from isofront.models.npmm.scene import Scene
+
+
+class Fronts:
+    """The terms that all fronts share. A front exists only while it moves, which keeps memory low."""
+
+    def __init__(self, scene: Scene, strokes: Array, weight: float, stopping: Array | None = None) -> None:
+        """`strokes` holds class indices, `weight` is the boundary terms' in mm, and `stopping` is g."""
+        self._scene = scene
+        self._painted = np.nonzero(strokes != OUTSIDE)
+        self._painted_classes = strokes[self._painted]
+        self._weight = weight
+        self._curvature: Array | float = weight
+        self._advection: list[Array] | None = None
+        if stopping is not None:
+            self._curvature = np.float32(weight) * stopping
+            self._advection = [
+                np.negative(along, out=along) for along in gradient(self._curvature, scene.spacing)
+            ]
+
+    def moved(self, k: int, region: Array, speed: Array, voxels: float) -> Array:
+        """Class k's φ after the time in which a front at full speed would cross so many voxels."""
+        spacing = self._scene.spacing
+        front = front_from(region, spacing, whole_band=False)
+        front.set_terms(self._held(k, speed), self._curvature, self._advection)
+        return self._advanced(k, front, voxels)
+
+    def inhibited(self, k: int, labels: Array, fraction: Array, purity: float, mixed: Array) -> Array:
+        """Class k's φ at rest under the inhibition, which turns its front back where other tissues mix in."""
+        speed = fraction - np.float32(purity)
+        speed *= np.float32(1 / (1 - purity))
+        np.copyto(speed, -1, where=mixed)
+        speed = self._held(k, np.maximum(speed, -1, out=speed))
+        front = front_from(speed > 0, self._scene.spacing, whole_band=False)
+        front.set_terms(speed, min(self._weight, 0.1 * min(self._scene.spacing)))
+        phi = self._advanced(k, front, 1.0)
+        return np.maximum(phi, np.float32(1e-3 * min(self._scene.spacing)), out=phi, where=labels != k)
+
+    def _held(self, k: int, speed: Array) -> Array:
+        speed[self._painted] = np.where(self._painted_classes == k, 1, -1)
+        if self._scene.mask is not None:
+            np.copyto(speed, -1, where=~self._scene.mask)
+        return speed
+
+    def _advanced(self, k: int, front: Front, voxels: float) -> Array:
+        spacing = self._scene.spacing
+        front.advance(math.ceil(voxels * min(spacing) / front.time_step))
+        phi = front.phi
+        side = np.where(self._painted_classes == k, -1, 1)
+        phi[self._painted] = side * np.maximum(side * phi[self._painted], min(spacing) / 4)
+        if self._scene.mask is not None:
+            np.copyto(phi, band_width(spacing) / 6, where=~self._scene.mask & (phi < 0))
+        return phi

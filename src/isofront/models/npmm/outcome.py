@@ -1,0 +1,112 @@
+"""From settled regions to the answer: fractions, the fronts of the pure voxels, and the doubt."""
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.levelset.coverage import coverage
+from isofront.levelset.front import band_width
+from isofront.mixture.bins import look_up
+from isofront.mixture.fractions import tissue_fractions
+from isofront.mixture.local import LocalLevels
+from isofront.mixture.purity import OUTSIDE, deep_inside
+from isofront.models.npmm.extent import outside_class
+from isofront.models.npmm.fronts import Fronts
+from isofront.models.npmm.loop import Loop
+from isofront.models.npmm.scores import Scores
+from isofront.segmentation import Segmentation
+
+# The mixture can measure fractions while an even mix overlaps the pure classes by less than this.
+_DISTINCT = 0.35
+_PLAINLY_MIXED = 0.8
+_DEEPEST_UNMIXING = 3
+_FINAL_CURVATURE_VOXELS = 0.1
+
+
+def outcome(loop: Loop) -> Segmentation:
+    scene, learner = loop.scene, loop.learner
+    distinct = learner.mixture.mixed_overlap() < _DISTINCT
+    if distinct or not loop.phis:
+        fractions = tissue_fractions(learner.mixture, learner.binned, loop.labels, learner.depths)
+    else:
+        fractions = _local_fractions(loop)
+    blur = _allow_for_blur(loop, fractions)
+    labels = loop.labels if blur is None else scene.masked(Scores(fractions).best())
+    # No front claims a value that only a mix explains, wherever it lies.
+    plainly_mixed = (
+        (learner.mixture.mean_fractions().max(axis=0) < _PLAINLY_MIXED) & distinct & (blur is None)
+    )
+    mixed = look_up(plainly_mixed.view(np.uint8), learner.binned.index).view(bool)
+    doubt = loop.scores.doubt()
+    doubt[(loop.strokes != OUTSIDE) | (labels == OUTSIDE)] = 0
+    summary = learner.summary()
+    loop.forget_image()
+
+    fronts = Fronts(scene, loop.strokes, _FINAL_CURVATURE_VOXELS * min(scene.spacing) * loop.has_fronts)
+    phis = np.empty_like(fractions)
+    for k, fraction in enumerate(fractions):
+        phis[k] = fronts.inhibited(k, labels, fraction, loop.model.purity, mixed)
+    gains, zeros = learner.bias_fields()
+    return Segmentation(
+        class_numbers=loop.numbers,
+        box=scene.box,
+        outside=loop.numbers[loop.outside],
+        fractions=scene.restored(fractions),
+        fronts=scene.restored(phis),
+        converged=loop.converged,
+        stop_reason=_stop_reason(loop),
+        history=tuple(loop.history),
+        mixture=summary,
+        uncertainty=scene.restored(doubt),
+        bias=None if gains is None else scene.restored(gains),
+        bias_zeros=zeros,
+        blur=blur,
+    )
+
+
+def _stop_reason(loop: Loop) -> str:
+    if loop.converged:
+        return "The fronts came to rest." if loop.has_fronts else "The classes stopped changing."
+    return (
+        f"The classes still changed after {len(loop.history)} rounds. Add strokes, or ask for fewer classes."
+    )
+
+
+def _local_fractions(loop: Loop) -> Array:
+    """From where the fronts cut the voxels, and from the local levels where those differ."""
+    learner, spacing, labels = loop.learner, loop.scene.spacing, loop.labels
+    lead, far = np.float32(1e-2 * min(spacing)), np.float32(band_width(spacing))
+    phis = np.array(loop.phis)
+    for k, phi in enumerate(phis):  # Strokes, attachment and overlaps have had the last word on the sides.
+        phi[...] = np.where(
+            labels == k, np.minimum(phi, -lead), np.where(phi < 0, far, np.maximum(phi, lead))
+        )
+    fractions = np.array([coverage(phi, spacing) for phi in phis])
+    fractions *= (labels != OUTSIDE) / np.maximum(fractions.sum(axis=0), np.float32(1e-6))
+
+    depths = np.minimum(learner.depths, _DEEPEST_UNMIXING)
+    at = np.flatnonzero(~deep_inside(labels, depths.tolist()) & (labels != OUTSIDE))
+    own, near = labels.ravel()[at], phis.reshape(len(phis), -1)[:, at]
+    near[own, np.arange(at.size)] = far
+    mixing = near.min(axis=0) < far
+    levels = LocalLevels(learner.binned.values, learner.cores, spacing, 0.6 * float(np.max(depths * spacing)))
+    levels.unmix(fractions, at[mixing], own[mixing], near.argmin(axis=0)[mixing])
+    return fractions
+
+
+def _allow_for_blur(loop: Loop, fractions: Array) -> float | None:
+    """Replace the fractions of blurred objects by their true ones, and return the blur, if any."""
+    scene, given = loop.scene, loop.model.blur
+    if given == 0 or len(scene.ranges) > 1 or (given is None and loop.marks is None):
+        return None
+    from isofront.blur import sharpen
+
+    low, high = scene.ranges[0]
+    values = np.zeros(scene.shape)
+    np.subtract(scene.problem.channels[0], np.float64(low), out=values, where=loop.labels != OUTSIDE)
+    values = (values / (high - low)).astype(np.float32)
+    ground, strokes = (loop.outside, loop.strokes) if loop.marks else (outside_class(loop.labels), None)
+    sharp = sharpen(values, loop.labels, ground, scene.spacing, scene.mask, strokes, given)
+    if sharp is None:
+        return None
+    sharp.apply(fractions)
+    return sharp.fwhm

@@ -1,0 +1,88 @@
+"""The part of the image that is solved, laid out for the kernels."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from isofront.arrays import Array, Box
+from isofront.features.intensity import even_sample, noise_level, scale
+from isofront.features.pooling import pooled
+from isofront.mixture.bins import MOST_CHANNELS
+from isofront.mixture.purity import OUTSIDE
+from isofront.problem import Problem
+
+
+class Scene:
+    """A box of a problem, with its thickest axis first so that rows of voxels are long.
+
+    Attributes:
+        problem: The box's own problem, on the scene's axes.
+        values: (channels, *shape) in 0..1, pooled if asked. Of more than three channels, it keeps the first
+            and the two main components of the rest.
+        raw_noise: Each channel's noise SD before pooling.
+        noise: The white noise that is left in `values`.
+        ranges: For each of the image's channels, the values that 0 and 1 stand for.
+    """
+
+    def __init__(self, problem: Problem, box: Box, *, pooling: bool) -> None:
+        self.box = box
+        strides = np.abs(problem.channels[0].strides)
+        self._order = sorted(
+            range(len(box)),
+            key=lambda a: (-round(np.log2(problem.spacing[a] / min(problem.spacing))), -strides[a]),
+        )
+        self.problem = problem.crop(box).transposed(self._order)
+        self.spacing, self.shape = self.problem.spacing, self.problem.shape
+        self.mask = None if self.problem.mask is None else np.ascontiguousarray(self.problem.mask)
+        scaled = scale(self.problem)
+        self.ranges = list(zip(scaled.lows, scaled.highs, strict=True))
+        self.values = self._few_channels(scaled.values)
+        self.noise = self.raw_noise = self._noise_levels()
+        if pooling:
+            self.values = pooled(self.values, self.raw_noise, self.mask)
+            self.noise = self._noise_levels()
+
+    @cached_property
+    def sample(self) -> Array:
+        """The flat indices of an even sample of the mask."""
+        return even_sample(np.ones(self.shape, bool) if self.mask is None else self.mask)
+
+    def turned(self, field: Array) -> Array:
+        """A field of the box, on the scene's axes."""
+        return np.ascontiguousarray(field.transpose(self._order))
+
+    def per_axis(self, rows: Array) -> Array:
+        """A row for each of the problem's axes, in the scene's order."""
+        return np.asarray(rows[self._order])
+
+    def restored(self, fields: Array) -> Array:
+        """A view of one field or a stack of them, on the problem's axes."""
+        lead = fields.ndim - len(self.shape)
+        return fields.transpose(*range(lead), *(np.argsort(self._order) + lead))
+
+    def indexed(self, labels: Array | None, numbers: Sequence[int]) -> Array:
+        """Class numbers on the scene's axes as uint8 indices, with `OUTSIDE` for 0."""
+        indices = np.full(self.shape, OUTSIDE, np.uint8)
+        if labels is not None:
+            marked = labels > 0
+            indices[marked] = np.searchsorted(numbers, labels[marked])
+        return indices
+
+    def masked(self, labels: Array) -> Array:
+        if self.mask is not None:
+            np.copyto(labels, OUTSIDE, where=~self.mask)
+        return labels
+
+    def _noise_levels(self) -> list[float]:
+        return [noise_level(channel, self.mask) for channel in self.values]
+
+    def _few_channels(self, values: Array) -> Array:
+        if len(values) <= MOST_CHANNELS:
+            return values
+        rest = values[1:].reshape(len(values) - 1, -1)
+        directions = np.linalg.eigh(np.cov(rest[:, self.sample]))[1][:, :-MOST_CHANNELS:-1]
+        components = np.einsum("cd,cv->dv", directions.astype(np.float32), rest)
+        components -= components.min(axis=1, keepdims=True)
+        components /= np.maximum(components.max(axis=1, keepdims=True), 1e-9)
+        return np.concatenate([values[:1], components.reshape(-1, *self.shape)])

@@ -1,0 +1,75 @@
+import os
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from isofront.backend.threads import limit_threads, map_on_threads, run_in_blocks, serial_blas
+
+
+@pytest.fixture
+def three_threads():
+    earlier = limit_threads(3)
+    yield
+    limit_threads(earlier)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 100])
+def test_blocks_cover_each_item_once(three_threads, count):
+    visits = np.zeros(count, int)
+
+    def visit(first, stop):
+        visits[first:stop] += 1
+
+    run_in_blocks(visit, count, voxels_each=10**6)
+    assert (visits == 1).all()
+
+
+def test_jobs_on_the_pool_may_use_it_again(three_threads):
+    def inner(n):
+        return sum(map_on_threads(lambda m: m * n, range(5)))
+
+    assert map_on_threads(inner, range(6)) == [10 * n for n in range(6)]
+
+
+def test_overlapping_runs_leave_blas_as_it_was():
+    def counts():
+        return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+
+    def run(_):
+        with serial_blas():
+            return max(counts())
+
+    run(0)
+    before = counts()
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(run, range(20))) == {1}
+    assert counts() == before
+
+
+def test_the_disk_cache_hits_until_a_formula_in_another_file_changes(tmp_path):
+    helper = "from isofront.backend.compile import formula\n@formula\ndef step(x):\n    return x + {}\n"
+    (tmp_path / "loop.py").write_text(
+        textwrap.dedent("""
+            from helper import step
+            from isofront.backend.compile import kernel, on_compile
+            @kernel
+            def loop(x):
+                return step(x)
+            with on_compile(lambda: print("compiled", end=" ")):
+                print(loop(1))
+        """)
+    )
+
+    def run():
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return subprocess.check_output([sys.executable, "loop.py"], cwd=tmp_path, env=env, text=True).strip()
+
+    (tmp_path / "helper.py").write_text(helper.format(1))
+    assert [run(), run()] == ["compiled 2", "2"]
+    (tmp_path / "helper.py").write_text(helper.format(5))
+    assert run() == "compiled 6"

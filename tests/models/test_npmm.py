@@ -1,0 +1,260 @@
+"""The default method against known truth."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import isofront
+from isofront import phantoms
+from isofront.backend.threads import limit_threads
+from isofront.measure.overlap import dice
+from isofront.models.npmm import loop
+
+BALL = phantoms.ball()
+DISC = phantoms.ball((1.0, 1.0), (120, 120), radius=22)
+
+
+def score(result, phantom, found=1, true=1):
+    return dice(result.labels == found, phantom.labels == true)
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (0.5, 0.5, 4), (0.5, 4, 0.5), (4, 0.5, 0.5), (1, 1)], ids=str)
+@pytest.mark.parametrize("marks", ["strokes", "object alone", "count"])
+def test_the_balls_volume_is_within_3_percent(spacing, marks):
+    ball = phantoms.ball(spacing)
+    given = {
+        "strokes": {"seeds": ball.seeds},
+        "object alone": {"seeds": ball.seeds == 1},
+        "count": {"classes": 2},
+    }
+    result, number = isofront.segment(ball.image, **given[marks]), 2 if marks == "count" else 1
+    assert result.fractions[number].sum() == pytest.approx(ball.fractions[1].sum(), rel=0.03)
+    assert score(result, ball, number) > 0.97
+    assert result.converged
+    assert not result.warnings
+    assert result.bias is None
+
+
+@pytest.mark.parametrize("noise", [0, 30])
+def test_noise_or_its_absence_leaves_the_volume_right(noise):
+    ball = phantoms.ball(noise=noise)
+    assert isofront.segment(ball.image, ball.seeds).volumes[1] == pytest.approx(4.189, rel=0.03)
+
+
+def with_spikes(values):
+    spiked = values.copy()
+    spiked.ravel()[::20_001] *= 100
+    return spiked
+
+
+@pytest.mark.parametrize(
+    "change", [lambda v: v * 1e-8, lambda v: v * 1e4, lambda v: v - 1000, np.negative, with_spikes]
+)
+def test_the_intensity_scale_does_not_matter(change):
+    plain, changed = (
+        isofront.segment(each, BALL.seeds) for each in (BALL.image.data, change(BALL.image.data))
+    )
+    assert dice(plain.labels == 1, changed.labels == 1) > 0.99
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        ndimage.binary_dilation(BALL.labels == 1, iterations=8),
+        ndimage.binary_erosion(BALL.labels == 1, iterations=6),
+        np.roll(BALL.labels == 1, 6, axis=0),
+        BALL.labels,
+    ],
+    ids=["loose", "small", "shifted", "whole"],
+)
+def test_a_start_is_free_to_move(start):
+    assert score(isofront.segment(BALL.image, start=start), BALL) > 0.97
+
+
+def test_one_voxel_is_enough():
+    seeds = np.zeros(BALL.labels.shape, np.uint16)
+    seeds[24, 24, 24] = 300
+    result = isofront.segment(BALL.image, seeds)
+    assert result.classes == (0, 300)
+    assert score(result, BALL, 300) > 0.97
+
+
+def test_the_solve_follows_the_object_not_the_field():
+    ball = phantoms.ball(shape=(200, 200, 120))
+    for seeds in (ball.seeds, ball.seeds == 1):
+        result = isofront.segment(ball.image, seeds)
+        assert result.segmentation.fractions[0].size < 0.05 * ball.labels.size
+        assert result.volumes[1] == pytest.approx(4.189, rel=0.03)
+
+
+def test_a_long_object_is_followed_beyond_its_strokes():
+    z, y, x = np.ogrid[:150, :40, :40]
+    rod = (np.hypot(y - 20, x - 20) < 6) & (np.abs(z - 75) < 60)
+    seeds = np.zeros(rod.shape, np.uint8)
+    seeds[75, 19:22, 19:22] = 1
+    seeds[75][np.abs(np.hypot(y - 20, x - 20)[0] - 12) < 0.6] = 2
+    values = 100 + 100 * rod + np.random.default_rng(0).normal(0, 10, rod.shape)
+    assert dice(isofront.segment(values, seeds).labels == 1, rod) > 0.97
+
+
+@pytest.mark.parametrize(("method", "most"), [("npmm", 3e-4), ("npmm-2010", 1e-3), ("npmm-icls", 1e-3)])
+def test_the_strips_fractions(method, most):
+    strip = phantoms.strip()
+    result = isofront.segment(strip.image, strip.seeds, method=method)
+    assert np.mean((result.fractions[1] - strip.fractions[1]) ** 2) < most
+    assert result.partial[:, 56:72].all()
+    assert result.partial[:, :44].mean() < 0.02
+
+
+def test_the_strip_needs_no_strokes():
+    strip = phantoms.strip()
+    assert np.mean((isofront.segment(strip.image).fractions[1] - strip.fractions[1]) ** 2) < 1e-3
+
+
+def test_fronts_hold_the_pure_voxels_and_leave_the_mixed_ones():
+    result, true = isofront.segment(BALL.image, BALL.seeds), BALL.fractions[1]
+    assert dice(result.level_sets[1] < 0, true > 0.9) > 0.97
+    assert dice(result.partial, (true > 0.1) & (true < 0.9)) > 0.8
+    assert result.uncertainty[np.abs(true - 0.5) < 0.1].mean() > 5 * result.uncertainty[true == 1].mean()
+
+
+def test_equal_means_with_different_spreads_are_told_apart():
+    phantom = phantoms.equal_means()
+    assert score(isofront.segment(phantom.image, phantom.seeds), phantom) > 0.95
+
+
+def two_discs():
+    y, x = np.indices((80, 140))
+    marked, twin = np.hypot(y - 40, x - 45) < 15, np.hypot(y - 40, x - 82) < 15
+    seeds = np.zeros(marked.shape, np.uint8)
+    seeds[40, 40:50], seeds[[5, 75], 10:130] = 1, 2
+    return 100 + 100 * (marked | twin) + np.random.default_rng(0).normal(0, 10, y.shape), seeds, marked, twin
+
+
+def test_the_result_stays_attached_to_the_strokes():
+    values, seeds, marked, _ = two_discs()
+    assert dice(isofront.segment(values, seeds).labels == 1, marked) > 0.98
+
+
+def test_a_correction_adds_and_erases_near_its_stroke_alone():
+    values, seeds, marked, twin = two_discs()
+    values, seeds, marked, twin = (
+        np.pad(each, [(0, 0), (0, 300)], "reflect") for each in (values, seeds, marked, twin)
+    )
+    seeds[[5, 75]] = 2
+    first = isofront.segment(values, seeds)
+    more = seeds.copy()
+    more[40, 80:84] = 1
+    added = isofront.segment(values, more, previous=first)
+    assert dice(added.labels[:, :120] == 1, (marked | twin)[:, :120]) > 0.98
+    assert np.array_equal(added.fractions[1][:, 120:], first.fractions[1][:, 120:])
+    erased = isofront.segment(values, seeds, previous=added)
+    assert dice(erased.labels == 1, first.labels == 1) > 0.995
+    assert erased.volumes[1] == pytest.approx(first.volumes[1], rel=0.005)
+
+
+def test_a_stroke_that_contradicts_the_image_holds():
+    seeds = DISC.seeds.copy()
+    seeds[60, 72:78] = 2
+    result = isofront.segment(DISC.image, seeds)
+    assert np.array_equal(result.labels[seeds > 0], seeds[seeds > 0])
+    assert score(result, DISC) > 0.85
+
+
+def test_a_prior_picks_between_like_objects():
+    values, _, marked, _ = two_discs()
+    prior = ndimage.gaussian_filter(np.roll(marked, 3, axis=0).astype(float), 4)
+    assert dice(isofront.segment(values, prior={1: prior}).labels == 1, marked) > 0.95
+
+
+@pytest.mark.parametrize("shading", [0.0, 0.4])
+def test_shading_is_corrected_and_none_is_invented(shading):
+    shaded, plain = phantoms.brain(2.0, shading=shading), phantoms.brain(2.0)
+    result = isofront.segment(shaded.image, classes=3, mask=shaded.mask)
+    assert min(score(result, shaded, k, k) for k in (1, 2, 3)) > 0.93
+    assert (result.bias is None) == (shading == 0)
+    if shading:
+        white = shaded.fractions[3] == 1
+        assert np.std(np.log(result.corrected[white] / plain.image.data[white])) < 0.01
+
+
+def test_uneven_objects_are_each_cut_at_their_own_half_height():
+    y, x = np.indices((120, 240))
+    discs = [np.hypot(y - row, x - column) < 12 for row in (30, 90) for column in (30, 90, 150, 210)]
+    clean = sum(disc * level for disc, level in zip(discs, np.linspace(60, 160, 8), strict=True))
+    values = 20 + ndimage.gaussian_filter(clean, 1.5) + np.random.default_rng(0).normal(0, 3, y.shape)
+    result = isofront.segment(values, classes=2)
+    near = [ndimage.binary_dilation(disc, iterations=8) for disc in discs]
+    assert [result.fractions[2][each].sum() for each in near] == pytest.approx([discs[0].sum()] * 8, rel=0.06)
+
+
+@pytest.mark.parametrize("given", [{"classes": 3}, {}, {"seeds": True}], ids=str)
+@pytest.mark.parametrize("channels", [2, 3, 5])
+def test_channels_separate_what_no_one_of_them_does(given, channels):
+    truth = np.tile(np.repeat([1, 2, 3], 30), (60, 1))
+    levels = np.array([[100, 100], [101, 160], [160, 160]])[:, [0, 1, 1, 0, 1][:channels]]
+    values = levels[truth - 1] + np.random.default_rng(0).normal(0, 8, (*truth.shape, channels))
+    if "seeds" in given:
+        given = {"seeds": truth * (np.arange(90) % 30 == 15)}
+    assert np.mean(isofront.segment(values, channel_axis=-1, **given).labels == truth) > 0.99
+
+
+def test_nothing_beyond_the_mask_matters():
+    mask = np.zeros(DISC.labels.shape, bool)
+    mask[10:110, 10:70] = True
+    results = [
+        isofront.segment(np.where(mask, DISC.image.data, fill), DISC.seeds, mask=mask)
+        for fill in (np.nan, 200)
+    ]
+    assert np.array_equal(results[0].fractions[1], results[1].fractions[1])
+    assert not results[0].labels[~mask].any()
+
+
+@pytest.mark.parametrize("marks", ["strokes", "count"])
+def test_every_thread_count_gives_the_same_arrays(marks):
+    brain, results, earlier = phantoms.brain(2.0, shading=0.3), [], limit_threads(1)
+    given = {"seeds": brain.seeds} if marks == "strokes" else {"classes": 3}
+    for count in (1, 3):
+        limit_threads(count)
+        results.append(isofront.segment(brain.image, mask=brain.mask, **given).segmentation)
+    limit_threads(earlier)
+    assert np.array_equal(results[0].fractions, results[1].fractions)
+    assert np.array_equal(results[0].fronts, results[1].fronts)
+
+
+def warned(result, words):
+    return any(words in warning for warning in result.warnings)
+
+
+def test_a_leak_to_the_border_is_named():
+    values = DISC.image.data.copy()
+    values[45:75, 60:] = np.random.default_rng(1).normal(200, 10, (30, 60))
+    seeds = DISC.seeds.copy()
+    seeds[35:85, 75:] = 0
+    assert warned(isofront.segment(values, seeds), "leaked")
+
+
+def test_classes_that_are_alike_are_named():
+    noise = np.random.default_rng(0).normal(100, 10, DISC.labels.shape)
+    assert warned(isofront.segment(noise, DISC.seeds), "cannot be told apart")
+    assert warned(isofront.segment(DISC.image, classes=4), "cannot be told apart")
+
+
+def test_an_emptied_class_is_named():
+    assert warned(isofront.segment(np.tile([0, 0, 0, 0, 9, 9, 9, 9], (8, 1)), classes=3), "emptied")
+
+
+def test_a_poor_fit_is_named():
+    values = np.tile(np.repeat([50, 100, 200], 40), (60, 1)) + np.random.default_rng(0).normal(
+        0, 2, (60, 120)
+    )
+    result = isofront.segment(values, classes=2, method=isofront.NPMMICLS(density="gaussian"))
+    assert warned(result, "fits poorly")
+
+
+def test_the_step_cap_is_named(monkeypatch):
+    monkeypatch.setattr(loop, "_MOST_ROUNDS", 2)
+    monkeypatch.setattr(loop, "_REST", -1)
+    result = isofront.segment(DISC.image, DISC.seeds)
+    assert not result.converged
+    assert warned(result, "still changed")

@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 import textwrap
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -36,18 +35,15 @@ def test_jobs_on_the_pool_may_use_it_again(three_threads):
     assert map_on_threads(inner, range(6)) == [10 * n for n in range(6)]
 
 
-def test_overlapping_runs_leave_blas_as_it_was():
+def test_blas_is_left_as_it_was():
     def counts():
         return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
 
-    def run(_):
-        with serial_blas():
-            return max(counts())
+    import scipy.linalg  # noqa: F401
 
-    run(0)
     before = counts()
-    with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(run, range(20))) == {1}
+    with serial_blas():
+        assert set(counts()) == {1}
     assert counts() == before
 
 

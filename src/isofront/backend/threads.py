@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -22,9 +22,6 @@ Answer = TypeVar("Answer")
 _VOXELS_WORTH_A_THREAD = 40_000
 _limit: int = numba.config.NUMBA_NUM_THREADS
 _this_thread = threading.local()
-# BLAS's limit is the whole process's, so it is lifted only when the last of the runs at once has left.
-_blas_lock, _blas_limit = threading.Lock(), ExitStack()
-_blas_users: list[None] = []
 
 
 def limit_threads(count: int) -> int:
@@ -59,17 +56,8 @@ def map_on_threads(work: Callable[[Item], Answer], items: Iterable[Item]) -> lis
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep matrix products on one thread. Ours are small, and BLAS rounds differently on more."""
-    with _blas_lock:
-        if not _blas_users:
-            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
-        _blas_users.append(None)
-    try:
+    with _blas().limit(limits=1, user_api="blas"):
         yield
-    finally:
-        with _blas_lock:
-            _blas_users.pop()
-            if not _blas_users:
-                _blas_limit.close()
 
 
 @cache

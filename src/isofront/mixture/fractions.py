@@ -20,7 +20,6 @@ from isofront.mixture.purity import OUTSIDE
 
 # Levels of nearness are even in the square root of the other tissue's share of the neighbourhood.
 _LEVELS = 8
-_NEIGHBOURHOOD_VOXELS = 2.0
 _LARGEST_SHARE = 0.6
 _GEOMETRY_SD = 0.2
 _GEOMETRY_VOXELS = 30  # What the geometry is worth against a group's histogram.
@@ -29,13 +28,13 @@ _FITTING_ROUNDS = 10
 _LEAD = 1e-3  # By which a voxel's own tissue stays the largest.
 
 
-def tissue_fractions(mixture: Mixture, binned: Binned, labels: Array, depths: Sequence[int]) -> Array:
+def tissue_fractions(mixture: Mixture, binned: Binned, labels: Array, widths: Sequence[float]) -> Array:
     """(K, *shape) float32 fractions whose largest is that of `labels`. They are 0 outside the mask.
 
-    `depths` gives, along each axis, how many voxels from a boundary the mixing reaches.
+    `widths` are the neighbourhood's σ in voxels. Beyond about twice that from another tissue, a voxel is pure.
     """
     tissues = mixture.tissues
-    groups = _groups(labels, tissues, [_NEIGHBOURHOOD_VOXELS + 0.45 * depth for depth in depths])
+    groups = _groups(labels, tissues, widths)
     sizes = np.zeros(tissues * tissues * _LEVELS + 1, np.int64)
     _count_groups(groups.ravel(), sizes)
     present = np.flatnonzero(sizes[:-1])

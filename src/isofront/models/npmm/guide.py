@@ -56,8 +56,10 @@ class Guide:
         evidence = self._evidence(self._taught).reshape(len(regions), -1)
         mistaken = [np.mean(evidence[k, at] < 0) for k, at in enumerate(self._marked) if at.size]
         wrong = float(np.mean(mistaken)) + _LEAST_WRONG
-        self.confusion: float = ((wrong + _UNEVENNESS * uneven) / _TYPICAL_CONFUSION) ** 0.9
-        self._density_weight = _DENSITIES * _TYPICAL_WRONG / wrong * (1 + 3 * self._grainy)
+        # Over several channels, a varied object still takes up little of the space of values.
+        channels = len(binned.shape)
+        self.confusion: float = ((wrong + _UNEVENNESS * uneven / channels**2) / _TYPICAL_CONFUSION) ** 0.9
+        self._density_weight = _DENSITIES * _TYPICAL_WRONG / wrong * (1 + 3 * self._grainy) * channels**1.5
         self._prior = self._nearness()
 
     def scores(self, relearned: Mixture, cores: list[Array]) -> Array:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.features.pooling import pooled
 from isofront.levelset.coverage import coverage
 from isofront.levelset.front import band_width
-from isofront.mixture.bins import look_up
+from isofront.mixture.bins import Binned, look_up
 from isofront.mixture.fractions import tissue_fractions
 from isofront.mixture.local import LocalLevels
 from isofront.mixture.purity import OUTSIDE, deep_inside
@@ -17,6 +18,11 @@ from isofront.segmentation import Segmentation
 
 # The mixture can measure fractions while an even mix overlaps the pure classes by less than this.
 _DISTINCT = 0.35
+# Whole tissues mix well away from their boundaries, as in a sulcus too thin to be labelled. Round a marked
+# object, odd values that far off are the ground's own variety, and would only swell the object's volume.
+_REACH, _REACH_IF_MARKED = 3.0, 0.4
+# Mixing that reaches this deep is a smooth ramp, along which more voxels can pool their evidence.
+_RAMP_VOXELS = 8
 _PLAINLY_MIXED = 0.8
 _DEEPEST_UNMIXING = 3
 _FINAL_CURVATURE_VOXELS = 0.1
@@ -26,7 +32,11 @@ def outcome(loop: Loop) -> Segmentation:
     scene, learner = loop.scene, loop.learner
     distinct = learner.mixture.mixed_overlap() < _DISTINCT
     if distinct or not loop.phis:
-        fractions = tissue_fractions(learner.mixture, learner.binned, loop.labels, learner.depths)
+        binned = learner.binned
+        if loop.model.pooling and max(learner.depths) >= _RAMP_VOXELS:
+            binned = Binned.of(pooled(binned.values, scene.raw_noise, scene.mask))
+        widths = [(_REACH_IF_MARKED if loop.marks else _REACH) + 0.45 * depth for depth in learner.depths]
+        fractions = tissue_fractions(learner.mixture, binned, loop.labels, widths)
     else:
         fractions = _local_fractions(loop)
     blur = _allow_for_blur(loop, fractions)

@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _VOXELS_WORTH_A_THREAD = 40_000
+_SLAB_VOXELS = 1 << 18
 _limit: int = numba.config.NUMBA_NUM_THREADS
 _this_thread = threading.local()
 
@@ -46,6 +47,22 @@ def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_
     kernel(0, ends[1], *args)
     for other in others:
         other.result()
+
+
+def in_slabs(work: Callable[..., object], *arrays: Any) -> None:
+    """Call `work` on like slabs of the arrays' first axis, on all cores. It writes into one of them.
+
+    For voxelwise NumPy: temporaries then stay small enough for the cache.
+    """
+    length = len(arrays[0])
+    plane = max(arrays[0].size // max(length, 1), 1)
+    depth = max(_SLAB_VOXELS // plane, 1)
+
+    def slabs(first: int, stop: int) -> None:
+        for at in range(first * depth, stop * depth, depth):
+            work(*(array[at : at + depth] for array in arrays))
+
+    run_in_blocks(slabs, -(-length // depth), voxels_each=depth * plane // 4)
 
 
 def map_on_threads(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:

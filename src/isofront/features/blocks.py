@@ -3,23 +3,24 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from isofront.arrays import Array, Spacing
+from isofront.features.smoothing import gaussian
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """A Gaussian window of `sigma` mm over an image, applied to blocks of about half that size."""
+    """A Gaussian window of `sigma` mm over an image, applied to blocks that are a little smaller."""
 
     shape: tuple[int, ...]
     spacing: Spacing
     sigma: float
+    blocks_a_sigma: float = 1.5
 
     @property
     def sides(self) -> list[int]:
         """A block's size in voxels."""
-        return [max(int(self.sigma / (1.5 * step)), 1) for step in self.spacing]
+        return [max(int(self.sigma / (self.blocks_a_sigma * step)), 1) for step in self.spacing]
 
     def sums(self, field: Array) -> Array:
         """The sum over each block."""
@@ -35,7 +36,7 @@ class Blocks:
     def smoothed(self, coarse: Array) -> Array:
         """The convolution with the window, taking the field as 0 beyond the image."""
         widths = [self.sigma / (side * step) for side, step in zip(self.sides, self.spacing, strict=True)]
-        return np.asarray(ndimage.gaussian_filter(coarse, widths, mode="constant", truncate=3))
+        return gaussian(np.pad(coarse, 1), widths, (1.0,) * coarse.ndim)[(slice(1, -1),) * coarse.ndim]
 
     def expanded(self, coarse: Array) -> Array:
         """Linear interpolation back to the image's grid."""

@@ -7,14 +7,16 @@ import numpy as np
 from scipy import fft
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.threads import in_slabs
 from isofront.features.blocks import Blocks
 from isofront.features.mean_shift import LEAST_NOISE, bandwidth_for, mean_shift
 from isofront.features.modes import Histogram, thresholds_between
-from isofront.features.smoothing import gaussian
+from isofront.features.smoothing import convolve_along, gaussian
 
 # Shading multiplies, but an image's zero may lie anywhere. This share of the range below the darkest
 # plateau stands in for it, so that an offset changes nothing.
 _PEDESTAL = 0.2
+_CENTRAL = np.array([-0.5, 0, 0.5], np.float32)
 _SHADING_SCALE = 1 / 32
 # Anatomy that darkens gradually passes for shading, so only a clear gain counts.
 _SCATTER_LEFT_BY_SHADING = 0.5
@@ -35,7 +37,7 @@ class Clusters:
 
 def find_clusters(
     values: Array, spacing: Spacing, noise: float, mask: Array | None = None, *,
-    count: int | None = None, shaded: bool = True,
+    count: int | None = None, shaded: bool = True, pooled: bool = False,
 ) -> Clusters:  # fmt: skip
     """Divide an image into intensity classes.
 
@@ -46,9 +48,10 @@ def find_clusters(
         mask: The voxels that count.
         count: The number of classes. By default, the number of modes.
         shaded: Whether to look for shading, and to divide it out where that makes the classes much tighter.
+        pooled: Whether the noise has been flattened already, so that only the modes remain to be sought.
     """
     noise = max(noise, LEAST_NOISE)
-    modes = mean_shift(values, spacing, bandwidth_for(noise), mask)
+    modes = values if pooled else mean_shift(values, spacing, bandwidth_for(noise), mask)
     plain = _Plateaus.of(modes, mask, noise)
     best = plain
     if shaded:
@@ -109,10 +112,15 @@ class _Plateaus:
 
 def level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
     """The voxels that differ by less than `step` from each neighbour, all of them in the mask."""
+
+    def compare(after: Array, before: Array, alike: Array) -> None:
+        np.less(np.abs(after - before), step, out=alike)  # Unsigned values wrap, which leaves them unequal.
+
     level = np.ones(modes.shape, bool)
     for axis in range(modes.ndim):
         along, kept = np.moveaxis(modes, axis, 0), np.moveaxis(level, axis, 0)
-        alike = np.abs(along[1:] - along[:-1]) < step  # Unsigned values wrap, which leaves them unequal.
+        alike = np.empty_like(kept[1:])
+        in_slabs(compare, *(np.moveaxis(each, 0, axis) for each in (along[1:], along[:-1], alike)))
         if mask is not None:
             inside = np.moveaxis(mask, axis, 0)
             alike &= inside[1:] & inside[:-1]
@@ -125,20 +133,29 @@ def _evened_out(plateaus: _Plateaus, spacing: Spacing) -> Array:
     """Divide by the smooth field whose slope is that within the plateaus, so only their steps remain."""
     low, high = plateaus.span
     zero = low - _PEDESTAL * (high - low)
-    logs = np.log(np.maximum(plateaus.values, low) - zero)
+    logs = np.empty_like(plateaus.values)
+    in_slabs(lambda values, out: np.log(np.maximum(values, low) - zero, out=out), plateaus.values, logs)
     flat = level_voxels(plateaus.values, 1.5 * plateaus.noise, plateaus.mask)
     blocks = Blocks(logs.shape, spacing, _SHADING_SCALE * max(np.multiply(logs.shape, spacing).tolist()))
     weights = blocks.smoothed(blocks.sums(flat)) + 0.01 * np.prod(blocks.sides)
     slopes = [
-        side * blocks.smoothed(blocks.sums(np.gradient(logs, axis=axis) * flat)) / weights
+        side
+        * blocks.smoothed(
+            blocks.sums(np.multiply(along := convolve_along(logs, _CENTRAL, axis), flat, out=along))
+        )
+        / weights
         if size > 1
         else 0 * weights
         for axis, (side, size) in enumerate(zip(blocks.sides, logs.shape, strict=True))
     ]
     field = _integrated(slopes)
     field -= np.average(field, weights=weights)
-    logs -= blocks.expanded(field.astype(np.float32))
-    return np.asarray(np.exp(logs, out=logs) + zero)
+    in_slabs(
+        lambda out, shade: np.add(np.exp(out - shade), zero, out=out),
+        logs,
+        blocks.expanded(field.astype(np.float32)),
+    )
+    return logs
 
 
 def _integrated(slopes: list[Array]) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import kernel
-from isofront.backend.threads import run_in_blocks
+from isofront.backend.threads import in_slabs, run_in_blocks
 
 MOST_CHANNELS = 3
 _BINS_A_CHANNEL = (256, 64, 24)
@@ -24,9 +24,12 @@ class Binned:
     def of(cls, values: Array) -> "Binned":
         count = _BINS_A_CHANNEL[len(values) - 1]
         index = np.zeros(values.shape[1:], np.uint16)
+
+        def add_digit(index: Array, channel: Array) -> None:
+            index[...] = index * np.uint16(count) + (channel * np.float32(count - 1e-3)).astype(np.uint16)
+
         for channel in values:
-            index *= np.uint16(count)
-            index += (channel * np.float32(count - 1e-3)).astype(np.uint16)
+            in_slabs(add_digit, index, channel)
         return cls(values, index, (count,) * len(values))
 
     @property

@@ -31,7 +31,7 @@ _LEAD = 1e-3  # By which a voxel's own tissue stays the largest.
 def tissue_fractions(mixture: Mixture, binned: Binned, labels: Array, widths: Sequence[float]) -> Array:
     """(K, *shape) float32 fractions whose largest is that of `labels`. They are 0 outside the mask.
 
-    `widths` are the neighbourhood's σ in voxels. Beyond about twice that from another tissue, a voxel is pure.
+    `widths` are the neighbourhood's σ in voxels. Twice that from another tissue, a voxel is pure.
     """
     tissues = mixture.tissues
     groups = _groups(labels, tissues, widths)

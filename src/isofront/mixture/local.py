@@ -17,7 +17,7 @@ class LocalLevels:
 
     def __init__(self, values: Array, cores: list[Array], spacing: Spacing, sigma: float) -> None:
         self._values, self._cores = values, cores
-        self._blocks = Blocks(values.shape[1:], spacing, sigma)
+        self._blocks = Blocks(values.shape[1:], spacing, sigma, blocks_a_sigma=0.9)
         self._samples = [even_sample(core, 2000) for core in cores]
         self._sizes = [self._blocks.sums(core) for core in cores]
         self._means = [[self._coarse_mean(k, channel) for channel in values] for k in range(len(cores))]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.threads import in_slabs
 from isofront.features.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from
 from isofront.mixture.purity import OUTSIDE
@@ -19,7 +20,6 @@ class Fronts:
         self._scene = scene
         self._painted = np.nonzero(strokes != OUTSIDE)
         self._painted_classes = strokes[self._painted]
-        self._weight = weight
         self._curvature: Array | float = weight
         self._advection: list[Array] | None = None
         if stopping is not None:
@@ -35,16 +35,24 @@ class Fronts:
         front.set_terms(self._held(k, speed), self._curvature, self._advection)
         return self._advanced(k, front, voxels)
 
-    def inhibited(self, k: int, labels: Array, fraction: Array, purity: float, mixed: Array) -> Array:
-        """Class k's φ at rest under the inhibition, which turns its front back where other tissues mix in."""
-        speed = fraction - np.float32(purity)
-        speed *= np.float32(1 / (1 - purity))
-        np.copyto(speed, -1, where=mixed)
-        speed = self._held(k, np.maximum(speed, -1, out=speed))
-        front = front_from(speed > 0, self._scene.spacing, whole_band=False)
-        front.set_terms(speed, min(self._weight, 0.1 * min(self._scene.spacing)))
-        phi = self._advanced(k, front, 1.0)
-        return np.maximum(phi, np.float32(1e-3 * min(self._scene.spacing)), out=phi, where=labels != k)
+    def inhibited(
+        self, k: int, labels: Array, fraction: Array, purity: float, mixed: Array, phi: Array
+    ) -> None:
+        """Fill `phi` with class k's front under the inhibition, which turns it back where tissues mix."""
+
+        def set_speed(speed: Array, fraction: Array, mixed: Array) -> None:
+            speed[...] = np.where(
+                mixed, -1, np.maximum((fraction - np.float32(purity)) / np.float32(1 - purity), -1)
+            )
+
+        def keep_to_class(phi: Array, moved: Array, labels: Array) -> None:
+            phi[...] = np.where(labels == k, moved, np.maximum(moved, np.float32(1e-3 * min(spacing))))
+
+        spacing = self._scene.spacing
+        in_slabs(set_speed, phi, fraction, mixed)
+        front = front_from(self._held(k, phi) > 0, spacing, whole_band=False)
+        front.set_terms(phi, self._curvature)
+        in_slabs(keep_to_class, phi, self._advanced(k, front, 1.0), labels)
 
     def _held(self, k: int, speed: Array) -> Array:
         speed[self._painted] = np.where(self._painted_classes == k, 1, -1)

@@ -6,11 +6,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from isofront.arrays import Array, boundary_faces
+from isofront.backend.threads import in_slabs
 from isofront.features.edges import edge_stopping
 from isofront.levelset.front import band_width
 from isofront.mixture.bins import look_up
 from isofront.mixture.local import LocalLevels
-from isofront.mixture.purity import OUTSIDE
+from isofront.mixture.purity import OUTSIDE, deep_inside
 from isofront.models.npmm.extent import attached, outside_class
 from isofront.models.npmm.fronts import Fronts
 from isofront.models.npmm.guide import Guide
@@ -28,8 +29,9 @@ _REST = 0.04
 # How far a front may travel in a round, in voxels, from a start at the voxelwise answer.
 _TRAVEL = 6
 # The variance that a class may keep under the others' field. A few compact regions agree more easily.
-_SHADING_LEFT, _SHADING_LEFT_IF_MARKED = 0.9, 0.5
-_LOCAL_WINDOW_VOXELS, _LOCAL_NATS = 10, 4
+_SHADING_LEFT, _SHADING_LEFT_IF_MARKED = 0.85, 0.5
+# Local levels are taken close to the boundary, so that a small, dim object has one of its own.
+_LOCAL_WINDOW_VOXELS, _LOCAL_DEPTH, _LOCAL_NATS = 6, 2, 4
 _MOST_INHIBITION = 1.25
 
 
@@ -127,8 +129,7 @@ class Loop:
         for k in range(1, len(self.numbers)):
             two = len(self.numbers) == 2
             phi = -phi if two else fronts.moved(k, self.labels == k, scores.margin(k), _TRAVEL)
-            np.copyto(labels, k, where=phi <= deepest)
-            np.minimum(deepest, phi, out=deepest)
+            in_slabs(partial(_claim, k), labels, phi, deepest)
             self.phis += [phi] * self._may_need_phis
         return labels
 
@@ -143,8 +144,7 @@ class Loop:
             speed = np.maximum(scores.margin(k) - look_up(against, index), -1)
             region = (self.labels == k) & (True if self._claimed is None else self._claimed)
             phi = fronts.moved(k, region, speed, max(3 * _TRAVEL, max(self.scene.shape) / 4))
-            np.copyto(labels, k, where=phi < deepest)
-            np.minimum(deepest, phi, out=deepest)
+            in_slabs(partial(_claim, k), labels, phi, deepest)
         self._claimed = deepest < 0
         return labels
 
@@ -169,9 +169,11 @@ class Loop:
         learner, spacing = self.learner, self.scene.spacing
         if self._guide:
             logs = self._guide.scores(learner.mixture, learner.cores)
-        elif learner.uneven and learner.cores and self.model.bias_field:
+        elif learner.uneven and self.model.bias_field:
             window = _LOCAL_WINDOW_VOXELS * min(spacing)
-            logs = LocalLevels(learner.binned.values, learner.cores, spacing, window).misfits()
+            deep = deep_inside(self.labels, np.minimum(learner.depths, _LOCAL_DEPTH).tolist())
+            cores = [deep & (self.labels == k) for k in range(len(self.numbers))]
+            logs = LocalLevels(learner.binned.values, cores, spacing, window).misfits()
             logs *= -_LOCAL_NATS / (logs.sum(axis=0) + np.float32(1e-6))
         elif self._atlas is None:
             self.scores = Scores(learner.mixture.log_posteriors(with_mixed=with_mixed), learner.binned.index)
@@ -198,3 +200,8 @@ class Loop:
         changed = np.count_nonzero(self.labels != before)
         self.history.append(changed / labels.size)
         self.converged = bool(changed <= _REST * sum(boundary_faces(self.labels)))
+
+
+def _claim(k: int, labels: Array, phi: Array, deepest: Array) -> None:
+    np.copyto(labels, k, where=phi < deepest)
+    np.minimum(deepest, phi, out=deepest)

@@ -31,14 +31,7 @@ _FINAL_CURVATURE_VOXELS = 0.1
 def outcome(loop: Loop) -> Segmentation:
     scene, learner = loop.scene, loop.learner
     distinct = learner.mixture.mixed_overlap() < _DISTINCT
-    if distinct or not loop.phis:
-        binned = learner.binned
-        if loop.model.pooling and max(learner.depths) >= _RAMP_VOXELS:
-            binned = Binned.of(pooled(binned.values, scene.raw_noise, scene.mask))
-        widths = [(_REACH_IF_MARKED if loop.marks else _REACH) + 0.45 * depth for depth in learner.depths]
-        fractions = tissue_fractions(learner.mixture, binned, loop.labels, widths)
-    else:
-        fractions = _local_fractions(loop)
+    fractions = _mixture_fractions(loop) if distinct or not loop.phis else _local_fractions(loop)
     blur = _allow_for_blur(loop, fractions)
     labels = loop.labels if blur is None else scene.masked(Scores(fractions).best())
     # No front claims a value that only a mix explains, wherever it lies.
@@ -54,7 +47,7 @@ def outcome(loop: Loop) -> Segmentation:
     fronts = Fronts(scene, loop.strokes, _FINAL_CURVATURE_VOXELS * min(scene.spacing) * loop.has_fronts)
     phis = np.empty_like(fractions)
     for k, fraction in enumerate(fractions):
-        phis[k] = fronts.inhibited(k, labels, fraction, loop.model.purity, mixed)
+        fronts.inhibited(k, labels, fraction, loop.model.purity, mixed, phis[k])
     gains, zeros = learner.bias_fields()
     return Segmentation(
         class_numbers=loop.numbers,
@@ -79,6 +72,14 @@ def _stop_reason(loop: Loop) -> str:
     return (
         f"The classes still changed after {len(loop.history)} rounds. Add strokes, or ask for fewer classes."
     )
+
+
+def _mixture_fractions(loop: Loop) -> Array:
+    scene, learner, binned = loop.scene, loop.learner, loop.learner.binned
+    if scene.pooled and max(learner.depths) >= _RAMP_VOXELS:
+        binned = Binned.of(pooled(binned.values, scene.raw_noise, scene.mask))
+    widths = [(_REACH_IF_MARKED if loop.marks else _REACH) + 0.45 * depth for depth in learner.depths]
+    return tissue_fractions(learner.mixture, binned, loop.labels, widths)
 
 
 def _local_fractions(loop: Loop) -> Array:
@@ -111,9 +112,10 @@ def _allow_for_blur(loop: Loop, fractions: Array) -> float | None:
     from isofront.blur import sharpen
 
     low, high = scene.ranges[0]
-    values = np.zeros(scene.shape)
-    np.subtract(scene.problem.channels[0], np.float64(low), out=values, where=loop.labels != OUTSIDE)
-    values = (values / (high - low)).astype(np.float32)
+    channel, values = scene.problem.channels[0], np.zeros(scene.shape, np.float32)
+    low = np.promote_types(channel.dtype, np.float32).type(low)
+    np.subtract(channel, low, out=values, where=loop.labels != OUTSIDE, casting="same_kind")
+    values /= np.float32(high - low)
     ground, strokes = (loop.outside, loop.strokes) if loop.marks else (outside_class(loop.labels), None)
     sharp = sharpen(values, loop.labels, ground, scene.spacing, scene.mask, strokes, given)
     if sharp is None:

@@ -26,7 +26,7 @@ class Scene:
     """
 
     def __init__(self, problem: Problem, box: Box, *, pooling: bool) -> None:
-        self.box = box
+        self.box, self.pooled = box, pooling
         strides = np.abs(problem.channels[0].strides)
         self._order = sorted(
             range(len(box)),

@@ -31,7 +31,7 @@ def first_classes(scene: Scene, atlas: Array | None) -> tuple[Array, int]:
     if len(scene.values) > 1 and count:
         return _joint_classes(scene, count), count
     found = [
-        find_clusters(channel, scene.spacing, noise, scene.mask, count=count)
+        find_clusters(channel, scene.spacing, noise, scene.mask, count=count, pooled=scene.pooled)
         for channel, noise in zip(scene.values, scene.raw_noise, strict=True)
     ]
     if len(found) == 1:

@@ -20,6 +20,7 @@ class Problem:
         start: Unsigned class numbers whose regions are free to move. Not empty.
         classes: The number of classes, given only where there are no seeds, start or prior.
         prior: By class number, a float32 probability map in 0..1, such as an atlas.
+        device: Where the fronts move: "cpu" or "cuda". The arrays are on the host either way.
     """
 
     channels: tuple[Array, ...]
@@ -29,6 +30,7 @@ class Problem:
     start: Array | None = None
     classes: int | None = None
     prior: Mapping[int, Array] | None = None
+    device: str = "cpu"
 
     @property
     def shape(self) -> tuple[int, ...]:

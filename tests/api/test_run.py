@@ -117,7 +117,7 @@ def test_a_result_can_be_pickled_after_use():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"device": "cuda"}, "CPU only"),
+        ({"device": "tpu"}, "no device"),
         ({"method": "npm"}, "no method 'npm'"),
         ({"method": Threshold}, "name or a model"),
         ({"progress": True}, "function"),

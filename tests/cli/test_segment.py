@@ -91,7 +91,7 @@ def test_an_occupied_folder_is_refused_before_the_image_is_read(capsys):
         (["--method", "chan-vese", "--blur", "4"], "--blur"),
         (["--export", "vtk"], "no export"),
         (["--export", "rtstruct"], "read from DICOM"),
-        (["--device", "cuda"], "CPU only"),
+        (["--device", "tpu"], "no device"),
         (["--point", "1,2,3"], "CLASS:I,J,K"),
         (["--spacing", "fine"], "voxel size"),
         (["--prior", "1:a.nii", "--prior", "b.nii"], "its own class"),

@@ -57,6 +57,7 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
         "inputs": describe_inputs(result),
         "points": [str(point) for point in prepared.points],
         "class_count": result.problem.classes,
+        "device": result.problem.device,
         "corrections": max(len(result.strokes) - 1, 0),
         "input_warnings": prepared.warnings,
         "method_warnings": found.warnings,
@@ -112,6 +113,7 @@ def restore_prepared(
         start=arrays.get("start"),
         classes=record["class_count"],
         prior=prior or None,
+        device=record.get("device", "cpu"),
     )
     return Prepared(
         problem,

@@ -15,6 +15,7 @@ from isofront.api.points import Point
 from isofront.api.priors import read_prior
 from isofront.api.sources import as_source, several
 from isofront.arrays import Array, bounding_box, box_shape, numbers_in
+from isofront.backend.device import is_cupy
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 from isofront.io.limits import MAX_CLASSES, check_memory
@@ -102,7 +103,9 @@ def prepare(
     if not marks:
         inside = _without_padding(reference, inside, classes if maps is None else max(len(maps), 2), warnings)
     count = int(classes) if classes and not drawn and maps is None else None
-    problem = Problem(reference.channels, reference.spacing, inside, **drawn, classes=count, prior=maps)
+    problem = Problem(
+        reference.channels, reference.spacing, inside, drawn.get("seeds"), drawn.get("start"), count, maps
+    )
     _check_problem(problem, classes)
     styles = {k: style for role in drawn for k, style in marks[role].styles.items()}
     if names is not None:
@@ -147,7 +150,7 @@ def with_seeds(prepared: Prepared, seeds: Any) -> Prepared:
 def _refuse_arrays_of_unclear_order(reference: Image, **inputs: Any) -> None:
     for role, value in inputs.items():
         if reference.shape == reference.shape[::-1] and any(
-            isinstance(x, np.ndarray) for x in several(value)
+            isinstance(x, np.ndarray) or is_cupy(x) for x in several(value)
         ):
             raise InputError(
                 f"The {role} array could be in (x, y, z) order, as isofront reads a SimpleITK image, or in "

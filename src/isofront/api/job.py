@@ -8,9 +8,9 @@ from typing import Any
 
 from isofront.api.exports import check_exports, export_names
 from isofront.api.inputs import Prepared, prepare
-from isofront.api.run import Steps, as_model, read_inputs, solve
+from isofront.api.run import Steps, as_model, on_device, read_inputs, solve
 from isofront.api.tissues import as_contrast
-from isofront.backend.device import check_device
+from isofront.backend.device import chosen_device
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.io.formats import format_by_suffix, reading
@@ -27,12 +27,14 @@ class Job:
         model: The method and its settings.
         contrast: As for `segment`.
         exports: Further formats.
+        device: "cpu" or "cuda".
     """
 
     inputs: Mapping[str, Any]
     model: Model
     contrast: str | None
     exports: tuple[str, ...]
+    device: str
 
     @classmethod
     def of(
@@ -45,13 +47,13 @@ class Job:
         **inputs: Any,
     ) -> "Job":
         """From the arguments of `segment` and `save`, checked as far as can be without reading a file."""
-        check_device(device)
+        device = chosen_device(device)
         if unknown := inputs.keys() - {*signature(prepare).parameters, "unit"}:
             raise InputError(
                 f"There is no option {unknown.pop()!r}. A method's settings belong in its model."
             )
         given = {name: value for name, value in inputs.items() if value is not None}
-        return cls(given, as_model(method), contrast and as_contrast(contrast), export_names(export))
+        return cls(given, as_model(method), contrast and as_contrast(contrast), export_names(export), device)
 
     def prepare(self) -> Prepared:
         """Read the input, and refuse an export that it cannot give."""
@@ -60,7 +62,7 @@ class Job:
         return prepared
 
     def steps(self, prepared: Prepared) -> Steps:
-        return solve(prepared, self.model, contrast=self.contrast)
+        return solve(on_device(prepared, self.device), self.model, contrast=self.contrast)
 
 
 def image_sources(

@@ -10,6 +10,7 @@ import numpy as np
 from isofront.api.placement import resample_values
 from isofront.api.sources import as_source, name_of, open_image, several
 from isofront.arrays import Array
+from isofront.backend.device import on_host
 from isofront.errors import InputError
 from isofront.image import Image, Source
 from isofront.io.images import load
@@ -32,7 +33,7 @@ def read_prior(
             raise InputError(f"The keys of the prior must be class numbers, not {list(prior)!r}.")
         numbers = sorted(int(key) for key in prior)
     values = several(prior) if numbers is None else [prior[number] for number in numbers]
-    images = [_open(value, reference) for value in values]
+    images = [_open(on_host(value), reference) for value in values]
     count = sum(len(image.channels) for image in images)
     check_memory(8 * count * math.prod(reference.shape), "Resampling the prior", "Crop the image")
     maps = [

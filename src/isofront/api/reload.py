@@ -15,6 +15,7 @@ from isofront.api import archive
 from isofront.api.provenance import PATHS, checksum_of_files, restored_source
 from isofront.api.result import Result
 from isofront.api.run import Progress, finish, solve
+from isofront.backend.device import chosen_device
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.io.folder import RECORD, locate
@@ -45,7 +46,7 @@ def load_result(folder: str | PathLike[str]) -> Result:
 
 
 def rerun(folder: str | PathLike[str], *, progress: Progress | None = None) -> Result:
-    """Repeat a saved run, each correction included. The result warns if it differs from the saved one.
+    """Repeat a saved run, on its device and with each correction. The result warns if it differs.
 
     Raises:
         InputError: An input file has changed since. For one that is gone, the folder's copy serves.
@@ -54,6 +55,7 @@ def rerun(folder: str | PathLike[str], *, progress: Progress | None = None) -> R
 
 
 def repeat(saved: Result, progress: Progress | None = None) -> Result:
+    chosen_device(saved.problem.device)
     changed = [
         f"the {role} {source.path}"
         for role, source, checksum in _files(saved.prepared.sources, saved.checksums)

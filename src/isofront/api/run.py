@@ -13,7 +13,7 @@ from isofront.api.result import Result
 from isofront.api.strokes import Strokes
 from isofront.api.tissues import contrast_of, with_tissue_names
 from isofront.arrays import Array
-from isofront.backend.device import check_device
+from isofront.backend.device import chosen_device
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.measure.objects import PET_UNITS
@@ -46,8 +46,9 @@ def segment(
 ) -> Result:
     """Segment a 2D or 3D image.
 
-    Each image may be a path, an array, or an isofront, nibabel or SimpleITK image. Those that know their
-    position may lie on other grids. With no seeds, start or prior, classes run from 1 by rising intensity.
+    Each image may be a path, a NumPy or CuPy array, or an isofront, nibabel or SimpleITK image. Those that
+    know their position may lie on other grids. With no seeds, start or prior, classes run from 1 by rising
+    intensity.
 
     Args:
         image: The image, or a list of images as channels.
@@ -63,7 +64,7 @@ def segment(
         method: A name, or a model that holds its settings, such as `NPMM(smoothness=2.0)`.
         spacing: The voxel size in mm of a bare array, in its axis order.
         channel_axis: The axis of an array that holds channels, such as -1 for RGB.
-        device: "auto" or "cpu".
+        device: "cuda" moves the fronts on an NVIDIA GPU, with the statistics on the host. "auto" is "cpu".
         progress: Called with each `Step`.
         previous: An earlier result. Where only the seeds differ, it is corrected, which is quicker than a
             new run and depends on the order of the strokes. Otherwise the run starts afresh.
@@ -105,7 +106,7 @@ def segment_steps(
     It takes the arguments of `segment` but for `progress`. Close it to stop the run.
     """
     model = as_model(method)
-    check_device(device)
+    device = chosen_device(device)
     if previous is not None and not isinstance(previous, Result):
         raise InputError(f"previous must be a result of isofront.segment, not {type(previous).__name__}.")
     arguments = {"image": image} | {name: value for name, value in inputs.items() if value is not None}
@@ -113,7 +114,7 @@ def segment_steps(
         prepared = read_inputs(seeds=seeds, **arguments)
     else:
         prepared = _reseeded(previous.prepared, seeds, keep_styles="names" in arguments)
-    result = yield from solve(prepared, model, previous, contrast)
+    result = yield from solve(on_device(prepared, device), model, previous, contrast)
     return replace(result, arguments=arguments)
 
 
@@ -129,6 +130,10 @@ def read_inputs(*, unit: str | None = None, **inputs: Any) -> Prepared:
             f"The image is in {own}, not {unit}. Leave the unit out; --suv turns DICOM PET into SUV."
         )
     return replace(prepared, image=replace(prepared.image, unit=unit), channel_units=(unit, *others))
+
+
+def on_device(prepared: Prepared, device: str) -> Prepared:
+    return replace(prepared, problem=replace(prepared.problem, device=device))
 
 
 def solve(

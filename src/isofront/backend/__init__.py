@@ -1,1 +1,1 @@
-"""Compiling per-voxel formulas and running them on threads."""
+"""Compiling per-voxel formulas and running them on threads or a GPU."""

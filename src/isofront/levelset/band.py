@@ -1,28 +1,25 @@
-"""The narrow band on the CPU: runs of 16 voxels that sleep until they or a neighbour change.
-
-Fields are flat, with each row padded to whole runs, so run r starts at offset 16·r. One spare run lies at
-each end. A row's ends are copied into the padding beside them; along the other axes, a voxel on the border
-stands in for its missing neighbour. Offsets are unsigned, which lets the loops vectorise.
-"""
+"""The narrow band on the CPU: runs of 16 voxels that sleep until they or a neighbour change."""
 
 import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import Real, formula, kernel
 from isofront.backend.scratch import LANES, lanes
-from isofront.levelset.formulas import ZERO, bending, propagation, redistanced, transport
-
-# The bits of a run's entry in `borders`.
-FIRST_Z, LAST_Z, FIRST_Y, LAST_Y, FIRST_X, LAST_X, PADDING = (1 << bit for bit in range(7))
-
-Offset = np.uint64
-NEXT, RUN = Offset(1), Offset(LANES)
-
-
-@formula
-def _reach(border: int, first: int, last: int, stride: int) -> tuple[Real, Real]:
-    """How far back and forward the neighbours lie along one axis."""
-    return Offset(0 if border & first else stride), Offset(0 if border & last else stride)
+from isofront.levelset.formulas import ZERO
+from isofront.levelset.stencil import (
+    FIRST_X,
+    LAST_X,
+    NEXT,
+    RUN,
+    Offset,
+    near_front,
+    rate_at,
+    reaches,
+    redistanced_at,
+    stirred,
+    wake_around,
+    with_advection,
+)
 
 
 @formula
@@ -54,27 +51,18 @@ def move(
     out = lanes()
     for index in range(first, stop):
         at, border = Offset(runs[index]) * RUN, borders[runs[index]]
-        back_z, on_z = _reach(border, FIRST_Z, LAST_Z, plane)
-        back_y, on_y = _reach(border, FIRST_Y, LAST_Y, row)
+        back_z, on_z, back_y, on_y = reaches(border, plane, row)
         speed_at = at if speed.size > LANES else Offset(0)
         curvature_at = at if curvature.size > LANES else Offset(0)
         for lane in range(RUN):
             i = at + lane
-            up, down, north, south = i - back_z, i + on_z, i - back_y, i + on_y
-            here, x0, x1 = phi[i], phi[i - NEXT], phi[i + NEXT]
-            z0, z1, y0, y1 = phi[up], phi[down], phi[north], phi[south]
-            zy = phi[down + on_y] - phi[down - back_y] - phi[up + on_y] + phi[up - back_y]
-            zx = phi[down + NEXT] - phi[down - NEXT] - phi[up + NEXT] + phi[up - NEXT]
-            yx = phi[south + NEXT] - phi[south - NEXT] - phi[north + NEXT] + phi[north - NEXT]
-            rate = curvature[curvature_at + lane] * bending(
-                here, z0, z1, y0, y1, x0, x1, zy, zx, yx, rz, ry, rx
-            )
-            rate -= propagation(speed[speed_at + lane], here, z0, z1, y0, y1, x0, x1, rz, ry, rx)
+            rate = rate_at(
+                phi, i, back_z, on_z, back_y, on_y, rz, ry, rx,
+                speed, speed_at + lane, curvature, curvature_at + lane,
+            )  # fmt: skip
             if advection is not None:
-                rate -= transport(advection[0, i], z0, here, z1, rz)
-                rate -= transport(advection[1, i], y0, here, y1, ry)
-                rate -= transport(advection[2, i], x0, here, x1, rx)
-            out[lane] = here + dt * rate
+                rate = with_advection(phi, i, back_z, on_z, back_y, on_y, rz, ry, rx, advection, rate)
+            out[lane] = phi[i] + dt * rate
         _store(moved, at, out, border, last_lanes)
 
 
@@ -94,17 +82,12 @@ def redistance(
     for index in range(first, stop):
         run, border = Offset(runs[index]), borders[runs[index]]
         at = run * RUN
-        back_z, on_z = _reach(border, FIRST_Z, LAST_Z, plane)
-        back_y, on_y = _reach(border, FIRST_Y, LAST_Y, row)
+        back_z, on_z, back_y, on_y = reaches(border, plane, row)
         changed = flipped = np.uint32(0)
         for lane in range(RUN):
             i = at + lane
-            z0, z1, y0, y1 = moved[i - back_z], moved[i + on_z], moved[i - back_y], moved[i + on_y]
-            new = redistanced(
-                moved[i], z0, z1, y0, y1, moved[i - NEXT], moved[i + NEXT], rz, ry, rx, least_slope, band
-            )
-            differs = (abs(new - phi[i]) > tolerance) & (min(abs(new), abs(phi[i])) < watched)
-            changed = _with_bit(changed, lane, differs)
+            new = redistanced_at(moved, i, back_z, on_z, back_y, on_y, rz, ry, rx, least_slope, band)
+            changed = _with_bit(changed, lane, stirred(phi[i], new, watched, tolerance))
             flipped = _with_bit(flipped, lane, (new < ZERO) != (phi[i] < ZERO))
             out[lane] = new
         _store(phi, at, out, border, last_lanes)
@@ -114,11 +97,8 @@ def redistance(
             crossed[run] |= flipped
             advanced[0] = True
         if changed:
-            left = Offset((changed & 1 != 0) & (border & FIRST_X == 0))
-            right = Offset((changed >> (LANES - 1) != 0) & (border & LAST_X == 0))
-            for in_z in (run - back_z // RUN, run, run + on_z // RUN):
-                for in_y in (in_z - back_y // RUN, in_z, in_z + on_y // RUN):
-                    awake[in_y - left] = awake[in_y] = awake[in_y + right] = 1
+            first_lane, last_lane = changed & 1 != 0, changed >> (LANES - 1) != 0
+            wake_around(awake, run, border, back_z, on_z, back_y, on_y, first_lane, last_lane)
 
 
 @kernel
@@ -138,7 +118,4 @@ def collect(awake: Array, words: Array, first: int, stop: int, runs: Array) -> i
 @kernel
 def wake_near_front(first: int, stop: int, phi: Array, borders: Array, awake: Array, band: Real) -> None:
     for run in range(Offset(first), Offset(stop)):
-        nearest = band
-        for lane in range(RUN):
-            nearest = min(nearest, abs(phi[run * RUN + lane]))
-        awake[run] = (nearest < band) & (borders[run] & PADDING == 0)
+        awake[run] = near_front(phi, run, borders[run], band)

@@ -4,14 +4,15 @@ import math
 import warnings
 from collections.abc import Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
-from isofront.backend.device import check_device
+from isofront.backend.device import chosen_device, is_cupy, on_host
 from isofront.errors import InputError
-from isofront.levelset.front import Front
+from isofront.levelset.front import front_class
 
 # The step cap lets the fastest front cross the image's diagonal this many times.
 _CROSSINGS = 200
@@ -30,6 +31,8 @@ def evolve(
 ) -> Array:
     """Move a front by φ_t = −advection·∇φ − speed·|∇φ| + curvature·κ|∇φ|, with κ = div(∇φ/|∇φ|).
 
+    Any of the arrays may be CuPy's.
+
     Args:
         phi: 2D or 3D, negative inside. It need not be a distance.
         speed: Outwards, in mm per unit time. A scalar, or a field of φ's shape.
@@ -37,19 +40,20 @@ def evolve(
         advection: A velocity field of shape `(ndim, *shape)`.
         spacing: In mm, in the array's axis order.
         time: How long to run. By default, until the front is at rest.
-        device: "auto" or "cpu".
+        device: "cpu", or "cuda" for an NVIDIA GPU. "auto" is the CPU.
 
     Returns:
         A new float32 φ: the signed distance in mm near the front, clamped at 3 times the largest spacing.
+        It is a CuPy array if `phi` is one.
 
     Warns:
         RuntimeWarning: If the front is still moving at the step cap.
     """
-    check_device(device)
+    device = chosen_device(device)
     start = _finite("phi", phi)
     if start.ndim not in (2, 3) or start.size == 0:
         raise InputError(f"phi must be a 2D or 3D array, not one of shape {start.shape}.")
-    steps = _finite("spacing", np.ones(start.ndim) if spacing is None else spacing, (start.ndim,))
+    steps = _finite("spacing", np.ones(start.ndim) if spacing is None else on_host(spacing), (start.ndim,))
     if steps.min() <= 0:
         raise InputError(f"spacing must be positive, not {spacing}.")
     bend = _finite("curvature", curvature, (), start.shape)
@@ -59,7 +63,7 @@ def evolve(
         raise InputError(f"time must be a finite number from 0 up, not {time!r}.")
     drift = None if advection is None else _finite("advection", advection, (start.ndim, *start.shape))
 
-    front = Front(start, tuple(steps.astype(float).tolist()))
+    front = front_class(device)(start, tuple(steps.astype(float).tolist()))
     front.set_terms(_finite("speed", speed, (), start.shape), bend, drift)
     if time is None:
         cap = math.ceil(_CROSSINGS * np.linalg.norm(steps * start.shape) / steps.min())
@@ -73,11 +77,16 @@ def evolve(
         )
     else:
         front.advance_by(time)
-    return front.phi.copy()
+    if is_cupy(phi):
+        import cupy
+
+        resident: Array = cupy.array(front.resident_phi, order="C")
+        return resident
+    return front.phi.copy() if device == "cpu" else front.phi
 
 
-def _finite(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> Array:
-    array = np.asarray(value)
+def _finite(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> Any:
+    array: Any = value if is_cupy(value) else np.asarray(value)
     if array.dtype.kind not in "iuf":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}.")
     if shapes and array.shape not in shapes:

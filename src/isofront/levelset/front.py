@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.compile import Real
+from isofront.backend.device import on_host
 from isofront.backend.scratch import LANES
 from isofront.backend.threads import run_in_blocks
-from isofront.levelset import band
+from isofront.levelset import band, stencil
 from isofront.levelset.formulas import STEEPER
 
 BAND_VOXELS = 3.0
@@ -33,6 +36,9 @@ class Front:
     beyond. Fronts meet the image's border at right angles.
     """
 
+    _arrays: Any = np
+    _STEPS_A_LOOK = 1
+
     def __init__(self, phi: Array, spacing: Spacing, *, whole_band: bool = True) -> None:
         """Start from any finite 2D or 3D φ, which is made a distance with its zero kept.
 
@@ -43,19 +49,18 @@ class Front:
         row = -(-(width + 2) // LANES) * LANES
         self._padded_shape = (depth, height, row)
         self._grid = (height * row, row, (width - 1) % LANES + 1)
-        self._borders = _borders(depth, height, width, row // LANES)
+        self._borders = self._arrays.asarray(_borders(depth, height, width, row // LANES))
         self._reciprocals = np.array([0, *(1 / step for step in spacing)][-3:], np.float32)
         self._band = np.float32(band_width(spacing))
-        self._awake = np.zeros(-(-self._borders.size // 8) * 8, np.uint8)
-        self._runs = np.empty(self._awake.size + 1, np.uint32)
-        self._crossed = np.zeros(self._borders.size, np.uint16)
+        self._patience = math.floor(_PATIENCE * max(spacing) / min(spacing))
+        self._allocate()
         self._count = self._idle_steps = 0
         self._phi = self._laid_out(phi, self._band)
         rows = self._phi[LANES:-LANES].reshape(-1, row)
         rows[:, width] = rows[:, width - 1]
         self._phi[LANES - 1 : -LANES - 1 : row] = rows[:, 0]
         self._moved = self._phi.copy()
-        self._speed = self._curvature = np.zeros(LANES, np.float32)
+        self._speed = self._curvature = self._arrays.zeros(LANES, np.float32)
         self._advection: Array | None = None
         self.time_step = math.inf
         # Distance spreads by half a voxel a step, at worst.
@@ -63,12 +68,18 @@ class Front:
 
     @property
     def phi(self) -> Array:
-        """A live view of φ."""
+        """φ on the host. On the CPU it is a live view."""
+        phi: Array = on_host(self.resident_phi)
+        return phi
+
+    @property
+    def resident_phi(self) -> Array:
+        """A live view of φ on the front's own device."""
         return self._view(self._phi)
 
     @property
     def at_rest(self) -> bool:
-        return self._count == 0 or self._idle_steps > _PATIENCE * max(self._spacing) / min(self._spacing)
+        return self._count == 0 or self._idle_steps > self._patience
 
     def set_terms(
         self,
@@ -77,49 +88,100 @@ class Front:
         advection: Sequence[Array] | Array | None = None,
     ) -> None:
         """Set the equation's finite scalars or fields, choose a stable time step, and wake the front."""
-        self._speed, self._curvature = (
-            self._laid_out(np.asarray(term)) if np.ndim(term) else np.full(LANES, term, np.float32)
-            for term in (speed, curvature)
-        )
+        self._speed, self._curvature = self._term(speed), self._term(curvature)
         squares = self._reciprocals[-len(self._shape) :].astype(float) ** 2
         rate = _largest(self._speed) * math.sqrt(squares.sum())
         rate += 2 * _largest(self._curvature) * (squares.sum() - squares.min())
         self._advection = None
         if advection is not None:
-            self._advection = np.zeros((3, self._phi.size), np.float32)
+            self._advection = self._arrays.zeros((3, self._phi.size), np.float32)
             for flat, along, step in zip(
                 self._advection[-len(advection) :], advection, self._spacing, strict=True
             ):
-                self._view(flat)[...] = along
+                self._view(flat)[...] = self._sent(along)
                 rate += _largest(flat) / step
         self.time_step = 1 / rate if rate else math.inf
         self._crossed[:] = self._idle_steps = 0
         if rate:
-            runs = self._borders.size
-            run_in_blocks(
-                band.wake_near_front, runs, self._phi, self._borders, self._awake, self._band, voxels_each=2
-            )
-            self._collect(0, runs)
+            self._wake_near_front()
         else:
             self._count = 0
 
     def advance(self, steps: int) -> int:
-        """Take up to `steps` steps towards rest, and return how many were taken."""
-        for taken in range(steps):
-            if self.at_rest:
-                return taken
-            self._move(self.time_step)
-            self._redistance()
-        return steps
+        """Take up to `steps` steps towards rest, and return how many were launched."""
+        return self._run(steps, self.time_step, self._limits(), self._patience)
 
     def advance_by(self, time: float) -> None:
         """Follow the equation closely for a time: with half steps, and with no slow part left asleep."""
-        steps = math.ceil(2 * time / self.time_step)
-        for _ in range(steps):
-            if self._count == 0:
-                return
-            self._move(time / steps)
-            self._redistance(tolerance=1e-6, watched=BAND_VOXELS)
+        if steps := math.ceil(2 * time / self.time_step):
+            self._run(steps, time / steps, self._limits(tolerance=1e-6, watched=BAND_VOXELS))
+
+    def _run(self, steps: int, time_step: float, limits: tuple[Real, ...], patience: float = math.inf) -> int:
+        taken = 0
+        while taken < steps and self._count and self._idle_steps <= patience:
+            # Patience cannot run out within a batch, so the result does not depend on the batch's size.
+            batch = int(min(self._STEPS_A_LOOK, steps - taken, patience + 1 - self._idle_steps))
+            for _ in range(batch):
+                self._move(time_step)
+                self._redistance(limits)
+            self._look()
+            taken += batch
+        return taken
+
+    def _limits(
+        self,
+        least_slope: float = _LEAST_SLOPE,
+        tolerance: float = _REST_TOLERANCE,
+        watched: float = _WATCHED_VOXELS,
+    ) -> tuple[Real, ...]:
+        """The last four arguments of the redistancing kernel, with lengths in mm."""
+        limits = least_slope, self._band, watched * max(self._spacing), tolerance * min(self._spacing)
+        return tuple(np.array(limits, np.float32))
+
+    def _redistance_everywhere(self, steps: int) -> None:
+        self._wake_all()
+        self._redistance(self._limits(float(1 - STEEPER), watched=BAND_VOXELS))
+        self._look()
+        self._moved[...] = self._phi
+        self._run(steps, 0.0, self._limits(watched=BAND_VOXELS))
+        self._count = 0
+
+    def _term(self, term: Any) -> Any:
+        return self._laid_out(term) if np.ndim(term) else self._arrays.full(LANES, float(term), np.float32)
+
+    def _laid_out(self, field: Array, padding: float | np.float32 = 0.0) -> Array:
+        flat: Array = self._arrays.empty(self._borders.size * LANES, np.float32)
+        flat[:LANES] = flat[-LANES:] = padding
+        flat[LANES:-LANES].reshape(-1, self._padded_shape[-1])[:, self._shape[-1] :] = padding
+        self._view(flat)[...] = self._sent(field)
+        return flat
+
+    def _view(self, flat: Array) -> Array:
+        rows = flat[LANES:-LANES].reshape(self._padded_shape[-len(self._shape) :])
+        return rows[..., : self._shape[-1]]
+
+    # The launches, which `CudaFront` replaces.
+
+    def _allocate(self) -> None:
+        self._awake = np.zeros(-(-self._borders.size // 8) * 8, np.uint8)
+        self._runs = np.empty(self._awake.size + 1, np.uint32)
+        self._crossed = np.zeros(self._borders.size, np.uint16)
+        self._advanced = np.zeros(1, np.bool_)
+
+    def _sent(self, field: Array) -> Any:
+        """A field, on this device."""
+        return on_host(field)
+
+    def _wake_all(self) -> None:
+        self._awake[: self._borders.size] = self._borders & stencil.PADDING == 0
+        self._collect(0, self._borders.size)
+
+    def _wake_near_front(self) -> None:
+        runs = self._borders.size
+        run_in_blocks(
+            band.wake_near_front, runs, self._phi, self._borders, self._awake, self._band, voxels_each=2
+        )
+        self._collect(0, runs)
 
     def _move(self, time_step: float) -> None:
         run_in_blocks(
@@ -128,20 +190,16 @@ class Front:
             voxels_each=LANES,
         )  # fmt: skip
 
-    def _redistance(
-        self,
-        least_slope: float = _LEAST_SLOPE,
-        tolerance: float = _REST_TOLERANCE,
-        watched: float = _WATCHED_VOXELS,
-    ) -> None:
-        advanced = np.zeros(1, np.bool_)
+    def _redistance(self, limits: tuple[Real, ...]) -> None:
+        self._advanced[0] = False
         run_in_blocks(
             band.redistance, self._count, self._runs, self._borders, self._grid, self._reciprocals,
-            self._moved, self._phi, self._awake, self._crossed, advanced, np.float32(least_slope), self._band,
-            np.float32(watched * max(self._spacing)), np.float32(tolerance * min(self._spacing)),
-            voxels_each=LANES,
+            self._moved, self._phi, self._awake, self._crossed, self._advanced, *limits, voxels_each=LANES,
         )  # fmt: skip
-        self._idle_steps = 0 if advanced[0] else self._idle_steps + 1
+
+    def _look(self) -> None:
+        """Bring up to date the count of awake runs, and that of the steps since a voxel was newly reached."""
+        self._idle_steps = 0 if self._advanced[0] else self._idle_steps + 1
         reach = (self._grid[0] * (len(self._shape) == 3) + self._grid[1]) // LANES + 2
         first, last = int(self._runs[0]), int(self._runs[self._count - 1])
         self._collect(max(first - reach, 0), min(last + reach, self._borders.size))
@@ -149,47 +207,33 @@ class Front:
     def _collect(self, first: int, stop: int) -> None:
         self._count = band.collect(self._awake, self._awake.view(np.uint64), first, stop, self._runs)
 
-    def _redistance_everywhere(self, steps: int) -> None:
-        self._awake[: self._borders.size] = self._borders & band.PADDING == 0
-        self._collect(0, self._borders.size)
-        self._redistance(float(1 - STEEPER), watched=BAND_VOXELS)
-        np.copyto(self._moved, self._phi)
-        for _ in range(steps):
-            if self._count:
-                self._move(0.0)
-                self._redistance(watched=BAND_VOXELS)
-        self._count = 0
 
-    def _laid_out(self, field: Array, padding: float | np.float32 = 0.0) -> Array:
-        flat = np.empty(self._borders.size * LANES, np.float32)
-        flat[:LANES] = flat[-LANES:] = padding
-        flat[LANES:-LANES].reshape(-1, self._padded_shape[-1])[:, self._shape[-1] :] = padding
-        self._view(flat)[...] = field
-        return flat
+def front_class(device: str) -> type[Front]:
+    if device != "cuda":
+        return Front
+    from isofront.levelset.cuda_front import CudaFront
 
-    def _view(self, flat: Array) -> Array:
-        rows = flat[LANES:-LANES].reshape(self._padded_shape[-len(self._shape) :])
-        return rows[..., : self._shape[-1]]
+    return CudaFront
 
 
-def front_from(region: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
+def front_from(region: Array, spacing: Spacing, *, whole_band: bool = True, device: str = "cpu") -> Front:
     """The front that lies halfway between a region's voxels and their neighbours outside."""
     width = np.float32(band_width(spacing))
-    return Front(width - np.float32(2 * width) * region, spacing, whole_band=whole_band)
+    return front_class(device)(width - np.float32(2 * width) * region, spacing, whole_band=whole_band)
 
 
 def _largest(field: Array) -> float:
-    return float(max(field.max(), -field.min()))
+    return max(float(field.max()), -float(field.min()))
 
 
 def _borders(depth: int, height: int, width: int, runs_a_row: int) -> Array:
-    flat = np.full(depth * height * runs_a_row + 2, band.PADDING, np.uint8)
+    flat = np.full(depth * height * runs_a_row + 2, stencil.PADDING, np.uint8)
     borders = flat[1:-1].reshape(depth, height, runs_a_row)[..., : -(-width // LANES)]
     borders[...] = 0
-    borders[0] |= band.FIRST_Z
-    borders[-1] |= band.LAST_Z
-    borders[:, 0] |= band.FIRST_Y
-    borders[:, -1] |= band.LAST_Y
-    borders[..., 0] |= band.FIRST_X
-    borders[..., -1] |= band.LAST_X
+    borders[0] |= stencil.FIRST_Z
+    borders[-1] |= stencil.LAST_Z
+    borders[:, 0] |= stencil.FIRST_Y
+    borders[:, -1] |= stencil.LAST_Y
+    borders[..., 0] |= stencil.FIRST_X
+    borders[..., -1] |= stencil.LAST_X
     return flat

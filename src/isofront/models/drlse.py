@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array
 from isofront.levelset.regularised import RegularisedFront
 from isofront.models.edge_flow import Contour, EdgeFlow
+from isofront.models.workspace import Workspace
 
 # Each is Li's weight times the time step: λ in voxels, α and μ.
 _TENSION = 1.6
@@ -18,8 +19,8 @@ class DRLSE(EdgeFlow):
 
     name = "drlse"
 
-    def contour(self, region: Array, spacing: Spacing, stopping: Array, pressure: Array) -> Contour:
-        tension = self.smoothness * _TENSION * min(spacing) * stopping
-        front = RegularisedFront(region, spacing, tension, _RIGIDITY, banded=True)
+    def contour(self, region: Array, work: Workspace, stopping: Array, pressure: Array) -> Contour:
+        tension = self.smoothness * _TENSION * min(work.spacing) * stopping
+        front = RegularisedFront(region, work.spacing, tension, _RIGIDITY, banded=True)
         front.set_speed(_PRESSURE * pressure)
         return front

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array
 from isofront.features.edges import EDGE_FEATURES, edge_stopping, gradient
 from isofront.features.mean_shift import bandwidth_for, mean_shift
 from isofront.features.smoothing import gaussian
@@ -53,7 +53,7 @@ class EdgeFlow(Model):
     )
 
     @abstractmethod
-    def contour(self, region: Array, spacing: Spacing, stopping: Array, pressure: Array) -> Contour:
+    def contour(self, region: Array, work: Workspace, stopping: Array, pressure: Array) -> Contour:
         """A contour around `region`. `pressure` is the balloon times a power of g, or ±1 on strokes."""
 
     def run(self, problem: Problem) -> Run:
@@ -63,7 +63,7 @@ class EdgeFlow(Model):
         natural = 0.0 if work.unsupervised else 1.0 if problem.start is None else -1.0
         pressure = (natural if self.balloon is None else self.balloon) * stopping**_PRESSURE_FADING
         contours = [
-            self.contour(start.regions == k, work.spacing, stopping, work.hold_strokes(pressure.copy(), [k]))
+            self.contour(start.regions == k, work, stopping, work.hold_strokes(pressure.copy(), [k]))
             for k in start.movers
         ]
         evolution = Evolution(work, start)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array
 from isofront.features.edges import gradient
-from isofront.levelset.front import Front, front_from
+from isofront.levelset.front import Front
 from isofront.models.edge_flow import Contour, EdgeFlow
+from isofront.models.workspace import Workspace
 
 # In voxels, beside a pressure of 1: how strongly an edge attracts, and the weight of the curvature.
 _ATTRACTION = 5.0
@@ -20,8 +21,8 @@ class GeodesicContour(EdgeFlow):
 
     name = "geodesic-contour"
 
-    def contour(self, region: Array, spacing: Spacing, stopping: Array, pressure: Array) -> Contour:
-        front = front_from(region, spacing)
+    def contour(self, region: Array, work: Workspace, stopping: Array, pressure: Array) -> Contour:
+        front, spacing = work.front_around(region), work.spacing
         pulls = zip(gradient(stopping, spacing), spacing, strict=True)
         advection = [np.float32(-_ATTRACTION * step) * along for along, step in pulls]
         front.set_terms(pressure, self.smoothness * _CURVATURE * min(spacing) * stopping, advection)

@@ -11,7 +11,6 @@ from isofront.arrays import Array
 from isofront.backend.compile import kernel
 from isofront.features.clusters import level_voxels
 from isofront.features.smoothing import gaussian
-from isofront.levelset.front import front_from
 from isofront.models.base import Model, Run
 from isofront.models.evolution import Evolution, steps_a_round
 from isofront.models.workspace import Partition, Workspace
@@ -61,7 +60,7 @@ class Contest:
         self.evolution, self.work, self._flow = evolution, evolution.work, flow
         self._bins = binned(self.work.values)
         partition = evolution.partition
-        self._fronts = [front_from(partition.regions == k, self.work.spacing) for k in partition.movers]
+        self._fronts = [self.work.front_around(partition.regions == k) for k in partition.movers]
 
     def counts(self) -> Array:
         """(classes, bins): the histograms of the current regions."""

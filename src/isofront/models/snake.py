@@ -11,6 +11,7 @@ from isofront.features.edges import gradient
 from isofront.levelset.front import Front
 from isofront.models.base import Run
 from isofront.models.edge_flow import Contour, EdgeFlow
+from isofront.models.workspace import Workspace
 from isofront.problem import Problem
 
 # In pixels of the finest spacing, which is also the distance between a curve's points.
@@ -37,8 +38,8 @@ class Snake(EdgeFlow):
             raise InputError("The method snake works on 2D images only. Use geodesic-contour in 3D.")
         return super().run(problem)
 
-    def contour(self, region: Array, spacing: Spacing, stopping: Array, pressure: Array) -> Contour:
-        return _Curves(region, spacing, stopping, pressure, self.smoothness)
+    def contour(self, region: Array, work: Workspace, stopping: Array, pressure: Array) -> Contour:
+        return _Curves(region, work.spacing, stopping, pressure, self.smoothness)
 
 
 class _Curves:

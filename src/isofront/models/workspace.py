@@ -10,6 +10,7 @@ from isofront.arrays import Array, bounding_box, box_shape, whole_box
 from isofront.errors import InputError
 from isofront.features.clusters import find_clusters
 from isofront.features.intensity import noise_level, scale
+from isofront.levelset.front import Front, front_from
 from isofront.problem import Problem
 
 _MOST_CLASSES = 255
@@ -65,6 +66,9 @@ class Workspace:
             return (np.zeros(0, int),) * self.values.ndim, np.zeros(0, int)
         painted = np.nonzero(seeds)
         return painted, np.searchsorted(self.problem.class_numbers, seeds[painted])
+
+    def front_around(self, region: Array) -> Front:
+        return front_from(region, self.spacing, device=self.problem.device)
 
     def hold_strokes(self, speed: Array, inside: list[int], push: float = 1.0) -> Array:
         """Make `speed` carry a front over the strokes of the classes `inside` it, and off the others."""

@@ -30,8 +30,7 @@ class Fronts:
 
     def moved(self, k: int, region: Array, speed: Array, voxels: float) -> Array:
         """Class k's φ after the time in which a front at full speed would cross so many voxels."""
-        spacing = self._scene.spacing
-        front = front_from(region, spacing, whole_band=False)
+        front = self._around(region)
         front.set_terms(self._held(k, speed), self._curvature, self._advection)
         return self._advanced(k, front, voxels)
 
@@ -50,9 +49,12 @@ class Fronts:
 
         spacing = self._scene.spacing
         in_slabs(set_speed, phi, fraction, mixed)
-        front = front_from(self._held(k, phi) > 0, spacing, whole_band=False)
+        front = self._around(self._held(k, phi) > 0)
         front.set_terms(phi, self._curvature)
         in_slabs(keep_to_class, phi, self._advanced(k, front, 1.0), labels)
+
+    def _around(self, region: Array) -> Front:
+        return front_from(region, self._scene.spacing, whole_band=False, device=self._scene.problem.device)
 
     def _held(self, k: int, speed: Array) -> Array:
         speed[self._painted] = np.where(self._painted_classes == k, 1, -1)

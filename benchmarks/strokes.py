@@ -34,6 +34,22 @@ def redraw(style, given, truth, spacing, seed=0):
     return seeds
 
 
+def mend(seeds, found, truth, spacing):
+    """The strokes with one more dab, in the thickest error; and the voxels near that dab."""
+    excess, lack = (
+        ndimage.distance_transform_edt(each, spacing) for each in (found & ~truth, truth & ~found)
+    )
+    label, depth = (2, excess) if excess.max() > lack.max() else (1, lack)
+    centre = np.unravel_index(depth.argmax(), depth.shape)
+    offsets = [
+        (index - at) * step for index, at, step in zip(np.indices(depth.shape), centre, spacing, strict=True)
+    ]
+    near = np.linalg.norm(offsets, axis=0) < 3 * depth.max()
+    return np.where(near & (depth > depth.max() / 2) & (offsets[2] == 0), label, seeds).astype(
+        seeds.dtype
+    ), near
+
+
 def draw_in_plane(canvas, shape, spacing, gap, rng, closed):
     """A wavy line through the shape, and a loop or two arcs at about `gap` mm outside it."""
     depth = ndimage.distance_transform_edt(shape, spacing)

@@ -1,7 +1,8 @@
 """Joshi and Brady's sections 7.4 and 7.5."""
 
 import isofront
-from benchmarks.papers.output import outline, panels, table
+from benchmarks.papers.output import outline, panels
+from benchmarks.tables import table
 from isofront import phantoms
 from isofront.measure.overlap import dice
 

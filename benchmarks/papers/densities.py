@@ -4,7 +4,8 @@ import numpy as np
 from scipy import ndimage, stats
 
 import isofront
-from benchmarks.papers.output import COLOURS, outline, panels, table
+from benchmarks.papers.output import COLOURS, outline, panels
+from benchmarks.tables import table
 from isofront import phantoms
 
 ESTIMATORS = ("Histogram", "Kernel", "NP windows")

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 import isofront
-from benchmarks.papers.output import outline, panels, table
+from benchmarks.papers.output import outline, panels
+from benchmarks.tables import table
 from isofront import phantoms
 from isofront.measure.overlap import dice
 from isofront.models import METHODS, model_class

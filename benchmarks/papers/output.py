@@ -1,4 +1,4 @@
-"""Tables and pictures for the docs."""
+"""Pictures for the docs."""
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -6,12 +6,6 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00")
-
-
-def table(header, rows):
-    """Markdown. Floats get three decimals."""
-    cells = [[f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *cells])
 
 
 def panels(columns, rows=1, side=2.6):

@@ -3,7 +3,8 @@
 import numpy as np
 
 import isofront
-from benchmarks.papers.output import outline, panels, table
+from benchmarks.papers.output import outline, panels
+from benchmarks.tables import table
 from isofront import phantoms
 from isofront.measure.overlap import dice
 from isofront.models.rsf import STEPS_A_ROUND

@@ -3,7 +3,8 @@
 import numpy as np
 
 import isofront
-from benchmarks.papers.output import COLOURS, outline, panels, table
+from benchmarks.papers.output import COLOURS, outline, panels
+from benchmarks.tables import table
 from isofront import phantoms
 
 NOISES = (2.5, 5, 10, 15, 20)

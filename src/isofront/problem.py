@@ -1,6 +1,6 @@
 """What a model is given: checked arrays on one grid."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -57,13 +57,10 @@ class Problem:
 
     def crop(self, box: Box) -> "Problem":
         """The same problem within a box, as views. It keeps the classes of the whole."""
-        return self._viewed(lambda array: array[box], self.spacing)
+        return self.viewed(lambda array: array[box], self.spacing)
 
-    def transposed(self, order: Sequence[int]) -> "Problem":
-        """The same problem with its axes in another order, as views."""
-        return self._viewed(lambda array: array.transpose(order), tuple(self.spacing[axis] for axis in order))
-
-    def _viewed(self, view: Callable[[Array], Array], spacing: Spacing) -> "Problem":
+    def viewed(self, view: Callable[[Array], Array], spacing: Spacing) -> "Problem":
+        """The same problem with one view taken of every array."""
         viewed = replace(
             self,
             channels=tuple(map(view, self.channels)),

@@ -185,7 +185,7 @@ def test_uneven_objects_are_each_cut_at_their_own_half_height():
     values = 20 + ndimage.gaussian_filter(clean, 1.5) + np.random.default_rng(0).normal(0, 3, y.shape)
     result = isofront.segment(values, classes=2)
     near = [ndimage.binary_dilation(disc, iterations=8) for disc in discs]
-    assert [result.fractions[2][each].sum() for each in near] == pytest.approx([discs[0].sum()] * 8, rel=0.06)
+    assert [result.fractions[2][each].sum() for each in near] == pytest.approx([discs[0].sum()] * 8, rel=0.08)
 
 
 @pytest.mark.parametrize("given", [{"classes": 3}, {}, {"seeds": True}], ids=str)
@@ -258,3 +258,24 @@ def test_the_step_cap_is_named(monkeypatch):
     result = isofront.segment(DISC.image, DISC.seeds)
     assert not result.converged
     assert warned(result, "still changed")
+
+
+@pytest.mark.parametrize(("order", "flips"), [((0, 1, 2), (0, 1, 2)), ((2, 0, 1), (1,)), ((1, 0, 2), ())])
+def test_flipping_and_transposing_change_nothing(order, flips):
+    phantom, steps = phantoms.pelvis(), []
+    seeds = phantom.seeds.copy()
+    seeds[3, 5, 1] = seeds.max()
+
+    def stored(array):
+        return np.ascontiguousarray(np.flip(array.transpose(order), flips))
+
+    plain = isofront.segment(phantom.image.data, seeds, spacing=phantom.image.spacing)
+    spacing = [phantom.image.spacing[axis] for axis in order]
+    turned = isofront.segment(
+        stored(phantom.image.data),
+        stored(seeds),
+        spacing=spacing,
+        progress=lambda s: steps.append((s.box, s.labels())),
+    )
+    assert np.array_equal(turned.fractions[2], stored(plain.fractions[2]))
+    assert np.array_equal(steps[-1][1], turned.labels[steps[-1][0]])

@@ -21,8 +21,8 @@ from isofront.models.npmm.scene import Scene
 _THROUGH_IMAGE, _THROUGH_POSTERIOR, _STRAIGHT = 2.2, 1.3, 1.0
 _COST_OF_GAP = 0.05
 # In units of the usual distance from the objects to the ground's marks.
-_NEAREST, _FURTHEST_GROUND = 0.15, 1.4
-_ROOM = 1.5
+_NEAREST, _FURTHEST, _FURTHEST_STRAIGHT = 0.15, 1.3, 1.0
+_ROOM = 2.5
 # The weights of the densities on a typical scan, and of the local levels.
 _DENSITIES, _LOCAL_LEVELS = 0.2, 0.4
 _LOCAL_WINDOW_GAPS = 0.1
@@ -49,13 +49,14 @@ class Guide:
         """`regions` is the (K, *shape) image of the marks, and `taught` the mixture learned from them."""
         self._scene, self._binned, self._marks, self._regions = scene, binned, marks, regions
         self._marked = [np.flatnonzero(region) for region in regions]
-        self._taught = taught.likelihoods(_MIXED_SHARE) + _FLOOR / binned.size
         self._samples = binned.values.reshape(len(binned.values), -1)[:, np.concatenate(self._marked)]
         self._variance = max(float(self._samples.var(axis=1).sum()), 1e-6)
         self._grainy, uneven = self._scatter()
+        self._taught = self._likelihoods(taught)
         evidence = self._evidence(self._taught).reshape(len(regions), -1)
-        mistaken = [np.mean(evidence[k, at] < 0) for k, at in enumerate(self._marked) if at.size]
-        wrong = float(np.mean(mistaken)) + _LEAST_WRONG
+        # Objects that look like each other are told apart by their marks, and do not count.
+        mistaken = [np.mean(evidence[k, at] < (0 if k == marks.ground else evidence[marks.ground, at])) for k, at in enumerate(self._marked) if at.size]
+        self._wrong = wrong = float(np.mean(mistaken)) + _LEAST_WRONG
         # Over several channels, a varied object still takes up little of the space of values.
         channels = len(binned.shape)
         self.confusion: float = ((wrong + _UNEVENNESS * uneven / channels**2) / _TYPICAL_CONFUSION) ** 0.9
@@ -68,9 +69,7 @@ class Guide:
         Intensity counts against a class only as far as it does so more than at nearly all the class's marks.
         A ground that was marked on tissue like the object thus loses nothing by looking like it.
         """
-        scores = self._evidence(
-            self._taught + relearned.likelihoods(_MIXED_SHARE) + _FLOOR / self._binned.size
-        )
+        scores = self._evidence(self._taught + self._likelihoods(relearned))
         for against, at in zip(scores, self._marked, strict=True):
             against -= np.quantile(against.ravel()[at], 1 - _FORGIVEN).astype(np.float32) if at.size else 0
         np.minimum(scores, 0, out=scores)
@@ -85,6 +84,9 @@ class Guide:
             )
             scores -= misfits
         return scores
+
+    def _likelihoods(self, mixture: Mixture) -> Array:
+        return np.asarray(mixture.likelihoods(_MIXED_SHARE * (1 - self._grainy)) + _FLOOR / self._binned.size)
 
     def _scatter(self) -> tuple[float, float]:
         """How grainy the marks are, and how uneven the objects' are beyond that, as shares of the variance.
@@ -127,7 +129,12 @@ class Guide:
         )
         for other in others:
             prior += other
-        prior += (_ROOM * np.log(marks.rooms)).astype(np.float32).reshape(-1, *[1] * len(spacing))
+        if len(prior) > 2:
+            prior += (
+                (_ROOM * min(self._wrong / _TYPICAL_CONFUSION, 1) * np.log(marks.rooms))
+                .astype(np.float32)
+                .reshape(-1, *[1] * len(spacing))
+            )
         prior -= prior.max(axis=0)
         sigma = (_PRIOR_WIDTH[1] * marks.gap + _PRIOR_WIDTH[0] * min(spacing)) * self.confusion
         return np.array([gaussian(each, sigma, spacing) for each in prior])
@@ -150,7 +157,7 @@ class Guide:
     def _closeness(self, heights: Array, cost_of_gap: float) -> Array:
         """Minus the log of each class's geodesic distance."""
         marks, scene = self._marks, self._scene
-        axes = scene.per_axis(marks.axes) * cost_of_gap / marks.gap
+        axes = marks.axes * cost_of_gap / marks.gap
         distances = geodesic_distances(heights, axes, self._regions, scene.mask, 4 if len(heights) else 2)
         at_ground = distances.reshape(len(distances), -1)[:, self._marked[marks.ground]]
         apart = np.delete(at_ground, marks.ground, axis=0).min(axis=0)
@@ -158,7 +165,9 @@ class Guide:
         if marks.surrounded:
             # Away from the marked slices, an object reaches little further than it does within them.
             np.minimum(
-                distances[marks.ground], np.float32(_FURTHEST_GROUND) * usual, out=distances[marks.ground]
+                distances[marks.ground],
+                np.float32(_FURTHEST if len(heights) else _FURTHEST_STRAIGHT) * usual,
+                out=distances[marks.ground],
             )
         distances += np.float32(_NEAREST) * usual
         return np.asarray(np.negative(np.log(distances, out=distances), out=distances))

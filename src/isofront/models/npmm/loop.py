@@ -32,6 +32,7 @@ _TRAVEL = 6
 _SHADING_LEFT, _SHADING_LEFT_IF_MARKED = 0.85, 0.5
 # Local levels are taken close to the boundary, so that a small, dim object has one of its own.
 _LOCAL_WINDOW_VOXELS, _LOCAL_DEPTH, _LOCAL_NATS = 6, 2, 4
+_CURVATURE_GAPS = 0.04
 _MOST_INHIBITION = 1.25
 
 
@@ -93,8 +94,8 @@ class Loop:
     def step(self, stage: str) -> Step:
         numbers = np.zeros(OUTSIDE + 1, np.min_scalar_type(max(self.numbers)))
         numbers[: len(self.numbers)] = self.numbers
-        rounds, labels = len(self.history) + 1, self.scene.restored(self.labels)
-        return Step(stage, rounds / (rounds + 3), self.scene.box, partial(np.take, numbers, labels))
+        rounds = len(self.history) + 1
+        return Step(stage, rounds / (rounds + 3), self.scene.box, partial(np.take, numbers, self.labels))
 
     def forget_image(self) -> None:
         """Free what only the rounds need, so that the outputs do not add to the peak of memory."""
@@ -104,7 +105,7 @@ class Loop:
 
     def _start_from(self, marks: Marks) -> None:
         scene = self.scene
-        self._regions = np.array([scene.turned(region) for region in marks.regions(scene.box)])
+        self._regions = marks.regions(scene.box)
         self._learn_marks(marks)
         self.labels = self._held(self._rescored().best())
         self.outside = marks.ground if marks.surrounded else outside_class(self.labels)
@@ -137,8 +138,9 @@ class Loop:
         """Equation 30 as published: fronts hold pure voxels only. The rest go to a front nearby, if any."""
         mixture, index = self.learner.mixture, self.learner.binned.index
         scores, labels = self._rescored(with_mixed=False), self._rescored().best()
-        likeliest = np.argmax(mixture.weights[:, None] * mixture.densities, axis=0)
-        inhibition = (1 - mixture.make_up[likeliest].T) / (1 - self.model.purity)
+        joint, tissues = mixture.weights[:, None] * mixture.densities, len(self.numbers)
+        foreign = (1 - mixture.make_up[tissues:].T) @ joint[tissues:] / (joint.sum(axis=0) + 1e-12)
+        inhibition = foreign / (1 - self.model.purity)
         deepest = np.full(self.scene.shape, band_width(self.scene.spacing), np.float32)
         for k, against in enumerate(np.minimum(inhibition, _MOST_INHIBITION).astype(np.float32)):
             speed = np.maximum(scores.margin(k) - look_up(against, index), -1)
@@ -154,8 +156,8 @@ class Loop:
 
     def _boundary_weight(self) -> float:
         """In voxels. Curvature that suits a noisy tumour would erase sulci, so it follows doubt and bulk."""
-        if self._guide:
-            return 0.3 * self._guide.confusion
+        if self._guide and self.marks:
+            return _CURVATURE_GAPS * self.marks.gap * min(self._guide.confusion, 2) / min(self.scene.spacing)
         return min(0.02 + 3 * self.learner.mixture.pure_overlap() * float(self.learner.bulks.min()) ** 2, 0.6)
 
     @cached_property

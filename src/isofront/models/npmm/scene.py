@@ -14,10 +14,10 @@ from isofront.problem import Problem
 
 
 class Scene:
-    """A box of a problem, with its thickest axis first so that rows of voxels are long.
+    """A box of a problem.
 
     Attributes:
-        problem: The box's own problem, on the scene's axes.
+        problem: The box's own problem.
         values: (channels, *shape) in 0..1, pooled if asked. Of more than three channels, it keeps the first
             and the two main components of the rest.
         raw_noise: Each channel's noise SD before pooling.
@@ -27,12 +27,7 @@ class Scene:
 
     def __init__(self, problem: Problem, box: Box, *, pooling: bool) -> None:
         self.box, self.pooled = box, pooling
-        strides = np.abs(problem.channels[0].strides)
-        self._order = sorted(
-            range(len(box)),
-            key=lambda a: (-round(np.log2(problem.spacing[a] / min(problem.spacing))), -strides[a]),
-        )
-        self.problem = problem.crop(box).transposed(self._order)
+        self.problem = problem.crop(box)
         self.spacing, self.shape = self.problem.spacing, self.problem.shape
         self.mask = None if self.problem.mask is None else np.ascontiguousarray(self.problem.mask)
         scaled = scale(self.problem)
@@ -48,21 +43,8 @@ class Scene:
         """The flat indices of an even sample of the mask."""
         return even_sample(np.ones(self.shape, bool) if self.mask is None else self.mask)
 
-    def turned(self, field: Array) -> Array:
-        """A field of the box, on the scene's axes."""
-        return np.ascontiguousarray(field.transpose(self._order))
-
-    def per_axis(self, rows: Array) -> Array:
-        """A row for each of the problem's axes, in the scene's order."""
-        return np.asarray(rows[self._order])
-
-    def restored(self, fields: Array) -> Array:
-        """A view of one field or a stack of them, on the problem's axes."""
-        lead = fields.ndim - len(self.shape)
-        return fields.transpose(*range(lead), *(np.argsort(self._order) + lead))
-
     def indexed(self, labels: Array | None, numbers: Sequence[int]) -> Array:
-        """Class numbers on the scene's axes as uint8 indices, with `OUTSIDE` for 0."""
+        """Class numbers as uint8 indices, with `OUTSIDE` for 0."""
         indices = np.full(self.shape, OUTSIDE, np.uint8)
         if labels is not None:
             marked = labels > 0

@@ -25,7 +25,7 @@ def solve(problem: Problem, model: NPMM, *, with_fronts: bool = True) -> Run:
     while box is not None:
         loop = Loop(Scene(problem, box, pooling=model.pooling), model, marks)
         yield loop.step("Learning the classes")
-        box = grown_box(box, limit, loop.scene.restored(loop.labels), loop.outside)
+        box = grown_box(box, limit, loop.labels, loop.outside)
     yield from loop.classify_voxels()
     if with_fronts:
         yield from loop.move_fronts()

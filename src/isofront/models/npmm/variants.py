@@ -1,10 +1,13 @@
 """The three mixture methods: one loop, under different settings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from isofront.arrays import Array
 from isofront.models.base import Model, Run
+from isofront.models.npmm.frame import Frame
 from isofront.problem import Problem
 from isofront.segmentation import Segmentation
 from isofront.settings import setting
@@ -37,7 +40,7 @@ class NPMMICLS(Model):
         from isofront.models.npmm.solve import solve
 
         model = NPMM(**vars(self), stroke_prior=False, blur=0.0, edges="none")
-        return _with_serial_blas(solve(problem, model, with_fronts=False))
+        return _framed(Frame.of(problem), problem, partial(solve, model=model, with_fronts=False))
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,14 @@ class NPMM(NPMMICLS):
     def run(self, problem: Problem) -> Run:
         from isofront.models.npmm.solve import solve
 
-        return _with_serial_blas(solve(problem, self))
+        return _framed(Frame.of(problem), problem, partial(solve, model=self))
 
     def correct(self, problem: Problem, previous: Segmentation, earlier_seeds: Array) -> Run:
         from isofront.models.npmm.correction import correct
 
-        return _with_serial_blas(correct(problem, self, previous, earlier_seeds))
+        frame = Frame.of(problem)
+        earlier = frame.turn_answer(previous), frame.turn(earlier_seeds)
+        return _framed(frame, problem, lambda turned: correct(turned, self, *earlier))
 
 
 @dataclass(frozen=True)
@@ -80,8 +85,8 @@ class NPMM2010(NPMM):
     competition: bool = setting(False, _COMPETITION)
 
 
-def _with_serial_blas(run: Run) -> Run:
+def _framed(frame: Frame, problem: Problem, solver: Callable[[Problem], Run]) -> Run:
     from isofront.backend.threads import serial_blas
 
     with serial_blas():
-        return (yield from run)
+        return (yield from frame.run(problem, solver))

@@ -89,10 +89,10 @@ def test_another_answer_is_told(study):
         (lambda out: (out / "run.json").write_text("[]"), "not the record"),
         (lambda out: (out / "run.json").write_text("{"), "run.json cannot be read"),
         (lambda out: (out / "run.json").unlink(), "There is no .*run.json"),
-        (lambda out: (out / "result.npz").unlink(), "result.npz is missing"),
+        (lambda out: (out / "result.zip").unlink(), "result.zip is missing"),
         (
-            lambda out: (out / "result.npz").write_bytes((out / "result.npz").read_bytes()[:999]),
-            "npz cannot be read",
+            lambda out: (out / "result.zip").write_bytes((out / "result.zip").read_bytes()[:999]),
+            "zip cannot be read",
         ),
     ],
 )

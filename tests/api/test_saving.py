@@ -25,6 +25,7 @@ from threshold_model import Threshold
 
 import isofront
 from isofront import InputError
+from isofront.io.packed import read_arrays
 from isofront.phantoms import ball
 
 
@@ -41,7 +42,7 @@ def test_the_folder_holds_the_result(tmp_path):
         "objects.csv",
         "run.json",
         "report.html",
-        "result.npz",
+        "result.zip",
         "inputs.json",
         "files.json",
     }
@@ -157,13 +158,8 @@ def test_only_dicom_exports_and_the_list_of_paths_can_name_the_patient(tmp_path)
         name for name, data in contents(out).items() if b"Secret" in data + name.encode() or b"4711-X" in data
     }
     assert telling == {"seg.dcm", "rtstruct.dcm", "inputs.json"}
-    assert b"Secret" not in b"".join(array.tobytes() for array in dict_of(out / "result.npz").values())
+    assert b"Secret" not in b"".join(array.tobytes() for array in read_arrays(out / "result.zip").values())
     assert "Secret" not in repr(result) + result._repr_html_()
-
-
-def dict_of(path):
-    with np.load(path) as stored:
-        return dict(stored)
 
 
 def test_a_class_with_no_voxels_saves(tmp_path):

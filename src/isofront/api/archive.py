@@ -1,6 +1,5 @@
-"""A result as a record (``run.json``) and an archive of arrays (``result.npz``), and back again."""
+"""A result as a record (``run.json``) and an archive of arrays (``result.zip``), and back again."""
 
-import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -16,17 +15,22 @@ from isofront.api.result import Result
 from isofront.api.strokes import Strokes
 from isofront.arrays import Array
 from isofront.image import ClassStyle, Image, Source
+from isofront.io.packed import Packing, write_arrays
 from isofront.models.base import Model
 from isofront.problem import Problem
 from isofront.segmentation import MixtureFit, Segmentation
 from isofront.settings import settings_of
 
 FORMAT_VERSION = 1
-ARCHIVE = "result.npz"
+ARCHIVE = "result.zip"
 
 _IMAGE_FACTS = ("has_channels", "calibrated", "placed", "dropped_axis", "modality", "unit")
 _MAPS = ("fractions", "fronts", "uncertainty", "bias")
-_NOISY = ("image", "bias")  # These would take long to deflate, and hardly shrink.
+_PACKINGS = {
+    "image": Packing(shuffle=1),
+    "bias": Packing(shuffle=2, differences=2),
+    "fractions": Packing(woven=True),
+}
 _NIFTI1_BYTES = 348
 
 
@@ -73,12 +77,7 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
 
 
 def write_archive(result: Result, path: Path) -> None:
-    with zipfile.ZipFile(path, "w", compresslevel=1) as archive:
-        for name, array in _arrays(result).items():
-            if array is not None:
-                archive.compression = zipfile.ZIP_STORED if name in _NOISY else zipfile.ZIP_DEFLATED
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                    np.lib.format.write_array(file, array, allow_pickle=False)
+    write_arrays(path, {name: each for name, each in _arrays(result).items() if each is not None}, _PACKINGS)
 
 
 def restore_strokes(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> tuple[Strokes, ...]:

@@ -6,7 +6,9 @@ from typing import TypeVar
 import numpy as np
 
 from isofront.api.inputs import Prepared
-from isofront.arrays import Array
+from isofront.arrays import Array, bounding_box
+from isofront.io.boxed import Boxed
+from isofront.measure.volumes import labels_in_box
 from isofront.segmentation import Segmentation
 
 Value = TypeVar("Value")
@@ -39,24 +41,42 @@ class ByClass(Mapping[int, Value]):
         return f"<one for each of the classes {list(self._numbers)}>"
 
 
-def embed(
+def whole(field: Boxed, prepared: Prepared) -> Array:
+    """In the user's shape, and laid out as the image is."""
+    return field.whole("F" if np.isfortran(prepared.problem.channels[0]) else "C").reshape(prepared.shape)
+
+
+def boxed(
     found: Segmentation, prepared: Prepared, part: Array, beyond: float = 0, excluded: float = 0
-) -> Array:
-    """In the user's shape: `part` within the box, else `beyond` inside the mask and `excluded` outside."""
-    problem = prepared.problem
-    order = "F" if np.isfortran(problem.channels[0]) else "C"
-    whole = np.zeros(problem.shape, part.dtype, order)  # type: ignore[call-overload]
-    if part.shape != problem.shape:
-        if excluded:
-            whole.fill(excluded)
-        if beyond != excluded:
-            np.copyto(whole, part.dtype.type(beyond), where=True if problem.mask is None else problem.mask)
-    whole[found.box] = part
-    return np.reshape(whole, prepared.shape)
+) -> Boxed:
+    return Boxed(prepared.problem.shape, found.box, part, prepared.problem.mask, beyond, excluded)
+
+
+def boxed_labels(found: Segmentation, prepared: Prepared) -> Boxed:
+    return boxed(found, prepared, labels_in_box(found), found.outside)
+
+
+def boxed_fraction(found: Segmentation, prepared: Prepared, number: int) -> Boxed:
+    return boxed(found, prepared, found.fractions[found.class_numbers.index(number)], number == found.outside)
+
+
+def boxed_partial(found: Segmentation, prepared: Prepared) -> Boxed:
+    unclaimed = found.fronts.min(axis=0) >= 0
+    if prepared.problem.mask is not None:
+        unclaimed &= prepared.problem.mask[found.box]
+    return boxed(found, prepared, unclaimed)
+
+
+def boxed_uncertainty(found: Segmentation, prepared: Prepared) -> Boxed | None:
+    return None if found.uncertainty is None else boxed(found, prepared, found.uncertainty)
+
+
+def boxed_strokes(seeds: Array | None) -> Boxed | None:
+    return None if seeds is None else Boxed(seeds.shape, box := bounding_box(seeds), seeds[box])
 
 
 def whole_fraction(found: Segmentation, prepared: Prepared, number: int) -> Array:
-    return embed(found, prepared, found.fractions[found.class_numbers.index(number)], number == found.outside)
+    return whole(boxed_fraction(found, prepared, number), prepared)
 
 
 def whole_level_set(found: Segmentation, prepared: Prepared, number: int) -> Array:
@@ -65,15 +85,8 @@ def whole_level_set(found: Segmentation, prepared: Prepared, number: int) -> Arr
     front = found.fronts[found.class_numbers.index(number)]
     problem = prepared.problem
     far = max(float(np.abs(front).max()), *problem.spacing)
-    whole = embed(found, prepared, front, -far if number == found.outside else far, far)
-    return signed_distance(whole.reshape(problem.shape), problem.spacing).reshape(prepared.shape)
-
-
-def whole_partial(found: Segmentation, prepared: Prepared) -> Array:
-    unclaimed = found.fronts.min(axis=0) >= 0
-    if prepared.problem.mask is not None:
-        unclaimed &= prepared.problem.mask[found.box]
-    return embed(found, prepared, unclaimed)
+    near = whole(boxed(found, prepared, front, -far if number == found.outside else far, far), prepared)
+    return signed_distance(near.reshape(problem.shape), problem.spacing).reshape(prepared.shape)
 
 
 def whole_bias(found: Segmentation, prepared: Prepared) -> Array | None:

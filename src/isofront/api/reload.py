@@ -20,7 +20,7 @@ from isofront.errors import InputError
 from isofront.image import Source
 from isofront.io.folder import RECORD, locate
 from isofront.io.formats import read_text, reading
-from isofront.io.limits import check_memory
+from isofront.io.packed import read_arrays
 from isofront.models import METHODS, model_class
 from isofront.models.base import Model
 from isofront.settings import settings_of
@@ -128,11 +128,8 @@ def _record_path(path: str | PathLike[str]) -> Path:
 def _read_arrays(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path} is missing, and the result cannot be read without it. Restore it.")
-    with reading(path), path.open("rb") as file, np.load(file) as stored:
-        check_memory(
-            sum(each.file_size for each in stored.zip.infolist()), f"Reading {path}", "Close other programs"
-        )
-        return dict(stored)
+    with reading(path):
+        return read_arrays(path)
 
 
 def _inputs(

@@ -14,6 +14,7 @@ from isofront.api import fields
 from isofront.api.inputs import Prepared
 from isofront.api.strokes import Strokes
 from isofront.arrays import Array
+from isofront.backend.threads import map_on_threads
 from isofront.image import ClassStyle, Image
 from isofront.measure import volumes
 from isofront.measure.objects import measure_objects
@@ -52,13 +53,12 @@ class Result:
     @cached_property
     def labels(self) -> Array:
         """The class with the largest fraction; 0 outside the mask."""
-        found = self.segmentation
-        return fields.embed(found, self.prepared, volumes.labels_in_box(found), found.outside)
+        return fields.whole(fields.boxed_labels(self.segmentation, self.prepared), self.prepared)
 
     @cached_property
     def partial(self) -> Array:
         """True where no front claims the voxel: the partial-volume region."""
-        return fields.whole_partial(self.segmentation, self.prepared)
+        return fields.whole(fields.boxed_partial(self.segmentation, self.prepared), self.prepared)
 
     @cached_property
     def fractions(self) -> Mapping[int, Array]:
@@ -73,8 +73,8 @@ class Result:
     @cached_property
     def uncertainty(self) -> Array | None:
         """From 0 (sure) to 1 (a toss-up). None for a method without posteriors."""
-        doubt = self.segmentation.uncertainty
-        return None if doubt is None else fields.embed(self.segmentation, self.prepared, doubt)
+        doubt = fields.boxed_uncertainty(self.segmentation, self.prepared)
+        return None if doubt is None else fields.whole(doubt, self.prepared)
 
     @cached_property
     def bias(self) -> Array | None:
@@ -103,10 +103,11 @@ class Result:
     @cached_property
     def objects(self) -> list[dict[str, Any]]:
         """The rows of ``objects.csv``: each connected object of each foreground class, the largest first."""
+        measure = partial(measure_objects, self.segmentation, self.image, self.prepared.channel_units)
         return [
             {"label": number, "name": self.styles[number].name, **row}
-            for number in self.foreground
-            for row in measure_objects(self.segmentation, self.image, self.prepared.channel_units, number)
+            for number, rows in zip(self.foreground, map_on_threads(measure, self.foreground), strict=True)
+            for row in rows
         ]
 
     @cached_property

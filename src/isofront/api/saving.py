@@ -7,14 +7,15 @@ from pathlib import Path
 from threading import Event, Lock
 from typing import Any
 
+from isofront.api import fields
 from isofront.api.archive import ARCHIVE, make_record, write_archive
 from isofront.api.exports import EXPORTS, check_exports, export_names
-from isofront.api.fields import whole_fraction
 from isofront.api.provenance import PATHS, locate_inputs
 from isofront.api.result import Result
 from isofront.arrays import Array
 from isofront.backend.threads import map_on_threads
 from isofront.io import write_like
+from isofront.io.boxed import Boxed
 from isofront.io.folder import MANIFEST, RECORD, check_destination, owned_files, replacing
 from isofront.io.limits import check_memory
 from isofront.io.tables import write_json, write_table
@@ -51,10 +52,11 @@ def save_result(
     check_memory(_BYTES_PER_VOXEL * math.prod(result.image.shape), "Saving the result", "Crop the image")
     with replacing(folder, overwrite=overwrite) as new:
         images = [partial(_write_image, result, make, new / name) for name, make in _images(result).items()]
-        _side_by_side([partial(write_archive, result, new / ARCHIVE), *images])
-        _write_tables(result, new)
-        write_json(new / RECORD, make_record(result, exports))
-        (new / REPORT).write_text(render_report(result), encoding="utf-8", errors="replace")
+        texts, arrays = (
+            partial(_write_texts, result, new, exports),
+            partial(write_archive, result, new / ARCHIVE),
+        )
+        _side_by_side([texts, arrays, *images])
         for name in exports:
             EXPORTS[name](result, new)
         write_json(new / PATHS, locate_inputs(result, folder, owned_files(folder)))
@@ -77,25 +79,29 @@ def volume_rows(result: Result) -> list[dict[str, Any]]:
     ]
 
 
-def _images(result: Result) -> dict[str, Callable[[], Array | None]]:
-    """Fractions are made afresh, so that only those being written take memory."""
+def _images(result: Result) -> dict[str, Callable[[], Array | Boxed | None]]:
+    """The slowest to write come first."""
+    solved = result.segmentation, result.prepared
     return {
         "corrected": lambda: result.corrected,
         "bias": lambda: result.bias,
-        **{
-            f"fraction-{k}": partial(whole_fraction, result.segmentation, result.prepared, k)
-            for k in result.classes
-        },
-        "uncertainty": lambda: result.uncertainty,
-        "labels": lambda: result.labels,
-        "partial": lambda: result.partial,
-        "strokes": lambda: result.seeds,
+        **{f"fraction-{k}": partial(fields.boxed_fraction, *solved, k) for k in result.classes},
+        "uncertainty": partial(fields.boxed_uncertainty, *solved),
+        "labels": partial(fields.boxed_labels, *solved),
+        "partial": partial(fields.boxed_partial, *solved),
+        "strokes": partial(fields.boxed_strokes, result.seeds),
     }
 
 
-def _write_image(result: Result, make: Callable[[], Array | None], path: Path) -> None:
+def _write_image(result: Result, make: Callable[[], Array | Boxed | None], path: Path) -> None:
     if (array := make()) is not None:
         write_like(array, result.image, path)
+
+
+def _write_texts(result: Result, folder: Path, exports: tuple[str, ...]) -> None:
+    _write_tables(result, folder)
+    write_json(folder / RECORD, make_record(result, exports))
+    (folder / REPORT).write_text(render_report(result), encoding="utf-8", errors="replace")
 
 
 def _write_tables(result: Result, folder: Path) -> None:

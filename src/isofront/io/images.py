@@ -9,6 +9,7 @@ import numpy as np
 from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import Image, Source
+from isofront.io.boxed import Boxed
 from isofront.io.formats import format_by_suffix, format_of, module_for, reading
 from isofront.io.grids import resolve_volumes, tidy
 
@@ -74,12 +75,20 @@ def save_image(image: Image, path: str | PathLike[str]) -> Path:
     return path
 
 
-def write_like(array: Array, reference: Image, path_without_suffix: str | PathLike[str]) -> Path:
+def write_like(array: Array | Boxed, reference: Image, path_without_suffix: str | PathLike[str]) -> Path:
     """Write labels, a mask or a map on the grid of `reference`, and return the path with its suffix.
 
     Scans and arrays give `.nii.gz`. Pictures give `.png` where that loses nothing, and otherwise `.tif`.
     An axis of `array` beyond those of `reference` holds channels.
     """
+    if isinstance(array, Boxed):
+        if len(reference.shape) == 3 and not reference.is_picture:
+            path, outline = Path(f"{path_without_suffix}.nii.gz"), array.stand_in()
+            module_for("nifti").write(
+                replace(reference, data=outline, has_channels=False), path, array.planes()
+            )
+            return path
+        array = array.whole()
     has_channels = array.size != np.prod(reference.shape)
     array = array.reshape(*reference.shape, -1) if has_channels else array.reshape(reference.shape)
     suffix = ".nii.gz"

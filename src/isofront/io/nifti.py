@@ -1,12 +1,15 @@
 """NIfTI-1 and NIfTI-2, and the other volumes that nibabel reads."""
 
 import math
+from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import nibabel as nib
 import numpy as np
+from isal.igzip import IGzipFile
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from isofront.arrays import Array
@@ -61,15 +64,16 @@ def from_nibabel(stored: Any) -> Image:
     )
 
 
-def write(image: Image, path: Path) -> None:
+def write(image: Image, path: Path, planes: Iterable[Array] | None = None) -> None:
+    """`planes` may give the voxels, along the last axis. `image.data` then gives only shape and type."""
     data, affine = image.as_stored()
     if image.has_channels and data.ndim == 3:
         data = data[:, :, None]
     kept = image.nifti_header
     wide = isinstance(kept, nib.Nifti2Header) or max(data.shape) > np.iinfo(np.int16).max
-    kind: Any = nib.Nifti2Image if wide else nib.Nifti1Image
-    stored = kind(data, None, dtype=data.dtype)
-    header = stored.header
+    header: Any = nib.Nifti2Header() if wide else nib.Nifti1Header()
+    header.set_data_shape(data.shape)
+    header.set_data_dtype(data.dtype)
     if kept is not None and np.allclose(_in_mm(kept.get_best_affine(), kept), affine, atol=1e-4):
         for key in _GEOMETRY:
             header[key] = kept[key]
@@ -80,7 +84,12 @@ def write(image: Image, path: Path) -> None:
         header.set_xyzt_units("mm" if image.calibrated else "unknown")
     if not image.calibrated:
         header["descrip"] = _UNCALIBRATED
-    stored.to_filename(path)
+    if planes is None:
+        planes = np.moveaxis(np.atleast_3d(data), -1, 0)
+    with path.open("wb") as raw, _packing(raw, path) as file:
+        header.write_to(file)
+        for plane in planes:
+            file.write(np.ravel(plane, order="F").astype(header.get_data_dtype(), copy=False).data)
 
 
 def to_qform_space(header: Any) -> Array | None:
@@ -89,6 +98,11 @@ def to_qform_space(header: Any) -> Array | None:
         return None
     sform, qform = _in_mm(header.get_sform(), header), _in_mm(header.get_qform(), header)
     return None if np.allclose(sform, qform, atol=0.05) else qform @ np.linalg.pinv(sform)
+
+
+def _packing(file: Any, path: Path) -> Any:
+    """ISA-L writes gzip about five times as fast as zlib does."""
+    return IGzipFile("", "wb", 2, file, mtime=0) if path.suffix.lower() == ".gz" else nullcontext(file)
 
 
 def _is_scaled(stored: Any) -> bool:

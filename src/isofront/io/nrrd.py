@@ -1,6 +1,5 @@
 """NRRD, with the segments of 3D Slicer's `.seg.nrrd`."""
 
-import gzip
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Any
 
 import nrrd
 import numpy as np
+from isal import igzip
 
 from isofront.arrays import Array, Box
 from isofront.errors import InputError
@@ -80,7 +80,7 @@ def write(image: Image, path: Path, fields: Mapping[str, str] | None = None) -> 
         ]
     lines += [f"{key}:={' '.join(value.splitlines())}" for key, value in (fields or {}).items()]
     voxels = data.astype(data.dtype.newbyteorder("<"), copy=False).tobytes(order="F")
-    path.write_bytes("\n".join([*lines, "", ""]).encode() + gzip.compress(voxels, 1, mtime=0))
+    path.write_bytes("\n".join([*lines, "", ""]).encode() + igzip.compress(voxels, 2, mtime=0))
 
 
 def _spatial_axes(header: Mapping[str, Any]) -> list[int]:

@@ -46,6 +46,9 @@ def background_class(found: Segmentation, shape: tuple[int, ...], mask: Array | 
 def split_objects(region: Array, fraction: Array, spacing: Spacing) -> Objects:
     from scipy import ndimage
 
+    if np.isfortran(region):  # Every step below is several times quicker along the memory.
+        turned = split_objects(region.T, fraction.T, spacing[::-1])
+        return Objects(turned.ids.T, turned.sizes, turned.centres[:, ::-1])
     ids, count = ndimage.label(region, np.ones((3,) * region.ndim))
     if not count:
         return Objects(ids, np.zeros(0), np.zeros((0, region.ndim)))

@@ -83,3 +83,9 @@ def test_further_images_are_channels(tmp_path):
 def test_a_table_that_cannot_be_trusted_is_refused(tmp_path, text, words):
     with pytest.raises(InputError, match=words):
         cases(tmp_path, text)
+
+
+@pytest.mark.parametrize("footer", ["Total,2", "mean,,41.5", ",Average:,41.5"])
+def test_a_row_of_totals_is_no_case(tmp_path, footer):
+    found = cases(tmp_path, f"name,image,age\na,a.nii,40\nmean,mean.nii,43\n{footer}")
+    assert [case.name for case in found] == ["a", "mean"]

@@ -107,6 +107,28 @@ def test_markups_in_fcsv(tmp_path, system, encoding, newline, padding):
     assert_holds_the_points(prepare(SCAN, tmp_path / "p.fcsv"))
 
 
+@pytest.mark.parametrize(
+    ("row", "is_clear"),
+    [
+        ("total,{},,,,,,,,,,", True),
+        ("Mean:,1,2,3", True),
+        (",{},0,0,0,3,3,3,0,Total,,", True),
+        ("Summe,{},,,,,,,,,,", False),
+        (",{},0,0,0,3,3,3,0,alle,,", False),
+    ],
+)
+def test_a_total_in_an_fcsv_is_not_a_point(tmp_path, row, is_clear):
+    points = positions("RAS")
+    lines = [f'1,{x},{y},{z},0,0,0,1,1,1,0,"{label}",,' for label, (x, y, z) in points.items()]
+    lines.append(row.format(",".join(f"{each:.2f}" for each in np.sum(list(points.values()), axis=0))))
+    (tmp_path / "p.fcsv").write_text("\n".join(["# CoordinateSystem = RAS", *lines]))
+    if is_clear:
+        assert_holds_the_points(prepare(SCAN, tmp_path / "p.fcsv"))
+    else:
+        with pytest.raises(InputError, match=r"Line 5.*the sum or the mean"):
+            prepare(SCAN, tmp_path / "p.fcsv")
+
+
 def test_markups_join_the_class_of_their_name_or_take_a_free_number(tmp_path):
     nrrd.write(
         Image(LABELS, OBLIQUE),

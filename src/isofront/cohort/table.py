@@ -9,10 +9,12 @@ from pathlib import Path
 
 from isofront.errors import InputError
 from isofront.io.formats import read_text
+from isofront.io.tables import is_summary
 
 COLUMNS = ("image", "name", "seeds", "mask", "start", "series")
 
 _CHANNEL = re.compile(r"image[ _-]?([2-9])")
+_NUMBER = re.compile(r"[\d.,]+")
 _DELIMITERS = (",", ";", "\t")
 
 
@@ -36,7 +38,7 @@ def read_table(path: Path) -> list[Row]:
     (_, titles), *body = lines
     header = [_column(title) for title in titles]
     _check_header(header, path)
-    rows = [_row(line, cells, header, path) for line, cells in body if list(map(_column, cells)) != header]
+    rows = [_row(line, cells, header, path) for line, cells in body if _is_case(cells, header, path)]
     if not rows:
         raise InputError(f"{path} has a header and no rows. Add a row for each image.")
     return rows
@@ -97,6 +99,17 @@ def _check_header(header: list[str], path: Path) -> None:
                 f"{path} has a column {near[0]!r} and none called {wanted}. Rename it to {wanted}, "
                 "or to something unlike that if it holds something else."
             )
+
+
+def _is_case(cells: list[str], header: list[str], path: Path) -> bool:
+    """False for the header again, and for a total or a mean that was added in a spreadsheet."""
+    if list(map(_column, cells)) == header:
+        return False
+    image = dict(zip(header, cells, strict=False)).get("image", "")
+    is_path = image and (
+        not (is_summary(image) or _NUMBER.fullmatch(image)) or (path.parent / image).exists()
+    )
+    return bool(is_path) or not is_summary(next(filter(None, cells)))
 
 
 def _row(line: int, cells: list[str], header: list[str], path: Path) -> Row:

@@ -9,11 +9,14 @@ from io import StringIO
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from isofront.errors import InputError
 from isofront.image import ClassStyle
 from isofront.io.formats import read_text, reading
 from isofront.io.grids import MM_PER_UNIT
 from isofront.io.labels import colour_from_fractions
+from isofront.io.tables import is_summary
 
 NamedPoint: TypeAlias = tuple[ClassStyle, tuple[float, ...]]
 
@@ -63,13 +66,18 @@ def _from_fcsv(path: Path) -> Iterator[NamedPoint]:
         )
     columns = [each.strip().lower() for each in settings.get("columns", _COLUMNS).split(",")]
     rows = csv.reader(StringIO(text), skipinitialspace=True)
+    above: list[tuple[float, ...]] = []
     for row in rows:
-        if not "".join(row).strip() or row[0].startswith("#"):
+        if not "".join(row).strip() or row[0].startswith("#") or is_summary(row[0]):
             continue
         cells, place = (
             dict(zip(columns, map(str.strip, row), strict=False)),
             f"Line {rows.line_num} of {path}",
         )
+        # Slicer gives each point an id and flags of 0 or 1, so a row without them was typed or computed.
+        is_typed = not (cells.get("id") and {cells.get("vis"), cells.get("sel")} <= {"0", "1"})
+        if is_typed and any(map(is_summary, row)):
+            continue
         if "label" not in cells:
             raise InputError(
                 f"{place} lacks x, y, z or label. Separate the columns with commas, as Slicer does."
@@ -77,7 +85,23 @@ def _from_fcsv(path: Path) -> Iterator[NamedPoint]:
         if len(row) == len(columns) + 2 and row[-2].strip() not in (_PLACED, ""):
             continue
         position = _in_ras([cells.get(axis) for axis in "xyz"], settings["coordinatesystem"], place)
+        if is_typed and _sums_up(position, above, labelled=bool(cells["label"])):
+            raise InputError(
+                f"{place} holds the sum or the mean of the points above it. Delete the row or, if it is a "
+                "point, give it an id and put 1 in its vis and sel columns."
+            )
+        above.append(position)
         yield ClassStyle(_class_name(cells["label"], path)), position
+
+
+def _sums_up(position: Sequence[float], above: Sequence[Sequence[float]], *, labelled: bool) -> bool:
+    """A labelled point may well lie midway between others, as an object does within its surroundings."""
+    if len(above) < 2:
+        return False
+    total = np.sum(above, axis=0)
+    return any(
+        np.allclose(position, total / count, atol=0.01) for count in (1, 1 if labelled else len(above))
+    )
 
 
 def _in_ras(position: Sequence[Any], system: str, place: str) -> tuple[float, ...]:

@@ -1,8 +1,9 @@
-"""Writing CSV and JSON."""
+"""Writing CSV and JSON, and telling which rows of a user's table are not data."""
 
 import csv
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,12 @@ from typing import Any
 import numpy as np
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|mean|average|median|count)\s*:?", re.IGNORECASE)
+
+
+def is_summary(cell: str) -> bool:
+    """Whether it heads a row, such as a total, that someone added in a spreadsheet."""
+    return _SUMMARY.fullmatch(cell.strip()) is not None
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:

@@ -103,7 +103,8 @@ def _computable(data: Array) -> Array:
     if data.dtype == bool:
         return data.view(np.uint8)
     if data.dtype.kind == "f" and data.dtype not in (np.float32, np.float64):
-        return data.astype(np.float32 if data.dtype.itemsize < 4 else np.float64)
+        with np.errstate(over="ignore"):  # What overflows is infinite, and is left out as such.
+            return data.astype(np.float32 if data.dtype.itemsize < 4 else np.float64)
     return data
 
 

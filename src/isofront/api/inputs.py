@@ -14,6 +14,7 @@ from isofront.api.padding import unpadded
 from isofront.api.points import Point
 from isofront.api.priors import read_prior
 from isofront.api.sources import as_source, several
+from isofront.api.values import check_varies, known_part, with_known_values
 from isofront.arrays import Array, bounding_box, box_shape, numbers_in
 from isofront.backend.device import is_cupy
 from isofront.errors import InputError
@@ -85,12 +86,12 @@ def prepare(
             f"The number of classes must be a whole number from 2 to {MAX_CLASSES}, not {classes!r}."
         )
     given = read_channels(image, spacing, channel_axis)
-    reference, warnings = given.image, list(given.warnings)
+    (reference, known), warnings = with_known_values(given.image), list(given.warnings)
     if is_simpleitk(several(image)[0]):
         _refuse_arrays_of_unclear_order(reference, seeds=seeds, start=start, mask=mask)
     marks = {} if mask is None else {"mask": read_mask(mask, reference)}
-    inside = _finite_part(reference.channels, marks["mask"].labels if marks else None, warnings)
-    _check_varies(reference.channels, inside)
+    inside = known_part(reference, known, marks["mask"].labels if marks else None, warnings)
+    check_varies(reference.channels, inside)
     for role, value in (("start", start), ("seeds", seeds)):
         if value is not None:
             marks[role] = within(read_marks(value, reference, role), inside, role)
@@ -156,43 +157,6 @@ def _refuse_arrays_of_unclear_order(reference: Image, **inputs: Any) -> None:
                 f"The {role} array could be in (x, y, z) order, as isofront reads a SimpleITK image, or in "
                 "(z, y, x), as GetArrayFromImage gives it. Pass it as a SimpleITK image too."
             )
-
-
-def _finite_part(channels: Sequence[Array], mask: Array | None, warnings: list[str]) -> Array | None:
-    finite = None
-    for channel in channels:
-        # The extremes are finite only if every value is, and finding them takes no memory.
-        if channel.dtype.kind == "f" and not (np.isfinite(channel.min()) and np.isfinite(channel.max())):
-            finite = np.isfinite(channel) if finite is None else finite & np.isfinite(channel)
-    if finite is None:
-        return mask
-    if mask is not None:
-        finite &= mask
-    kept = np.count_nonzero(finite)
-    if not kept:
-        where = "" if mask is None else " inside the mask"
-        raise InputError(
-            f"The image has no finite values{where}: all are NaN or infinite. Check how it was made."
-        )
-    if lost := (finite.size if mask is None else np.count_nonzero(mask)) - kept:
-        beyond = ", or beyond the field of a later image," if len(channels) > 1 else ""
-        warnings.append(f"Voxels that are NaN or infinite{beyond} were left out: {lost:,} in all.")
-    return finite
-
-
-def _check_varies(channels: Sequence[Array], mask: Array | None) -> None:
-    # A sparse sample settles it for nearly every image.
-    for stride in (5, 1):
-        sample = (slice(None, None, stride),) * channels[0].ndim
-        for channel in channels:
-            values = channel[sample] if mask is None else channel[sample][mask[sample]]
-            if values.size and values.min() != values.max():
-                return
-    where = "" if mask is None else " inside the mask"
-    raise InputError(
-        f"The image is constant{where}: every voxel is {values.flat[0]:g}, so there is nothing to segment. "
-        "Check that it is the right image."
-    )
 
 
 def _without_padding(

@@ -78,7 +78,7 @@ def _largest(owners: Array, values: Array) -> Array:
 
 def _sphere_means(channel: Array, image: Image, box: Box, region: Array) -> Array:
     """For each voxel of the region, the mean over the part of a 1 mL sphere around it that has values."""
-    sphere, extent = _sphere(image.affine[:3, :3]), bounding_box(region)
+    sphere, extent = _sphere(image.affine[:3, :3], image.shape), bounding_box(region)
     tight = tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(extent, box, strict=True))
     wide = padded_box(tight, [size // 2 for size in sphere.shape], image.shape)
     known = np.isfinite(channel[wide])
@@ -96,9 +96,10 @@ def _convolved(values: Array, kernel: Array) -> Array:
     return np.fft.irfftn(spectrum, shape, axes)
 
 
-def _sphere(axes: Array) -> Array:
-    """The share of each voxel that lies within the sphere."""
+def _sphere(axes: Array, shape: tuple[int, ...]) -> Array:
+    """The share of each voxel that lies within the sphere, as far as an image of this shape can meet it."""
     reach = np.ceil(PEAK_RADIUS_MM * np.linalg.norm(np.linalg.inv(axes), axis=1) - 0.5).astype(int)
+    reach = np.minimum(reach, np.subtract(shape, 1))
     samples = np.maximum(_SAMPLES_ACROSS // (2 * reach + 1), 1)
     steps = [(np.arange((2 * r + 1) * n) + 0.5) / n - r - 0.5 for r, n in zip(reach, samples, strict=True)]
     grid = np.meshgrid(*steps, indexing="ij", sparse=True)

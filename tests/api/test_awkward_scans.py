@@ -8,7 +8,7 @@ from dicom_files import save, slices
 from grids_for_tests import ORIENTATIONS, reoriented, world
 from numpy.testing import assert_array_equal
 
-from isofront import Image, Point, load, save_image, segment
+from isofront import Image, InputError, Point, load, load_result, save_image, segment
 from isofront.phantoms import ball
 
 REAL = Path(__file__).parents[3] / "shared/files"
@@ -76,3 +76,22 @@ def test_the_ball_stays_round_under_gantry_tilt(tmp_path):
 def test_a_real_pet_phantom_segments_from_its_folder():
     result = segment(REAL / "nema-pet", Point(1, (122, 97, 42)))
     assert result.volumes[1] == pytest.approx(np.pi / 6 * 3.7**3, rel=0.15)
+
+
+@pytest.mark.parametrize(("radius", "contrast", "count"), [(95, None, 1), (95, "T1", 1), (60, None, 0)])
+def test_three_classes_of_a_whole_head_are_doubted_once(radius, contrast, count):
+    distances = 8 * np.linalg.norm(np.indices((28, 28, 28)) - 13.5, axis=0)
+    values = 50.0 * (distances < radius) + 50 * (distances < 0.7 * radius)
+    values += np.random.default_rng(0).normal(0, 3, values.shape)
+    result = segment(values, classes=3, spacing=8, contrast=contrast)
+    assert sum("skull-stripped" in warning for warning in result.warnings) == count
+
+
+def test_contours_land_on_a_loaded_result_whose_paths_were_withheld(tmp_path):
+    save(slices(BALL.image.data.astype("i2"), BALL.image.affine), tmp_path / "scan")
+    out = segment(tmp_path / "scan", BALL.seeds).save(tmp_path / "out", export="rtstruct")
+    (out / "inputs.json").unlink()
+    loaded = load_result(out)
+    assert segment(loaded.image, start=out / "rtstruct.dcm").volumes[1] == pytest.approx(BALL_ML, rel=0.03)
+    with pytest.raises(InputError, match=r"inputs\.json"):
+        loaded.save(tmp_path / "again", export="rtstruct")

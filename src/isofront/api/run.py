@@ -11,7 +11,7 @@ import numpy as np
 from isofront.api.inputs import Prepared, prepare, with_seeds
 from isofront.api.result import Result
 from isofront.api.strokes import Strokes
-from isofront.api.tissues import contrast_of, with_tissue_names
+from isofront.api.tissues import contrast_of, with_doubt_of_a_head, with_tissue_names
 from isofront.arrays import Array
 from isofront.backend.device import chosen_device
 from isofront.errors import InputError
@@ -153,6 +153,7 @@ def solve(
             strokes += (latest,)
     if contrast is not None:
         prepared = with_tissue_names(prepared, found, contrast)
+    prepared = with_doubt_of_a_head(prepared, found)
     return Result(prepared, model, found, strokes, checksums=checksums)
 
 

@@ -8,12 +8,17 @@ from isofront.api.inputs import Prepared
 from isofront.errors import InputError
 from isofront.image import ClassStyle
 from isofront.io.export.bids import SUFFIXES, split_name
-from isofront.measure.volumes import class_means, voxel_volume
+from isofront.measure.volumes import class_means, volume_unit, voxel_volume
 from isofront.segmentation import Segmentation
 
 DARK_TO_BRIGHT = {"T1": ("CSF", "GM", "WM"), "T2": ("WM", "GM", "CSF"), "FLAIR": ("CSF", "WM", "GM")}
 
 _LARGEST_BRAIN_ML = 2300  # With its fluid. An adult's head is over 3000.
+_LARGEST_HEAD_ML = 6000  # With its neck.
+_MAY_BE_A_HEAD = (
+    "If this is a head, it is not skull-stripped: class 1 is mostly air, and the classes are not a brain's "
+    "tissues. For those, strip it first, or give a brain mask."
+)
 _NOT_STRIPPED = (
     "The head does not look skull-stripped, so scalp, bone and air are counted as brain tissues. "
     "Strip it first, or give a brain mask."
@@ -50,6 +55,21 @@ def with_tissue_names(prepared: Prepared, found: Segmentation, contrast: str) ->
         styles[number] = replace(given, name=given.name or tissue)
     doubts = [] if _looks_stripped(prepared) or _NOT_STRIPPED in prepared.warnings else [_NOT_STRIPPED]
     return replace(prepared, styles=styles, warnings=(*prepared.warnings, *doubts))
+
+
+def with_doubt_of_a_head(prepared: Prepared, found: Segmentation) -> Prepared:
+    """Three classes are most often asked of a brain. In a whole head they come out as air and two others."""
+    problem, image = prepared.problem, prepared.image
+    may_be_mr = image.modality in ("", "MR") and volume_unit(image) == "mL"
+    if problem.classes != 3 or problem.mask is not None or not may_be_mr:
+        return prepared
+    darkest, *others = found.fractions
+    body = sum(float(each.sum()) for each in others) * voxel_volume(image)
+    corners = darkest[np.ix_(*[(0, -1)] * 3)]
+    if not (_LARGEST_BRAIN_ML < body < _LARGEST_HEAD_ML and corners.mean() > 0.7):
+        return prepared
+    is_told = {_NOT_STRIPPED, _MAY_BE_A_HEAD} & set(prepared.warnings)
+    return prepared if is_told else replace(prepared, warnings=(*prepared.warnings, _MAY_BE_A_HEAD))
 
 
 def _check_three(numbers: tuple[int, ...]) -> None:

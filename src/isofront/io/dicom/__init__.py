@@ -52,6 +52,7 @@ def read_marks(source: Source, reference: Image) -> Image:
 
 
 def _first_header(image: Image) -> Dataset:
-    if image.source is None or image.source.format != "dicom" or not image.source.files[0].exists():
-        return Dataset()
-    return read_header(image.source.files[0]) or Dataset()
+    """Empty where the image is not DICOM, or where its files are gone or unknown, as in a loaded result."""
+    files = image.source.files if image.source is not None and image.source.format == "dicom" else ()
+    first = next((file for file in files if file.exists()), None)
+    return (first and read_header(first)) or Dataset()

@@ -28,10 +28,15 @@ _OFF_GRID = 0.25  # In voxels.
 def source_frames(image: Image) -> list[Frame]:
     """The DICOM frame of each slice of an image, read again from its files."""
     source = image.source
-    if source is None or source.format != "dicom" or not source.files or not image.placed:
+    if source is None or source.format != "dicom" or not image.placed:
         raise InputError(
             "A DICOM export refers to the source series, so the first image must be read from DICOM slices "
             "that have a position. Give those, or export for Slicer instead."
+        )
+    if not source.files or not all(path.is_file() for path in source.files):
+        raise InputError(
+            "A DICOM export refers to the source series, and its files cannot be found. Restore them and the "
+            "result's inputs.json, or export for Slicer instead."
         )
     data, affine = image.as_stored()
     to_index = np.linalg.inv(LPS_TO_RAS @ affine)

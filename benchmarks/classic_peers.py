@@ -3,14 +3,15 @@
 Run it as ``python -m benchmarks.classic_peers``, or call a function for one race.
 """
 
-import time
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 from skimage.segmentation import chan_vese
 
 import isofront
+from benchmarks.timing import timed, warm_seconds
 from isofront import phantoms
 from isofront.measure.overlap import dice
 from isofront.phantoms.canvas import Canvas
@@ -43,8 +44,8 @@ def race_chan_vese(size, noise=0.5):
     found, peer_seconds, done = "checkerboard", 0.0, 0
     while True:
         more = min(max(done // 10, 5), 500 - done)
-        took, (region, found, _) = _timed(
-            chan_vese, image, tol=0, max_num_iter=more, init_level_set=found, extended_output=True
+        (region, found, _), took = timed(
+            partial(chan_vese, image, tol=0, max_num_iter=more, init_level_set=found, extended_output=True)
         )
         peer_seconds, done = peer_seconds + took, done + more
         peer_score = max(dice(region, truth), dice(~region, truth))
@@ -58,7 +59,7 @@ def race_ms_rsf(size=512):
     phantom = phantoms.shaded(size)
     image, truth = phantom.image.data, phantom.labels == 2
     start = image > 1.1 * ndimage.gaussian_filter(image, 20)
-    peer_seconds, region = _timed(plain_rsf, image, start)
+    region, peer_seconds = timed(partial(plain_rsf, image, start))
     return Race(
         f"ms-rsf at {size}²", *_time_isofront(image, truth, "ms-rsf"), peer_seconds, dice(region, truth)
     )
@@ -84,14 +85,11 @@ def plain_rsf(image, start, steps=200, sigma=3.0):
 
 def _time_isofront(image, truth, method):
     """The median of five warm runs through the public API, labels included."""
-    runs = [_timed(lambda: isofront.segment(image, classes=2, method=method).labels) for _ in range(6)][1:]
-    return float(np.median([seconds for seconds, _ in runs])), dice(runs[0][1] == 2, truth)
 
+    def labels():
+        return isofront.segment(image, classes=2, method=method).labels
 
-def _timed(function, *args, **options):
-    began = time.perf_counter()
-    answer = function(*args, **options)
-    return time.perf_counter() - began, answer
+    return warm_seconds(labels, 5), dice(labels() == 2, truth)
 
 
 def races():

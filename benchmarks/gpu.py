@@ -1,18 +1,18 @@
 """The GPU against the CPU, warm and with copies included: the solver alone, then a whole segmentation.
 
-    python benchmarks/gpu.py [ZOOM]
+    python -m benchmarks.gpu [ZOOM]
 
 The brain phantom is enlarged ZOOM times along each axis. The default of 2 gives 6.2 million voxels.
 """
 
 import sys
-import time
 from collections.abc import Callable
 
 import numpy as np
 from scipy import ndimage
 
 import isofront
+from benchmarks.timing import warm_seconds
 from isofront.backend.device import chosen_device
 from isofront.phantoms import brain
 
@@ -30,18 +30,9 @@ def course(image: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return (ndimage.distance_transform_edt(elsewhere) - 4).astype(np.float32), speed
 
 
-def timed(solve: Callable[[str], np.ndarray], device: str) -> tuple[np.ndarray, float]:
-    """The labels, and the median time of three runs after the first."""
-    seconds = []
-    for _ in range(4):
-        start = time.perf_counter()
-        labels = solve(device)
-        seconds.append(time.perf_counter() - start)
-    return labels, float(np.median(seconds[1:]))
-
-
 def race(name: str, solve: Callable[[str], np.ndarray]) -> None:
-    (cpu, cpu_seconds), (gpu, gpu_seconds) = timed(solve, "cpu"), timed(solve, "cuda")
+    cpu, gpu = solve("cpu"), solve("cuda")
+    cpu_seconds, gpu_seconds = warm_seconds(lambda: solve("cpu")), warm_seconds(lambda: solve("cuda"))
     scores = isofront.compare(gpu.astype(np.uint8), cpu.astype(np.uint8))
     dice = min(each.dice for each in scores.values())
     print(f"{name}: CPU {cpu_seconds:.3f} s, GPU {gpu_seconds:.3f} s, lowest Dice between them {dice:.4f}")

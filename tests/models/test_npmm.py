@@ -102,7 +102,7 @@ def test_the_strips_fractions(method, most):
     strip = phantoms.strip()
     result = isofront.segment(strip.image, strip.seeds, method=method)
     assert np.mean((result.fractions[1] - strip.fractions[1]) ** 2) < most
-    assert result.partial[:, 56:72].all()
+    assert result.partial[:, 59:69].all()
     assert result.partial[:, :44].mean() < 0.02
 
 
@@ -279,3 +279,24 @@ def test_flipping_and_transposing_change_nothing(order, flips):
     )
     assert np.array_equal(turned.fractions[2], stored(plain.fractions[2]))
     assert np.array_equal(steps[-1][1], turned.labels[steps[-1][0]])
+
+
+@pytest.mark.parametrize(("rim", "tolerance"), [(3, 0.1), (6, 0.06), (14, 0.03)])
+def test_tissue_between_an_object_and_air_is_no_mix_of_the_two(rim, tolerance):
+    tissue = np.s_[14 - rim : 34 + rim]
+    values = np.pad(BALL.image.data[tissue, tissue, tissue], 30)
+    dab = np.zeros(values.shape, np.uint8)
+    dab[(40 + rim,) * 3] = 1
+    assert isofront.segment(values, dab, spacing=1).volumes[1] == pytest.approx(4.189, rel=tolerance)
+
+
+def test_a_class_has_no_share_of_voxels_far_from_it():
+    x = np.tile(np.arange(150), (60, 1))
+    values = (
+        np.select([x < 40, x < 110], [0, 100], 300)
+        + 50 * (x == 39)
+        + np.random.default_rng(0).normal(0, 3, x.shape)
+    )
+    result = isofront.segment(values, (x == 10) + 2 * (x == 75) + 3 * (x == 140))
+    assert not result.fractions[3][:, :100].any()
+    assert result.fractions[1][:, 39].mean() == pytest.approx(0.5, abs=0.05)

@@ -56,7 +56,7 @@ def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
             np.minimum(floors, channel[corner], out=floors)
             np.maximum(ceilings, channel[corner], out=ceilings)
         low, high = float(ceilings[whole].min()), float(floors[whole].max())
-        if low < high:
+        if high - low > 1e-9 * (most - least):
             margin = 0.25 * (high - low)
             least, most = max(least, low - margin), min(most, high + margin)
     return least, most if most > least else least + max(abs(least), 1.0)

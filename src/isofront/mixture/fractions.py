@@ -23,15 +23,17 @@ _LEVELS = 8
 _LARGEST_SHARE = 0.6
 _GEOMETRY_SD = 0.2
 _GEOMETRY_VOXELS = 30  # What the geometry is worth against a group's histogram.
-_THIRD_TISSUE = 0.05
 _FITTING_ROUNDS = 10
 _LEAD = 1e-3  # By which a voxel's own tissue stays the largest.
 
 
-def tissue_fractions(mixture: Mixture, binned: Binned, labels: Array, widths: Sequence[float]) -> Array:
+def tissue_fractions(
+    mixture: Mixture, binned: Binned, labels: Array, widths: Sequence[float], third: float
+) -> Array:
     """(K, *shape) float32 fractions whose largest is that of `labels`. They are 0 outside the mask.
 
     `widths` are the neighbourhood's σ in voxels. Twice that from another tissue, a voxel is pure.
+    `third` is the odds that a voxel mixes with a tissue other than the nearest.
     """
     tissues = mixture.tissues
     groups = _groups(labels, tissues, widths)
@@ -48,7 +50,9 @@ def tissue_fractions(mixture: Mixture, binned: Binned, labels: Array, widths: Se
     owners, partners, levels = np.unravel_index(present, (tissues, tissues, _LEVELS))
     for own in range(tissues):
         mine = np.flatnonzero(owners == own)
-        table[mine] = _posterior_means(mixture, own, partners[mine], levels[mine], counts[mine], everywhere)
+        table[mine] = _posterior_means(
+            mixture, own, partners[mine], levels[mine], counts[mine], everywhere, third
+        )
     fractions = np.empty((tissues, *labels.shape), np.float32)
     run_in_blocks(
         _spread,
@@ -81,12 +85,12 @@ def _groups(labels: Array, tissues: int, widths: Sequence[float]) -> Array:
 
 
 def _posterior_means(
-    mixture: Mixture, own: int, partners: Array, levels: Array, counts: Array, everywhere: Array
+    mixture: Mixture, own: int, partners: Array, levels: Array, counts: Array, everywhere: Array, third: float
 ) -> Array:
     """(groups, bins, K) for the groups of one tissue."""
     usable = (mixture.make_up[:, own] > 0) | (np.arange(len(mixture.make_up)) < mixture.tissues)
     make_up, densities = mixture.make_up[usable], mixture.densities[usable] + 1e-4 / counts.shape[1]
-    geometry = _geometric_weights(make_up, own, partners, levels)
+    geometry = _geometric_weights(make_up, own, partners, levels, third)
     # A group holds only the voxels of a class whose intensity won them this tissue's label.
     seen = np.maximum(densities @ ((counts.sum(axis=0) + 0.5) / (everywhere + 1)), 0.2)
     weights = geometry
@@ -102,16 +106,16 @@ def _posterior_means(
     return np.asarray((means + shortfall * np.eye(mixture.tissues)[own]) / (1 + shortfall))
 
 
-def _geometric_weights(make_up: Array, own: int, partners: Array, levels: Array) -> Array:
+def _geometric_weights(make_up: Array, own: int, partners: Array, levels: Array, third: float) -> Array:
     """(groups, classes), from where the voxels lie alone. At level 0 they are pure."""
     share = (_LARGEST_SHARE * ((levels + 0.5) / _LEVELS) ** 2)[:, None]
     foreign = 1 - make_up[:, own]
     with_partner = make_up[:, partners].T > 0
-    mixed = np.exp(-0.5 * ((foreign - share) / _GEOMETRY_SD) ** 2) * np.where(with_partner, 1, _THIRD_TISSUE)
+    mixed = np.exp(-0.5 * ((foreign - share) / _GEOMETRY_SD) ** 2) * np.where(with_partner, 1, third)
     mixed *= foreign > 0
     mixed_share = np.where(levels[:, None] > 0, np.minimum(share / 0.3, 0.9), 0)
     return np.asarray(
-        mixed_share * mixed / mixed.sum(axis=1, keepdims=True) + (1 - mixed_share) * (foreign == 0)
+        mixed_share * mixed / (mixed.sum(axis=1, keepdims=True) + 1e-30) + (1 - mixed_share) * (foreign == 0)
     )
 
 

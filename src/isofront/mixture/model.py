@@ -11,7 +11,7 @@ from isofront.mixture.mixed import mean_bin, mixed_densities
 
 # The weight of the row that makes the weights sum to 1.
 _CONSTRAINT = 1e3
-_UNMIXING_ROUNDS = 4
+_UNMIXING_ROUNDS, _MOST_TRIMMED = 4, 0.1
 _CONTACT_WEIGHT = 0.5
 _TAIL_SHARE = 1e-4
 
@@ -75,11 +75,10 @@ class Mixture:
         return float(np.triu(roots @ roots.T, 1).max())
 
     def mixed_overlap(self) -> float:
-        """How much the even mixes look like the pure classes that they mix: 0 to 1, and 1 if none."""
+        """The most that an even mix looks like a pure class that it mixes: 0 to 1, and 1 if none."""
         even = np.flatnonzero(self.make_up.max(axis=1) < 0.6)
         overlaps = np.sqrt(self.densities[even]) @ np.sqrt(self.densities[: self.tissues]).T
-        worst = np.max(overlaps * (self.make_up[even] > 0), axis=1)
-        return float(np.average(worst, weights=self.weights[even] + 1e-12)) if even.size else 1.0
+        return float(np.max(overlaps * (self.make_up[even] > 0))) if even.size else 1.0
 
 
 def fit_mixture(
@@ -138,7 +137,9 @@ def purified(mixture: Mixture, taught: Mixture | None, odds: Array) -> Array:
         pure = pure + _TAIL_SHARE * judge.tails
         pure = measured * pure / (pure + odds[:, None] * mixed)
         pure /= pure.sum(axis=1, keepdims=True)
-    return pure
+    # More than a minority is no tail, but a part of the tissue that its strokes missed.
+    kept = np.minimum(pure, measured).sum(axis=1, keepdims=True)
+    return np.where(kept > 1 - _MOST_TRIMMED - odds[:, None], pure, measured)
 
 
 def _tail(masses: Array) -> Array:

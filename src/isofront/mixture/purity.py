@@ -12,9 +12,10 @@ OUTSIDE = 255  # The class index of a voxel outside the mask.
 
 _RAYS = 1500
 _DEEPEST = 24
-_LEAST_RAYS = 0.4
+_USUAL_RAYS, _LONGEST_RAYS, _RAMP_DEPTH = 0.4, 0.02, 3
 # The mixing ends where the difference across the boundary reaches this share of its full size.
 _LEVEL = 0.8
+_PLATEAU = 0.04
 
 
 def crossings(labels: Array, axis: int) -> Array:
@@ -61,8 +62,19 @@ def _depth(labels: Array, values: Array, at: Array, axis: int) -> int:
     profiles = np.sum(differences * direction[:, None], axis=0)
     rays = valid.sum(axis=1)[1:]
     gains = (np.diff(profiles, axis=0) * valid[1:]).sum(axis=1) / np.maximum(rays, 1)
-    profile = np.cumsum([profiles[0].mean(), *gains[rays >= _LEAST_RAYS * at.size]])
+    usual, longest = (
+        _to_plateau(np.cumsum([profiles[0].mean(), *gains[rays >= share * at.size]]))
+        for share in (_USUAL_RAYS, _LONGEST_RAYS)
+    )
+    # Noise frays the boundary in a wide ramp and cuts most rays short, so there the longest ones decide.
+    profile = longest if longest[: _RAMP_DEPTH + 1].max() < longest.max() / 2 else usual
     return max(int(np.argmax(profile >= _LEVEL * profile.max())), 1)
+
+
+def _to_plateau(profile: Array) -> Array:
+    """Up to where the profile first levels off. Any later rise is another boundary."""
+    level = np.flatnonzero(profile[3:] < (1 + _PLATEAU) * profile[1:-2])
+    return profile[: level[0] + 2] if level.size else profile
 
 
 def deep_inside(labels: Array, depths: Sequence[int]) -> Array:

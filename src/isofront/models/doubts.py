@@ -14,6 +14,7 @@ from isofront.segmentation import MixtureFit, Segmentation
 _LEAK_SHARE = 0.2
 # The overlap of two densities (Bhattacharyya's coefficient) at which their means are about 1.3 SDs apart.
 _ALIKE = 0.8
+_MOST_PAIRS = 4
 _POOR_FIT = 0.15
 _COARSE_BINS = 32
 
@@ -71,13 +72,18 @@ def _mixture_doubts(problem: Problem, found: Segmentation, mixture: MixtureFit) 
         part = problem.crop(found.box)
         noise = noise_level(np.ascontiguousarray(part.channels[0], np.float32), part.mask)
     # With several channels, the first one's densities are not the whole story.
-    for a, b in combinations(range(len(numbers) if len(problem.channels) == 1 else 0), 2):
-        overlap = np.sqrt(mixture.densities[a] * mixture.densities[b]).sum()
-        if overlap > _ALIKE or abs(means[a] - means[b]) < noise:
-            yield (
-                f"Classes {numbers[a]} and {numbers[b]} cannot be told apart by intensity, so any boundary "
-                "between them is in doubt. Check it, or merge them."
-            )
+    alike = [
+        f"{numbers[a]} and {numbers[b]}"
+        for a, b in combinations(range(len(numbers) if len(problem.channels) == 1 else 0), 2)
+        if np.sqrt(mixture.densities[a] * mixture.densities[b]).sum() > _ALIKE
+        or abs(means[a] - means[b]) < noise
+    ]
+    if alike:
+        pairs = ", ".join(alike[:_MOST_PAIRS]) + " (among others)" * (len(alike) > _MOST_PAIRS)
+        yield (
+            f"Classes {pairs} cannot be told apart by intensity, so any boundary between them is in doubt. "
+            "Check it, or merge them."
+        )
     starts = np.arange(0, len(mixture.observed), max(len(mixture.observed) // _COARSE_BINS, 1))
     unexplained = np.abs(np.add.reduceat(mixture.fitted - mixture.observed, starts)).sum() / 2
     if unexplained > _POOR_FIT:

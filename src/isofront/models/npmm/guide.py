@@ -55,7 +55,11 @@ class Guide:
         self._taught = self._likelihoods(taught)
         evidence = self._evidence(self._taught).reshape(len(regions), -1)
         # Objects that look like each other are told apart by their marks, and do not count.
-        mistaken = [np.mean(evidence[k, at] < (0 if k == marks.ground else evidence[marks.ground, at])) for k, at in enumerate(self._marked) if at.size]
+        mistaken = [
+            np.mean(evidence[k, at] < (0 if k == marks.ground else evidence[marks.ground, at]))
+            for k, at in enumerate(self._marked)
+            if at.size
+        ]
         self._wrong = wrong = float(np.mean(mistaken)) + _LEAST_WRONG
         # Over several channels, a varied object still takes up little of the space of values.
         channels = len(binned.shape)

@@ -20,7 +20,8 @@ from isofront.segmentation import Segmentation
 _DISTINCT = 0.35
 # Whole tissues mix well away from their boundaries, as in a sulcus too thin to be labelled. Round a marked
 # object, odd values that far off are the ground's own variety, and would only swell the object's volume.
-_REACH, _REACH_IF_MARKED = 3.0, 0.4
+# As (voxels of reach, odds of a mix with a tissue that is not the nearest).
+_MIXING, _MIXING_IF_MARKED = (3.0, 0.05), (0.4, 0.0)
 # Mixing that reaches this deep is a smooth ramp, along which more voxels can pool their evidence.
 _RAMP_VOXELS = 8
 _PLAINLY_MIXED = 0.8
@@ -78,8 +79,9 @@ def _mixture_fractions(loop: Loop) -> Array:
     scene, learner, binned = loop.scene, loop.learner, loop.learner.binned
     if scene.pooled and max(learner.depths) >= _RAMP_VOXELS:
         binned = Binned.of(pooled(binned.values, scene.raw_noise, scene.mask))
-    widths = [(_REACH_IF_MARKED if loop.marks else _REACH) + 0.45 * depth for depth in learner.depths]
-    return tissue_fractions(learner.mixture, binned, loop.labels, widths)
+    reach, third = _MIXING_IF_MARKED if loop.marks else _MIXING
+    widths = [reach + 0.45 * depth for depth in learner.depths]
+    return tissue_fractions(learner.mixture, binned, loop.labels, widths, third)
 
 
 def _local_fractions(loop: Loop) -> Array:

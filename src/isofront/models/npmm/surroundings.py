@@ -74,9 +74,11 @@ class _Objects:
         near = shell.reach < _BLUR_VOXELS * min(self._problem.spacing)
         within = shell.alike > _MOSTLY and central
         astride = shell.reach > self.first_reach and shell.alike > _ASTRIDE and wider.alike < shell.alike / 2
+        return bool(within or astride or (near and self.differ(shell, wider)))
+
+    def differ(self, shell: _Shell, wider: _Shell) -> bool:
         contrast = np.linalg.norm(wider.level - self._centres, axis=1).min()
-        changing = np.linalg.norm(wider.level - shell.level) > _SETTLED * contrast
-        return bool(within or astride or (changing and near))
+        return bool(np.linalg.norm(wider.level - shell.level) > _SETTLED * contrast)
 
 
 def surroundings(problem: Problem, marks: list[Array]) -> Array:
@@ -94,7 +96,9 @@ def surroundings(problem: Problem, marks: list[Array]) -> Array:
             return np.argwhere(_unmarked(problem, inside, ...))
     while (wider := objects.shell(shell.reach * _GROWTH)) and objects.is_too_tight(shell, wider):
         shell = wider
-    if wider and shell.reach > objects.first_reach:  # It has only just cleared the object.
+    # A shell that has only just cleared the object would squeeze it, so the next one serves instead, unless
+    # that has left the tissue around the object.
+    if wider and shell.reach > objects.first_reach and not objects.differ(shell, wider):
         shell = wider
     # Noise alone makes a few voxels of the object look unlike it.
     strange = shell.strangeness > min(_STRANGE_ERRORS, np.quantile(shell.strangeness, 0.7))

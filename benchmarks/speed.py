@@ -1,0 +1,194 @@
+"""Time isofront beside its peers, part by part, and as the image grows. Run it on an idle machine."""
+
+import argparse
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import SimpleITK
+
+import isofront
+from benchmarks import classic_peers, strokes
+from benchmarks.cases import load_peers, load_suite
+from benchmarks.gpu import course
+from benchmarks.tables import DOCS, publish, table
+from benchmarks.timing import peak_bytes, python, timed, warm_seconds
+from isofront import phantoms
+from isofront.backend.threads import limit_threads
+from isofront.features.mean_shift import mean_shift
+from isofront.measure.overlap import dice
+from isofront.measure.surfaces import class_surface
+from isofront.models import METHODS
+from isofront.report import render_report
+
+REFERENCE_IMPORTS = "import numba, scipy.ndimage, nibabel, matplotlib.figure"
+
+
+def seconds(value):
+    return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.3g} s"
+
+
+def row(work, ours, peer, theirs):
+    ratio = theirs / ours
+    return [work, seconds(ours), peer, seconds(theirs), f"{ratio:.0f}" if ratio > 10 else f"{ratio:.2f}"]
+
+
+def against_itk(case):
+    phi, speed = course(case.image, case.truth)
+    solve = partial(isofront.evolve, phi, speed, curvature=0.3)
+    # With these thresholds, the filter takes its feature image as the speed.
+    itk = SimpleITK.ThresholdSegmentationLevelSetImageFilter()
+    itk.SetLowerThreshold(0), itk.SetUpperThreshold(1000), itk.SetCurvatureScaling(0.3)
+    itk.SetMaximumRMSError(0.007), itk.SetNumberOfIterations(1500)
+    images = [SimpleITK.GetImageFromArray(each.astype(np.float32)) for each in (phi, speed)]
+    theirs, their_seconds = timed(lambda: SimpleITK.GetArrayFromImage(itk.Execute(*images)))
+    work = (
+        f"`evolve`: six balls fill a brain's white matter (Dice {dice(solve() < 0, theirs < 0):.3f} with ITK)"
+    )
+    return row(work, warm_seconds(solve), "ITK's sparse field", their_seconds)
+
+
+def against_peers(root, scratch):
+    peers = load_peers(root)
+    rows = [against_itk(load_suite(root, "brain-1mm")[0])]
+    for suite, peer in (
+        ("brain-1mm", "n4_atropos"),
+        ("sarcoma-mr", "grow_cut"),
+        ("glioma-flair", "grow_cut"),
+    ):
+        cases = load_suite(root, suite)
+
+        def whole_job(case):
+            result = case.segment()
+            return result.labels, list(result.fractions.values()), result.bias
+
+        ours = np.mean([warm_seconds(partial(whole_job, case)) for case in cases])
+        repeat = partial(warm_seconds, runs=3) if peer == "grow_cut" else lambda work: timed(work)[1]
+        theirs = np.mean([repeat(partial(peers[peer], case)) for case in cases])
+        rows.append(row(f"{suite}, to labels and fractions", ours, f"`{peer}`", theirs))
+    for race in classic_peers.races():
+        peer = "scikit-image" if "chan" in race.work else "200 steps of RSF in SciPy"
+        rows.append(row(race.work, race.seconds, peer, race.peer_seconds))
+    small = min(Path(root, "hippocampus").iterdir())
+    command = ["segment", small / "image.nii.gz", "--seeds", small / "seeds.nii.gz", "-o", scratch / "small"]
+    for work, words, reference in (
+        (
+            "`isofront segment` on a hippocampus, report included",
+            [*command, "--overwrite"],
+            REFERENCE_IMPORTS,
+        ),
+        ("`isofront --help`", ["--help"], "import numpy"),
+    ):
+        ours, theirs = (
+            warm_seconds(python(*each), 5) for each in (["-m", "isofront", *words], ["-c", reference])
+        )
+        rows.append(row(work, ours, f"`{reference}`", theirs))
+    return table(["Work", "isofront", "Peer", "Its time", "Times faster"], rows)
+
+
+def parts_of(phantom, folder):
+    image, scan, marks = phantom.image, folder / "scan.nii.gz", folder / "seeds.nii.gz"
+    isofront.save_image(image, scan), isofront.save_image(replace(image, data=phantom.seeds), marks)
+    result, unit = isofront.segment(image, phantom.seeds), image.data / np.float32(300)
+    for method in METHODS:
+        if method != "snake" or image.data.ndim == 2:
+            yield (
+                f"`{method}`",
+                lambda method=method: isofront.segment(image, phantom.seeds, method=method).labels,
+            )
+    yield "`np_windows`", partial(isofront.np_windows, image.data)
+    yield "Mean shift", partial(mean_shift, unit, image.spacing, 0.08)
+    yield "Loading NIfTI", partial(isofront.load, scan)
+    if image.data.ndim == 3:
+        yield "Meshing", partial(class_surface, result.segmentation, image, 1)
+    yield "The report", partial(render_report, result)
+    yield "Saving, report included", partial(result.save, folder / "saved", overwrite=True)
+    command = ["segment", scan, "--seeds", marks, "-o", folder / "out", "--overwrite"]
+    yield "`isofront segment`", python("-m", "isofront", *command)
+
+
+def part_by_part(_, scratch):
+    sizes = {
+        "256²": ((256,) * 2, 40),
+        "2048²": ((2048,) * 2, 320),
+        "48³": ((48,) * 3, 10),
+        "160³": ((160,) * 3, 33),
+    }
+    cells = {}
+    for size, (shape, radius) in sizes.items():
+        (scratch / size).mkdir()
+        for name, work in parts_of(phantoms.ball((1.0,) * len(shape), shape, radius=radius), scratch / size):
+            took = timed(work)[1]
+            took = warm_seconds(work, 1 if took > 1 else 3) if took < 10 else took
+            large = max(shape) ** len(shape) > 1e6 and "isofront" not in name and took < 10
+            cells.setdefault(name, {})[size] = seconds(took) + (
+                f", {peak_bytes(work) / 1e6:.0f} MB" if large else ""
+            )
+    return table(
+        ["Work", *sizes], [[name, *(each.get(size, "") for size in sizes)] for name, each in cells.items()]
+    )
+
+
+def as_the_image_grows(*_):
+    """Three tissues with shading, and no mask."""
+    brain, rng, rows = phantoms.brain(noise=0), np.random.default_rng(0), []
+    tile = brain.image.data[20:76, 24:88, 20:52]
+    for side in (128, 276):
+        clean = np.pad(tile, [(0, side - size) for size in tile.shape], "symmetric")
+        shading = np.linspace(0.85, 1.15, side, dtype=np.float32)
+        image = (clean * shading + 4 * rng.standard_normal(clean.shape, np.float32)).astype(np.int16)
+        work = partial(isofront.segment, image, classes=3)
+        work()
+        peak, times, threads = peak_bytes(work), [], limit_threads(1)
+        for count in (1, 2):
+            limit_threads(count)
+            times.append(warm_seconds(work))
+        limit_threads(threads)
+        rows.append(
+            [f"{side}³", *map(seconds, times), f"{times[0] / times[1]:.2f}", f"{peak / image.size:.0f}"]
+        )
+    return table(["Voxels", "One thread", "Two threads", "Gain", "Peak bytes a voxel"], rows)
+
+
+def corrections(root, scratch):
+    shares = []
+    for case in load_suite(root, "sarcoma-mr"):
+        first = case.segment()
+        seeds = strokes.mend(case.seeds, first.labels == 1, case.truth == 1, case.spacing)[0]
+        shares.append(
+            warm_seconds(partial(case.segment, seeds=seeds, previous=first)) / warm_seconds(case.segment)
+        )
+    demo = python(
+        "-m", "isofront", "demo", "-o", scratch / "demo", "--overwrite", NUMBA_CACHE_DIR=str(scratch)
+    )
+    rows = [
+        [
+            "A correction on sarcoma-mr, as a share of the first run",
+            f"{np.mean(shares):.2f} (at most {max(shares):.2f})",
+        ],
+        ["`isofront demo`, the first time, which compiles", seconds(timed(demo)[1])],
+        ["`isofront demo`, after that", seconds(timed(demo)[1])],
+    ]
+    return table(["Work", "Time"], rows)
+
+
+def main():
+    tables = {
+        "scaling": as_the_image_grows,
+        "peers": against_peers,
+        "parts": part_by_part,
+        "other": corrections,
+    }
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("cases", help="the folder of cases; see docs/accuracy.md")
+    parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
+    args = parser.parse_args()
+    for name in args.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            publish(name, tables[name](args.cases, Path(scratch)), [DOCS / "speed.md"])
+
+
+if __name__ == "__main__":
+    main()

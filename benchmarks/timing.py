@@ -1,0 +1,45 @@
+"""Wall time and peak memory, of a call or of a command."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import psutil
+
+
+def timed(work):
+    """The answer and the seconds of one run."""
+    began = time.perf_counter()
+    return work(), time.perf_counter() - began
+
+
+def warm_seconds(work, runs=3):
+    """The median of some runs after a first, which may compile."""
+    work()
+    return float(np.median([timed(work)[1] for _ in range(runs)]))
+
+
+def peak_bytes(work):
+    """The most resident memory above that at the start, sampled every 2 ms."""
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch():
+        while not done.wait(0.002):
+            sizes.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    work()
+    done.set()
+    watcher.join()
+    return max(sizes) - sizes[0]
+
+
+def python(*arguments, **environment):
+    """A job that runs a new interpreter."""
+    command = [sys.executable, *map(str, arguments)]
+    return lambda: subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)

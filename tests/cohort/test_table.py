@@ -88,4 +88,4 @@ def test_a_table_that_cannot_be_trusted_is_refused(tmp_path, text, words):
 @pytest.mark.parametrize("footer", ["Total,2", "mean,,41.5", ",Average:,41.5"])
 def test_a_row_of_totals_is_no_case(tmp_path, footer):
     found = cases(tmp_path, f"name,image,age\na,a.nii,40\nmean,mean.nii,43\n{footer}")
-    assert [case.name for case in found] == ["a", "mean"]
+    assert [name for name, *_ in found] == ["a", "mean"]

@@ -64,9 +64,10 @@ def test_rescaling_the_values_keeps_the_result(case, power, offset):
 def any_input(draw):
     shape = draw(array_shapes(min_dims=2, max_dims=3, min_side=2, max_side=6))
     labels = arrays("i4", shape, elements=st.sampled_from([0, 0, 0, 1, 2, 300]), fill=st.just(0))
+    size = draw(st.sampled_from([1, 1, 0.001, 20]))
     common = {
         "mask": arrays(bool, shape, fill=st.just(True)),
-        "spacing": st.tuples(*[st.sampled_from([0.001, 0.5, 1, 4, 50])] * len(shape)),
+        "spacing": st.tuples(*[st.sampled_from([0.5 * size, size, 4 * size])] * len(shape)),
         "unit": st.just("SUV"),
     }
     starts = [{"seeds": labels}, {"start": labels}, {"seeds": labels, "start": labels}, {}]

@@ -22,7 +22,7 @@ from isofront.models.npmm.variants import NPMM
 from isofront.problem import Problem
 from isofront.segmentation import Segmentation
 
-_REACH_IN_GAPS = 0.8
+_REACH_IN_GAPS = 0.7
 _LARGEST_SHARE = 0.5  # Of the solved box. A wider change is solved afresh.
 _RIM_VOXELS = 2
 
@@ -44,7 +44,7 @@ def correct(problem: Problem, model: NPMM, previous: Segmentation, earlier_seeds
     loop = Loop(Scene(problem, box, pooling=model.pooling), local, _local_marks(marks, previous, box, seeds))
     loop.outside = previous.class_numbers.index(previous.outside)
     yield from loop.classify_voxels()
-    yield from loop.move_fronts()
+    yield from loop.move_fronts(relearn=False)
     mended = _patched(previous, outcome(loop), seeds[box], earlier_seeds[box])
     _drop_loose_parts(mended, marks)
     return mended

@@ -17,7 +17,7 @@ from isofront.models.npmm.scene import Scene
 from isofront.models.npmm.variants import NPMM
 from isofront.segmentation import MixtureFit
 
-_DENSITY_VOXELS, _BIAS_VOXELS = 8_000, 1_500
+_BIAS_VOXELS = 1_500
 # A class with a smaller share of deep voxels is all boundary, and is learned from all of its voxels.
 _LEAST_CORE = 0.05
 _STROKE_BLUR = 0.75
@@ -57,7 +57,9 @@ class Learner:
 
     def from_marks(self, regions: list[Array]) -> None:
         """Learn from strokes, which show less of a class's variety than its whole region would."""
-        self._measure(regions, [even_sample(region, _DENSITY_VOXELS) for region in regions], _STROKE_BLUR)
+        self._measure(
+            regions, [even_sample(region, self._scene.sample_size) for region in regions], _STROKE_BLUR
+        )
         pairs = list(combinations(range(self._tissues), 2))
         self._weigh(self._pure, dict.fromkeys(pairs, 1 / len(pairs)), np.zeros(self._tissues))
         self._taught = self.mixture
@@ -75,7 +77,7 @@ class Learner:
             core = region & pure
             self.bulks[k] = np.count_nonzero(core) / max(int(np.count_nonzero(region)), 1)
             self.cores.append(core if self.bulks[k] > _LEAST_CORE else region)
-        samples = [even_sample(core, _DENSITY_VOXELS) for core in self.cores]
+        samples = [even_sample(core, self._scene.sample_size) for core in self.cores]
         if shading_left:
             self._correct(samples, shading_left)
         self._measure(self.cores, samples, 0.0)

@@ -80,16 +80,20 @@ class Loop:
             if self.converged:
                 return
 
-    def move_fronts(self) -> Generator[Step, None, None]:
+    def move_fronts(self, *, relearn: bool = True) -> Generator[Step, None, None]:
         self.has_fronts = True
+        self._rescored()
         for _ in range(_MOST_ROUNDS):
             weight = self.model.smoothness * self._boundary_weight() * min(self.scene.spacing)
             fronts = Fronts(self.scene, self.strokes, weight, self._stopping)
             self._relabel(self._contested(fronts) if self.model.competition else self._kept_apart(fronts))
-            self.learner.from_regions(self.labels, self._claimed)
+            if relearn:
+                self.learner.from_regions(self.labels, self._claimed)
             yield self.step("Moving the fronts")
             if self.converged:
                 return
+            if relearn:
+                self._rescored()
 
     def step(self, stage: str) -> Step:
         numbers = np.zeros(OUTSIDE + 1, np.min_scalar_type(max(self.numbers)))
@@ -124,7 +128,7 @@ class Loop:
 
     def _contested(self, fronts: Fronts) -> Array:
         """Each voxel goes to the front that it lies deepest in. Of two fronts, one mirrors the other."""
-        scores, labels = self._rescored(), np.zeros(self.scene.shape, np.uint8)
+        scores, labels = self.scores, np.zeros(self.scene.shape, np.uint8)
         phi = fronts.moved(0, self.labels == 0, scores.margin(0), _TRAVEL)
         deepest, self.phis = phi.copy(), [phi] * self._may_need_phis
         for k in range(1, len(self.numbers)):
@@ -137,7 +141,7 @@ class Loop:
     def _kept_apart(self, fronts: Fronts) -> Array:
         """Equation 30 as published: fronts hold pure voxels only. The rest go to a front nearby, if any."""
         mixture, index = self.learner.mixture, self.learner.binned.index
-        scores, labels = self._rescored(with_mixed=False), self._rescored().best()
+        labels, scores = self.scores.best(), self._rescored(with_mixed=False)
         joint, tissues = mixture.weights[:, None] * mixture.densities, len(self.numbers)
         foreign = (1 - mixture.make_up[tissues:].T) @ joint[tissues:] / (joint.sum(axis=0) + 1e-12)
         inhibition = foreign / (1 - self.model.purity)

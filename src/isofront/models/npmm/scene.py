@@ -38,10 +38,17 @@ class Scene:
             self.values = pooled(self.values, self.raw_noise, self.mask)
             self.noise = self._noise_levels()
 
+    @property
+    def sample_size(self) -> int:
+        """How many voxels a density is learned from. A cube's NP window costs far more than a square's."""
+        return 8_000 if len(self.shape) == 2 else int(np.clip(np.prod(self.shape) // 100, 1_000, 8_000))
+
     @cached_property
     def sample(self) -> Array:
         """The flat indices of an even sample of the mask."""
-        return even_sample(np.ones(self.shape, bool) if self.mask is None else self.mask)
+        return even_sample(
+            np.ones(self.shape, bool) if self.mask is None else self.mask, self.sample_size * 2
+        )
 
     def indexed(self, labels: Array | None, numbers: Sequence[int]) -> Array:
         """Class numbers as uint8 indices, with `OUTSIDE` for 0."""

@@ -31,10 +31,11 @@ _EVIDENCE_WIDTH, _POSTERIOR_WIDTH, _PRIOR_WIDTH = (0.65, 0.0), (0.5, 0.025), (0.
 # Strokes lie clear of the boundary, but it is the mixed voxels there that are to be told apart.
 _MIXED_SHARE = 0.75
 _FLOOR = 0.08
-_FORGIVEN = 0.955
+_FORGIVEN = 0.98
 # The share of the marks that intensity misplaces, and that plus a part of the objects' unevenness.
 _LEAST_WRONG, _TYPICAL_WRONG, _TYPICAL_CONFUSION = 0.025, 0.15, 0.25
 _UNEVENNESS = 0.7
+_MOST_CONFUSION = 3.0  # Any more smoothing would shrink the object.
 
 
 class Guide:
@@ -63,7 +64,8 @@ class Guide:
         self._wrong = wrong = float(np.mean(mistaken)) + _LEAST_WRONG
         # Over several channels, a varied object still takes up little of the space of values.
         channels = len(binned.shape)
-        self.confusion: float = ((wrong + _UNEVENNESS * uneven / channels**2) / _TYPICAL_CONFUSION) ** 0.9
+        confusion = ((wrong + _UNEVENNESS * uneven / channels**2) / _TYPICAL_CONFUSION) ** 0.9
+        self.confusion: float = min(confusion, _MOST_CONFUSION)
         self._density_weight = _DENSITIES * _TYPICAL_WRONG / wrong * (1 + 3 * self._grainy) * channels**1.5
         self._prior = self._nearness()
 

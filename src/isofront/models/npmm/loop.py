@@ -25,7 +25,7 @@ from isofront.segmentation import Step
 
 _MOST_ROUNDS, _MOST_VOXELWISE_ROUNDS = 100, 8
 # The classes are at rest when a round changes fewer voxels than this share of their boundary.
-_REST = 0.04
+_REST, _PATIENT_ROUNDS = 0.04, 6
 # How far a front may travel in a round, in voxels, from a start at the voxelwise answer.
 _TRAVEL = 6
 # The variance that a class may keep under the others' field. A few compact regions agree more easily.
@@ -205,7 +205,9 @@ class Loop:
         self._attach()
         changed = np.count_nonzero(self.labels != before)
         self.history.append(changed / labels.size)
-        self.converged = bool(changed <= _REST * sum(boundary_faces(self.labels)))
+        # Relearning can swing a few voxels to and fro, so the tolerance widens as the rounds go on.
+        tolerance = _REST * max(len(self.history) / _PATIENT_ROUNDS, 1)
+        self.converged = bool(changed <= tolerance * sum(boundary_faces(self.labels)))
 
 
 def _claim(k: int, labels: Array, phi: Array, deepest: Array) -> None:

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import tracemalloc
 from dataclasses import fields, replace
 
 import dicom_files
@@ -58,6 +59,19 @@ def test_the_folder_holds_the_result(tmp_path):
     record = json.loads((out / "run.json").read_text())
     assert (record["format_version"], record["settings"]) == (1, {"margin": 14, "shading": 2})
     assert record["inputs"][0]["sha256"] == hashlib.sha256(image.read_bytes()).hexdigest()
+
+
+def test_a_small_object_is_saved_without_a_map_of_the_whole_field(tmp_path):
+    phantom = ball((1, 1, 1), (32, 32, 32), noise=0)
+    image = np.pad(phantom.image.data.astype(np.uint8), 112, mode="edge")
+    result = isofront.segment(image, np.pad(phantom.seeds, 112), method=Threshold(margin=4))
+    ball_result().save(tmp_path / "imports")
+    tracemalloc.start()
+    result.save(tmp_path / "out")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < result.fractions[2].nbytes
+    assert np.array_equal(nib.load(tmp_path / "out/fraction-2.nii.gz").dataobj, result.fractions[2])
 
 
 def test_a_picture_gets_pictures_and_no_millilitres(tmp_path):

@@ -49,8 +49,9 @@ def save_result(
     exports = export_names(export)
     check_exports(exports, result.prepared)
     check_folder(folder, overwrite=overwrite)
-    check_memory(_BYTES_PER_VOXEL * math.prod(result.image.shape), "Saving the result", "Crop the image")
+    check_memory(_BYTES_PER_VOXEL * _voxels_held(result, exports), "Saving the result", "Crop the image")
     with replacing(folder, overwrite=overwrite) as new:
+        _write_tables(result, new)  # First, because measuring the objects takes all the threads itself.
         images = [partial(_write_image, result, make, new / name) for name, make in _images(result).items()]
         texts, arrays = (
             partial(_write_texts, result, new, exports),
@@ -79,6 +80,13 @@ def volume_rows(result: Result) -> list[dict[str, Any]]:
     ]
 
 
+def _voxels_held(result: Result, exports: tuple[str, ...]) -> int:
+    """A scan's usual maps are written plane by plane from the solved box. The others are made whole."""
+    found, image = result.segmentation, result.image
+    is_whole = exports or image.is_picture or found.bias is not None
+    return math.prod(image.shape if is_whole else found.fractions.shape[1:])
+
+
 def _images(result: Result) -> dict[str, Callable[[], Array | Boxed | None]]:
     """The slowest to write come first."""
     solved = result.segmentation, result.prepared
@@ -99,7 +107,6 @@ def _write_image(result: Result, make: Callable[[], Array | Boxed | None], path:
 
 
 def _write_texts(result: Result, folder: Path, exports: tuple[str, ...]) -> None:
-    _write_tables(result, folder)
     write_json(folder / RECORD, make_record(result, exports))
     (folder / REPORT).write_text(render_report(result), encoding="utf-8", errors="replace")
 

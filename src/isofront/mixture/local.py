@@ -36,7 +36,8 @@ class LocalLevels:
         """Refine fractions, in place, at flat indices where class `own` leads and `other` is nearest.
 
         A voxel's place between the two local levels measures its mix. That replaces the given fractions as
-        far as the local contrast stands above the classes' local scatter.
+        far as the local contrast stands above the classes' local scatter. Uneven levels would bias
+        the volumes, so unless they are well trusted, a class gains across a boundary only what it gives.
         """
         place = np.unravel_index(at, fractions.shape[1:])
         cell = tuple(index // side for index, side in zip(place, self._blocks.sides, strict=True))
@@ -52,6 +53,8 @@ class LocalLevels:
         scatter = np.maximum(variances[(own, *cell)] + variances[(other, *cell)], 0)
         trust = contrast / (contrast + _SCATTER_WEIGHT * scatter)
         flat = fractions.reshape(len(fractions), -1)
+        matched = _balance(trust * (foreign - flat[other, at]), own, other, len(flat))
+        trust *= matched + (1 - matched) * trust**2
         flat[:, at] *= 1 - trust
         flat[own, at] += trust * (1 - foreign)
         flat[other, at] += trust * foreign
@@ -63,3 +66,10 @@ class LocalLevels:
         return np.asarray(
             (blocks.smoothed(totals) + scarce * overall) / (blocks.smoothed(sizes) + scarce), np.float32
         )
+
+
+def _balance(gifts: Array, own: Array, other: Array, classes: int) -> Array:
+    """For each voxel, the share of its gift to the other class that the boundary's far side matches."""
+    totals = np.bincount(own.astype(int) * classes + other, gifts, classes**2).reshape(classes, classes)
+    matched = np.divide(totals.T, totals, out=np.ones_like(totals), where=totals != 0)
+    return np.asarray(np.clip(matched, 0, 1)[own, other])

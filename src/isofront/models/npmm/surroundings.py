@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from types import EllipsisType
 
 import numpy as np
 from scipy import ndimage
@@ -17,7 +18,7 @@ _ALIKE_ERRORS, _STRANGE_ERRORS = 2, 2.5
 # The shell is still within an object when most of it is alike, and its median is central in that range.
 _MOSTLY, _CENTRAL, _ASTRIDE = 0.65, 0.2, 0.1
 # Within this many voxels, a shell whose level still changes by this share of its contrast is in blur.
-_BLUR_VOXELS, _SETTLED = 8, 0.15
+_BLUR_VOXELS, _SETTLED, _OTHER_TISSUE = 8, 0.15, 0.35
 
 
 def thinned(points: Array, most: int = 300) -> Array:
@@ -73,12 +74,15 @@ class _Objects:
         central = np.any(np.all(np.abs(shell.level - self._centres) <= tolerance, axis=1))
         near = shell.reach < _BLUR_VOXELS * min(self._problem.spacing)
         within = shell.alike > _MOSTLY and central
-        astride = shell.reach > self.first_reach and shell.alike > _ASTRIDE and wider.alike < shell.alike / 2
-        return bool(within or astride or (near and self.differ(shell, wider)))
+        # Long strokes state the object's size; dabs and the core of a start do not.
+        unsized = shell.reach > self.first_reach or self._problem.start is not None
+        astride = unsized and shell.alike > _ASTRIDE and wider.alike < shell.alike / 2
+        return bool(within or astride or (near and self.change(shell, wider) > _SETTLED))
 
-    def differ(self, shell: _Shell, wider: _Shell) -> bool:
+    def change(self, shell: _Shell, wider: _Shell) -> float:
+        """In the level between two shells, as a share of the wider one's contrast with the objects."""
         contrast = np.linalg.norm(wider.level - self._centres, axis=1).min()
-        return bool(np.linalg.norm(wider.level - shell.level) > _SETTLED * contrast)
+        return float(np.linalg.norm(wider.level - shell.level) / (contrast + 1e-30))
 
 
 def surroundings(problem: Problem, marks: list[Array]) -> Array:
@@ -98,7 +102,7 @@ def surroundings(problem: Problem, marks: list[Array]) -> Array:
         shell = wider
     # A shell that has only just cleared the object would squeeze it, so the next one serves instead, unless
     # that has left the tissue around the object.
-    if wider and shell.reach > objects.first_reach and not objects.differ(shell, wider):
+    if wider and shell.reach > objects.first_reach and objects.change(shell, wider) < _OTHER_TISSUE:
         shell = wider
     # Noise alone makes a few voxels of the object look unlike it.
     strange = shell.strangeness > min(_STRANGE_ERRORS, np.quantile(shell.strangeness, 0.7))
@@ -135,10 +139,10 @@ def _shell_voxels(problem: Problem, marks: Array, reach: float) -> Array:
     )
 
 
-def _unmarked(problem: Problem, inside: Array, at: object) -> Array:
+def _unmarked(problem: Problem, inside: Array, at: tuple[Array, ...] | EllipsisType) -> Array:
     for labels in (problem.seeds, problem.start):
         if labels is not None:
-            inside = inside & (labels[at] == 0)  # type: ignore[call-overload]
+            inside = inside & (labels[at] == 0)
     return inside
 
 

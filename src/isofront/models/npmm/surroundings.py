@@ -81,8 +81,9 @@ class _Objects:
 
     def change(self, shell: _Shell, wider: _Shell) -> float:
         """In the level between two shells, as a share of the wider one's contrast with the objects."""
-        contrast = np.linalg.norm(wider.level - self._centres, axis=1).min()
-        return float(np.linalg.norm(wider.level - shell.level) / (contrast + 1e-30))
+        medians = slice(len(self._problem.channels))
+        contrast = np.linalg.norm((wider.level - self._centres)[:, medians], axis=1).min()
+        return float(np.linalg.norm((wider.level - shell.level)[medians]) / (contrast + 1e-30))
 
 
 def surroundings(problem: Problem, marks: list[Array]) -> Array:

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -87,6 +89,15 @@ def test_the_weights_of_a_known_mixture_are_recovered():
     assert mixture.weights[:2] == pytest.approx([0.3, 0.45], abs=0.015)
     assert mixture.weights @ mixture.make_up[:, 1] == pytest.approx(bright.mean(), abs=0.003)
     assert mixture.mean_fractions()[1, 125] == pytest.approx(0.5, abs=0.02)
+
+
+def test_of_very_many_pairs_only_those_that_touch_most_mix():
+    pure = np.array([masses(stats.norm(mean, 2)) for mean in np.linspace(20, 235, 40)])
+    pairs = list(combinations(range(40), 2))
+    contacts = {pair: (index + 1) / 304_590 for index, pair in enumerate(pairs)}
+    mixture = fit_mixture(pure, pure.mean(axis=0), contacts, np.array([0.5]), np.zeros(40), noise=4)
+    assert [tuple(np.flatnonzero(each)) for each in mixture.make_up[40:]] == pairs[-256:]
+    assert mixture.weights @ mixture.densities == pytest.approx(mixture.observed, abs=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(120, 120), (26, 26, 26)])

@@ -42,27 +42,24 @@ def tissue_fractions(
     present = np.flatnonzero(sizes[:-1])
     rows = np.full(len(sizes), len(present))
     rows[present] = np.arange(len(present))
-    counts = np.zeros((len(present) + 1, binned.size), np.int64)
+    counts = np.zeros((len(present) + 1, binned.size), np.int32)
     _count_bins(groups.ravel(), rows, binned.index.ravel(), counts)
 
-    table = np.zeros((*counts.shape, tissues), np.float32)
     everywhere = counts[:-1].sum(axis=0)
     owners, partners, levels = np.unravel_index(present, (tissues, tissues, _LEVELS))
-    for own in range(tissues):
+    # The table has a row only for each bin that a group fills, after a row of zeros for outside the mask.
+    means = [np.zeros((1, tissues))]
+    for own in np.unique(owners).tolist():
         mine = np.flatnonzero(owners == own)
-        table[mine] = _posterior_means(
-            mixture, own, partners[mine], levels[mine], counts[mine], everywhere, third
-        )
+        means += [
+            _posterior_means(mixture, own, partners[mine], levels[mine], counts[mine], everywhere, third)
+        ]
+    table, entries = np.concatenate(means, dtype=np.float32), counts
+    entries[-1] = 0
+    entries[entries > 0] = np.arange(1, len(table))
     fractions = np.empty((tissues, *labels.shape), np.float32)
-    run_in_blocks(
-        _spread,
-        labels.size,
-        groups.ravel(),
-        rows,
-        binned.index.ravel(),
-        table,
-        fractions.reshape(tissues, -1),
-    )
+    arrays = groups.ravel(), rows, binned.index.ravel(), entries, table, fractions.reshape(tissues, -1)
+    run_in_blocks(_spread, labels.size, *arrays)
     return fractions
 
 
@@ -87,22 +84,25 @@ def _groups(labels: Array, tissues: int, widths: Sequence[float]) -> Array:
 def _posterior_means(
     mixture: Mixture, own: int, partners: Array, levels: Array, counts: Array, everywhere: Array, third: float
 ) -> Array:
-    """(groups, bins, K) for the groups of one tissue."""
+    """For the groups of one tissue, a row of K fractions for each of their `counts` that is not 0."""
     usable = (mixture.make_up[:, own] > 0) | (np.arange(len(mixture.make_up)) < mixture.tissues)
     make_up, densities = mixture.make_up[usable], mixture.densities[usable] + 1e-4 / counts.shape[1]
     geometry = _geometric_weights(make_up, own, partners, levels, third)
     # A group holds only the voxels of a class whose intensity won them this tissue's label.
     seen = np.maximum(densities @ ((counts.sum(axis=0) + 0.5) / (everywhere + 1)), 0.2)
-    weights = geometry
+    filled = counts.any(axis=0)
+    weights, counts, densities = geometry, counts[:, filled], densities[:, filled]
     for _ in range(_FITTING_ROUNDS):
         weights = (
             weights * ((counts / (weights @ densities)) @ densities.T) / seen + _GEOMETRY_VOXELS * geometry
         )
         weights /= weights.sum(axis=1, keepdims=True)
-    means = densities.T @ (weights[:, :, None] * make_up)
-    means /= means.sum(axis=2, keepdims=True)
+    means = np.concatenate(
+        [(densities[:, row > 0].T * weight) @ make_up for row, weight in zip(counts, weights, strict=True)]
+    )
+    means /= means.sum(axis=1, keepdims=True)
     # The fronts have settled which tissue leads. Move the least way towards it that makes that so.
-    shortfall = np.maximum(np.delete(means, own, axis=2).max(axis=2) + _LEAD - means[..., own], 0)[..., None]
+    shortfall = np.maximum(np.delete(means, own, axis=1).max(axis=1) + _LEAD - means[:, own], 0)[:, None]
     return np.asarray((means + shortfall * np.eye(mixture.tissues)[own]) / (1 + shortfall))
 
 
@@ -156,7 +156,10 @@ def _count_bins(groups: Array, rows: Array, bins: Array, counts: Array) -> None:
 
 
 @kernel
-def _spread(first: int, stop: int, groups: Array, rows: Array, bins: Array, table: Array, out: Array) -> None:
+def _spread(
+    first: int, stop: int, groups: Array, rows: Array, bins: Array, entries: Array, table: Array, out: Array
+) -> None:
     for at in range(np.uint64(first), np.uint64(stop)):
+        entry = entries[rows[groups[at]], bins[at]]
         for tissue in range(len(out)):
-            out[tissue, at] = table[rows[groups[at]], bins[at], tissue]
+            out[tissue, at] = table[entry, tissue]

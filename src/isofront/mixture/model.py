@@ -14,6 +14,8 @@ _CONSTRAINT = 1e3
 _UNMIXING_ROUNDS, _MOST_TRIMMED = 4, 0.1
 _CONTACT_WEIGHT = 0.5
 _TAIL_SHARE = 1e-4
+# With one, two and three channels. Pairs grow as the square of the tissues, so only the largest contacts mix.
+_MOST_PAIRS = (256, 64, 64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +103,8 @@ def fit_mixture(
             a mix of its bright part.
         noise: Its variance in bins, summed over the channels.
     """
-    tissues, pairs = len(pure), list(contacts) if len(shares) else []
-    unit = np.eye(tissues)
+    contacts = _largest(contacts, _MOST_PAIRS[pure.ndim - 2] if len(shares) else 0)
+    tissues, pairs, unit = len(pure), list(contacts), np.eye(len(pure))
     densities = np.concatenate([pure, *(mixed_densities(pure[a], pure[b], shares, noise) for a, b in pairs)])
     densities = densities.reshape(len(densities), -1)
     mixes = (np.outer(1 - shares, unit[a]) + np.outer(shares, unit[b]) for a, b in pairs)
@@ -110,19 +112,25 @@ def fit_mixture(
     # pair's weights are a sum of three smooth profiles: even, and rising towards either tissue.
     profiles = np.array([np.ones_like(shares), shares**3, (1 - shares) ** 3])
     profiles /= np.maximum(profiles.sum(axis=1, keepdims=True), 1e-9)
-    ties = np.zeros((tissues + 3 * len(pairs), len(densities)))
-    ties[:tissues, :tissues] = unit
-    ties[tissues:, tissues:] = np.kron(np.eye(len(pairs)), profiles)
     observed = observed.ravel() / observed.sum()
+    tied = profiles @ densities[tissues:].reshape(len(pairs), len(shares), observed.size)
     excess = np.repeat(np.eye(len(pairs)) - [contacts[pair] for pair in pairs], 3, axis=0)
     penalties = _CONTACT_WEIGHT * np.linalg.norm(observed) * np.pad(excess, [(tissues, 0), (0, 0)])
     weights = icls(
-        np.hstack([ties @ densities, penalties]),
+        np.hstack([np.concatenate([densities[:tissues], *tied]), penalties]),
         np.pad(observed, (0, len(pairs))),
         np.pad(least, (0, 3 * len(pairs))),
     )
+    weights = np.append(weights[:tissues], weights[tissues:].reshape(-1, 3) @ profiles)
     tails = np.array([_tail(each) for each in pure])
-    return Mixture(densities, np.concatenate([unit, *mixes]), weights @ ties, observed, tails)
+    return Mixture(densities, np.concatenate([unit, *mixes]), weights, observed, tails)
+
+
+def _largest(contacts: Mapping[tuple[int, int], float], most: int) -> dict[tuple[int, int], float]:
+    """At most so many pairs, with shares that sum to 1 again."""
+    pairs = sorted(sorted(contacts, key=lambda pair: -contacts[pair])[:most])
+    total = sum(contacts[pair] for pair in pairs)
+    return {pair: contacts[pair] / total for pair in pairs}
 
 
 def purified(mixture: Mixture, taught: Mixture | None, odds: Array) -> Array:
@@ -152,5 +160,7 @@ def icls(densities: Array, observed: Array, least: Array) -> Array:
     """The weights, at least `least` and summing to 1, whose sum of the rows is nearest to `observed`."""
     system = np.vstack([densities.T, np.full(len(densities), _CONSTRAINT)])
     remainder = np.append(observed, _CONSTRAINT) - system @ least
-    weights = least + nnls(system, remainder, maxiter=100 * len(densities))[0]
+    # The triangular factor poses the same problem in a row a weight, rather than a row a bin.
+    reduced = np.asarray(np.linalg.qr(np.column_stack([system, remainder]), mode="r"))
+    weights = least + nnls(reduced[:, :-1], reduced[:, -1], maxiter=100 * len(densities))[0]
     return np.asarray(weights / weights.sum())

@@ -22,6 +22,8 @@ _BIAS_VOXELS = 1_500
 _LEAST_CORE = 0.05
 _STROKE_BLUR = 0.75
 _FLAT_SHARE = 0.3
+# Strokes do not show which classes touch. Among more than this, each is taken to touch the ground alone.
+_MOST_ALL_TOUCHING = 10
 # The odds that a deep voxel is mixed after all, in a class that is nearly all boundary.
 _MIXED_ODDS = 0.7
 # A class is uneven when its SD beyond the noise is this share of its contrast with the nearest other class.
@@ -55,12 +57,13 @@ class Learner:
         self.bulks = np.ones(tissues)
         self.uneven = False
 
-    def from_marks(self, regions: list[Array]) -> None:
+    def from_marks(self, regions: list[Array], ground: int) -> None:
         """Learn from strokes, which show less of a class's variety than its whole region would."""
         self._measure(
             regions, [even_sample(region, self._scene.sample_size) for region in regions], _STROKE_BLUR
         )
-        pairs = list(combinations(range(self._tissues), 2))
+        few = self._tissues <= _MOST_ALL_TOUCHING
+        pairs = [pair for pair in combinations(range(self._tissues), 2) if few or ground in pair]
         self._weigh(self._pure, dict.fromkeys(pairs, 1 / len(pairs)), np.zeros(self._tissues))
         self._taught = self.mixture
 

@@ -32,7 +32,9 @@ _TRAVEL = 6
 _SHADING_LEFT, _SHADING_LEFT_IF_MARKED = 0.85, 0.5
 # Local levels are taken close to the boundary, so that a small, dim object has one of its own.
 _LOCAL_WINDOW_VOXELS, _LOCAL_DEPTH, _LOCAL_NATS = 6, 2, 4
-_CURVATURE_GAPS = 0.04
+# The boundary weight: in gaps for each unit of confusion, or with no marks in voxels for each of overlap.
+_CURVATURE_GAPS, _MOST_CURVED_CONFUSION = 0.04, 2
+_LEAST_CURVATURE, _CURVATURE_AN_OVERLAP, _MOST_CURVATURE = 0.02, 3, 0.6
 _MOST_INHIBITION = 1.25
 
 
@@ -122,7 +124,7 @@ class Loop:
             np.copyto(self.labels, start, where=self._claimed)
 
     def _learn_marks(self, marks: Marks) -> None:
-        self.learner.from_marks(list(self._regions))
+        self.learner.from_marks(list(self._regions), marks.ground)
         if self.model.stroke_prior:
             self._guide = Guide(self.scene, self.learner.binned, marks, self._regions, self.learner.mixture)
 
@@ -161,8 +163,10 @@ class Loop:
     def _boundary_weight(self) -> float:
         """In voxels. Curvature that suits a noisy tumour would erase sulci, so it follows doubt and bulk."""
         if self._guide and self.marks:
-            return _CURVATURE_GAPS * self.marks.gap * min(self._guide.confusion, 2) / min(self.scene.spacing)
-        return min(0.02 + 3 * self.learner.mixture.pure_overlap() * float(self.learner.bulks.min()) ** 2, 0.6)
+            confusion = min(self._guide.confusion, _MOST_CURVED_CONFUSION)
+            return _CURVATURE_GAPS * self.marks.gap * confusion / min(self.scene.spacing)
+        overlap = self.learner.mixture.pure_overlap() * float(self.learner.bulks.min()) ** 2
+        return min(_LEAST_CURVATURE + _CURVATURE_AN_OVERLAP * overlap, _MOST_CURVATURE)
 
     @cached_property
     def _stopping(self) -> Array | None:

@@ -25,6 +25,9 @@ from isofront.segmentation import Segmentation
 _REACH_IN_GAPS = 0.7
 _LARGEST_SHARE = 0.5  # Of the solved box. A wider change is solved afresh.
 _RIM_VOXELS = 2
+# Marks on the faces are about as dense as strokes, so that they do not swamp them in the statistics.
+_PURE, _FACE_STRIDE = 0.99, 7
+_CLEAR_REACH = 0.5  # A new object within this share of the reach is clear of the faces.
 
 
 def correct(problem: Problem, model: NPMM, previous: Segmentation, earlier_seeds: Array) -> Run:
@@ -35,19 +38,44 @@ def correct(problem: Problem, model: NPMM, previous: Segmentation, earlier_seeds
         return (yield from solve(problem, model))
     changed = bounding_box(seeds != earlier_seeds)
     reach = np.ceil(_REACH_IN_GAPS * marks.gap / np.array(problem.spacing)).astype(int) + _RIM_VOXELS
-    box = common_box(padded_box(changed, reach.tolist(), problem.shape), previous.box)
-    share = np.prod(box_shape(box)) / np.prod(box_shape(previous.box))
-    if common_box(changed, previous.box) != changed or share > _LARGEST_SHARE:
-        return (yield from solve(problem, model))
+    near = replace(model, bias_field=False, blur=0.0)
+    while box := _box_round(changed, reach, previous.box):
+        loop = Loop(
+            Scene(problem, box, pooling=model.pooling), near, _local_marks(marks, previous, box, seeds)
+        )
+        loop.outside = previous.class_numbers.index(previous.outside)
+        yield from loop.classify_voxels()
+        yield from loop.move_fronts(relearn=False)
+        if not _cramps_a_new_object(loop, previous, changed, reach):
+            mended = _patched(previous, outcome(loop), seeds[box], earlier_seeds[box])
+            _drop_loose_parts(mended, marks)
+            return mended
+        reach *= 2
+    return (yield from solve(problem, model))
 
-    local = replace(model, bias_field=False, blur=0.0)
-    loop = Loop(Scene(problem, box, pooling=model.pooling), local, _local_marks(marks, previous, box, seeds))
-    loop.outside = previous.class_numbers.index(previous.outside)
-    yield from loop.classify_voxels()
-    yield from loop.move_fronts(relearn=False)
-    mended = _patched(previous, outcome(loop), seeds[box], earlier_seeds[box])
-    _drop_loose_parts(mended, marks)
-    return mended
+
+def _box_round(changed: Box, reach: Array, solved: Box) -> Box | None:
+    """None where the change lies beyond the solved box, or takes in too much of it."""
+    box = common_box(padded_box(changed, reach.tolist(), [side.stop for side in solved]), solved)
+    share = np.prod(box_shape(box)) / np.prod(box_shape(solved))
+    return box if common_box(changed, solved) == changed and share <= _LARGEST_SHARE else None
+
+
+def _cramps_a_new_object(loop: Loop, previous: Segmentation, changed: Box, reach: Array) -> bool:
+    """Whether a stroke began an object that nears the box's faces, where the earlier answer holds it back."""
+    box = loop.scene.box
+    roomy = padded_box(
+        changed, np.ceil(_CLEAR_REACH * reach).astype(int).tolist(), [side.stop for side in box]
+    )
+    beyond = np.ones(loop.scene.shape, bool)
+    beyond[within_box(common_box(roomy, box), box)] = False
+    for k, fraction in enumerate(previous.fractions):
+        before = fraction[within_box(box, previous.box)] > 0.5
+        if k != loop.outside and (origin := (loop.strokes == k) & ~before).any():
+            part = _connected(loop.labels == k, origin)
+            if (part & beyond).any() and not (part & before).any():
+                return True
+    return False
 
 
 def _local_marks(marks: Marks, previous: Segmentation, box: Box, seeds: Array) -> Marks:
@@ -61,8 +89,7 @@ def _local_marks(marks: Marks, previous: Segmentation, box: Box, seeds: Array) -
     voxels = []
     for own, fraction in zip(marks.voxels, previous.fractions, strict=True):
         near = own[((own >= corner) & (own < corner + shape)).all(axis=1)]
-        # About as dense as strokes are, so that the faces do not swamp them in the statistics.
-        pure = np.argwhere(faces & (fraction[within_box(box, previous.box)] > 0.99))[::7] + corner
+        pure = np.argwhere(faces & (fraction[within_box(box, previous.box)] > _PURE))[::_FACE_STRIDE] + corner
         voxels.append(np.concatenate([near, pure]))
     return replace(marks, voxels=tuple(voxels), surrounded=False)
 

@@ -164,7 +164,12 @@ class Guide:
         """Minus the log of each class's geodesic distance."""
         marks, scene = self._marks, self._scene
         axes = marks.axes * cost_of_gap / marks.gap
-        distances = geodesic_distances(heights, axes, self._regions, scene.mask, 4 if len(heights) else 2)
+        sweeps = 4 if len(heights) else 2
+        distances = geodesic_distances(heights, axes, self._regions, scene.mask, sweeps)
+        if distances[marks.ground].ravel()[np.concatenate(self._marked)].max() > FAR / 2:
+            # A piece of the mask with no mark of the ground would go whole to the object marked in it.
+            across_gaps = geodesic_distances(heights, axes, self._regions, None, sweeps)
+            np.copyto(distances, across_gaps, where=distances > FAR / 2)
         at_ground = distances.reshape(len(distances), -1)[:, self._marked[marks.ground]]
         apart = np.delete(at_ground, marks.ground, axis=0).min(axis=0)
         usual = np.float32(np.median(apart[apart < FAR / 2]) if (apart < FAR / 2).any() else 1)

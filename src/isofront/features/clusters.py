@@ -80,7 +80,7 @@ class _Plateaus:
 
     @classmethod
     def of(cls, values: Array, mask: Array | None, noise: float) -> "_Plateaus":
-        return cls(values, level_voxels(values, bandwidth_for(noise), mask), mask, noise)
+        return cls(values, _level_voxels(values, bandwidth_for(noise), mask), mask, noise)
 
     def clusters(self, count: int | None) -> Clusters:
         whole = Histogram.of(self.values if self.mask is None else self.values[self.mask], *self.span)
@@ -110,11 +110,11 @@ class _Plateaus:
         return np.asarray(self.values[self.flat] if self.flat.any() else self.values)
 
 
-def level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
+def _level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
     """The voxels that differ by less than `step` from each neighbour, all of them in the mask."""
 
     def compare(after: Array, before: Array, alike: Array) -> None:
-        np.less(np.abs(after - before), step, out=alike)  # Unsigned values wrap, which leaves them unequal.
+        np.less(np.abs(after - before), step, out=alike)
 
     level = np.ones(modes.shape, bool)
     for axis in range(modes.ndim):
@@ -135,7 +135,7 @@ def _evened_out(plateaus: _Plateaus, spacing: Spacing) -> Array:
     zero = low - _PEDESTAL * (high - low)
     logs = np.empty_like(plateaus.values)
     in_slabs(lambda values, out: np.log(np.maximum(values, low) - zero, out=out), plateaus.values, logs)
-    flat = level_voxels(plateaus.values, 1.5 * plateaus.noise, plateaus.mask)
+    flat = _level_voxels(plateaus.values, 1.5 * plateaus.noise, plateaus.mask)
     blocks = Blocks(logs.shape, spacing, _SHADING_SCALE * max(np.multiply(logs.shape, spacing).tolist()))
     weights = blocks.smoothed(blocks.sums(flat)) + 0.01 * np.prod(blocks.sides)
     slopes = [

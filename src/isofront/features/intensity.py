@@ -9,7 +9,7 @@ from isofront.arrays import Array
 from isofront.problem import Problem
 
 _SAMPLE_SIZE = 20_000
-_MAD_TO_SD = 1.4826
+SD_PER_MAD = 1.4826
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,4 +85,4 @@ def noise_level(values: Array, mask: Array | None = None) -> float:
         if middle.size:
             bends = np.abs(before + after - 2 * here)
             levels.append(np.median(bends[varied] if varied.mean() > 0.25 else bends))
-    return float(_MAD_TO_SD * min(levels, default=0.0) / math.sqrt(6))
+    return float(SD_PER_MAD * min(levels, default=0.0) / math.sqrt(6))

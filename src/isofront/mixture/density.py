@@ -9,8 +9,6 @@ from isofront.features.smoothing import gaussian
 from isofront.mixture.bins import Binned
 from isofront.mixture.np_windows import region_masses
 
-ESTIMATORS = ("np-windows", "histogram", "gaussian")
-
 
 def class_density(
     binned: Binned, region: Array, voxels: Array, noise: Sequence[float], blur: float, estimator: str
@@ -23,7 +21,7 @@ def class_density(
         voxels: The sample, as flat indices.
         noise: Each channel's white-noise SD. Interpolation narrows it, and what is lost is put back.
         blur: More smoothing, as a share of the spread, for a sample that is less varied than its class.
-        estimator: One of `ESTIMATORS`. NP windows covers one channel; several get a kernel estimate.
+        estimator: "histogram", "gaussian" or "np-windows". For several channels, that is a kernel estimate.
     """
     bins = binned.shape[0]
     samples = binned.values.reshape(len(binned.shape), -1)[:, voxels] * bins

@@ -8,7 +8,8 @@ import numpy as np
 
 from isofront.arrays import Array, boundary_faces
 from isofront.features.blocks import Blocks
-from isofront.features.clusters import level_voxels
+from isofront.features.intensity import SD_PER_MAD
+from isofront.mixture.purity import deep_inside
 from isofront.models.workspace import Partition, Workspace
 
 # Where a class fills less of the window than this, its fit leans on its usual contrast with the others.
@@ -88,7 +89,7 @@ class Estimates:
         scale = max(
             min(thickness, _DRIFT_ALLOWED * contrast / max(fits.slope(), 1e-9)), _LEAST_SCALE_VOXELS * finest
         )
-        interior = level_voxels(clusters.regions, 1, None)
+        interior = deep_inside(clusters.regions, [1] * work.values.ndim)
         spreads = np.array([_spread(fits.error(k), each & interior) for k, each in enumerate(members)])
         spreads = np.maximum(spreads, max(work.noise, 0.05 * contrast)) ** 0.5
         weights = spreads.mean() / spreads / contrast**2
@@ -104,6 +105,6 @@ def _thickness(region: Array, work: Workspace) -> float:
 def _spread(errors: Array, region: Array) -> float:
     """The SD about the local fit, from the median so that mixed voxels count for little."""
     within = errors[region]
-    return (
-        1.4826 * math.sqrt(abs(np.median(within[:: 1 + within.size // _SAMPLE_SIZE]))) if within.size else 0.0
-    )
+    if not within.size:
+        return 0.0
+    return SD_PER_MAD * math.sqrt(abs(np.median(within[:: 1 + within.size // _SAMPLE_SIZE])))

@@ -9,8 +9,8 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import kernel
-from isofront.features.clusters import level_voxels
 from isofront.features.smoothing import gaussian
+from isofront.mixture.purity import deep_inside
 from isofront.models.base import Model, Run
 from isofront.models.evolution import Evolution, steps_a_round
 from isofront.models.workspace import Partition, Workspace
@@ -73,7 +73,8 @@ class Contest:
         A class that is nearly all boundary keeps them, and is false in the second array.
         """
         partition, whole = self.evolution.partition, self.counts()
-        interior = np.where(level_voxels(partition.regions, 1, None), partition.regions, len(whole))
+        deep = deep_inside(partition.regions, [1] * partition.regions.ndim)
+        interior = np.where(deep, partition.regions, len(whole))
         pure = histograms(self._bins, interior, len(whole))
         thick = pure.sum(axis=1) > 0.1 * whole.sum(axis=1) + 10
         return np.where(thick[:, None], pure, whole), thick

@@ -9,6 +9,7 @@ from scipy import optimize, stats
 from isofront.mixture.bias import fit_bias
 from isofront.mixture.bins import Binned
 from isofront.mixture.density import class_density
+from isofront.mixture.local import LocalLevels
 from isofront.mixture.mixed import mixed_densities, mixed_shares
 from isofront.mixture.model import fit_mixture, icls
 from isofront.mixture.purity import Boundaries
@@ -142,3 +143,10 @@ def test_an_offset_does_not_spoil_the_correction():
 @pytest.mark.parametrize("gains", [(1, 1), (1, SHADING), (SHADING, 1), (SHADING.T, SHADING[::-1])])
 def test_what_the_tissues_do_not_share_is_not_shading(gains):
     assert fit_bias(*chequered(*gains), (1.0, 1.0), true_zero=0.0, most_left=0.9) is None
+
+
+def test_unmixing_no_voxels_changes_nothing():
+    left = np.indices((8, 8))[1] < 4
+    fractions, none = np.array([left, ~left], np.float32), np.zeros(0, int)
+    LocalLevels(fractions[:1].copy(), [left, ~left], (1.0, 1.0), 2.0).unmix(fractions, none, none, none)
+    assert np.array_equal(fractions, [left, ~left])

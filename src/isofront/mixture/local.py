@@ -71,5 +71,5 @@ class LocalLevels:
 def _balance(gifts: Array, own: Array, other: Array, classes: int) -> Array:
     """For each voxel, the share of its gift to the other class that the boundary's far side matches."""
     totals = np.bincount(own.astype(int) * classes + other, gifts, classes**2).reshape(classes, classes)
-    matched = np.divide(totals.T, totals, out=np.ones_like(totals), where=totals != 0)
+    matched = np.divide(totals.T, totals, out=np.ones(totals.shape), where=totals != 0)
     return np.asarray(np.clip(matched, 0, 1)[own, other])

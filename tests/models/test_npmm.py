@@ -340,3 +340,30 @@ def test_the_most_classes_need_few_mixed_ones(channels):
     result = isofront.segment(values, truth * ((radius < 2) | (y % 16 == 0)), channel_axis=-1)
     assert np.mean(result.labels == truth) > 0.99
     assert len(result.segmentation.mixture.weights) <= 64 * 36
+
+
+def far_discs(radius):
+    y, x = np.indices((120, 300))
+    left, right = (np.hypot(y - 60, x - column) < radius for column in (60, 240))
+    return 100 + 100 * (left | right) + np.random.default_rng(0).normal(0, 10, y.shape), left, right
+
+
+def test_a_correction_may_move_the_surroundings_beyond_the_solved_box():
+    values, left, right = far_discs(10)
+    seeds = np.zeros(values.shape, np.uint8)
+    seeds[60, 50:70] = seeds[60, 232:240] = 1
+    first = isofront.segment(values, seeds)
+    seeds[60, 248] = 1
+    assert dice(isofront.segment(values, seeds, previous=first).labels == 1, left | right) > 0.98
+
+
+def test_erasing_the_only_strokes_in_a_piece_of_the_mask_erases_its_object():
+    values, left, right = far_discs(5)
+    mask = ndimage.binary_dilation(left, iterations=12) | right
+    seeds = np.zeros(values.shape, np.uint8)
+    seeds[60, 57:64] = seeds[60, 240] = 1
+    seeds[[50, 70], 56:65] = 2
+    seeds[56:65, [50, 70]] = 2
+    first = isofront.segment(values, seeds, mask=mask)
+    seeds[60, 240] = 0
+    assert dice(isofront.segment(values, seeds, mask=mask, previous=first).labels == 1, left) > 0.98

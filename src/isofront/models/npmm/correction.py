@@ -40,9 +40,10 @@ def correct(problem: Problem, model: NPMM, previous: Segmentation, earlier_seeds
     reach = np.ceil(_REACH_IN_GAPS * marks.gap / np.array(problem.spacing)).astype(int) + _RIM_VOXELS
     near = replace(model, bias_field=False, blur=0.0)
     while box := _box_round(changed, reach, previous.box):
-        loop = Loop(
-            Scene(problem, box, pooling=model.pooling), near, _local_marks(marks, previous, box, seeds)
-        )
+        local_marks = _local_marks(marks, previous, box)
+        if not local_marks.regions(box).any():  # The only strokes in a piece of the mask were erased.
+            break
+        loop = Loop(Scene(problem, box, pooling=model.pooling), near, local_marks)
         loop.outside = previous.class_numbers.index(previous.outside)
         yield from loop.classify_voxels()
         yield from loop.move_fronts(relearn=False)
@@ -78,19 +79,18 @@ def _cramps_a_new_object(loop: Loop, previous: Segmentation, changed: Box, reach
     return False
 
 
-def _local_marks(marks: Marks, previous: Segmentation, box: Box, seeds: Array) -> Marks:
+def _local_marks(marks: Marks, previous: Segmentation, box: Box) -> Marks:
     corner, shape = np.array([side.start for side in box]), box_shape(box)
     faces = np.zeros(shape, bool)
     for axis, (side, solved) in enumerate(zip(box, previous.box, strict=True)):
         np.moveaxis(faces, axis, 0)[[0, -1]] |= np.array(
             [side.start > solved.start, side.stop < solved.stop]
         ).reshape(2, *[1] * (len(shape) - 1))
-    faces &= seeds[box] == 0
+    faces &= ~marks.regions(box).any(axis=0)
     voxels = []
     for own, fraction in zip(marks.voxels, previous.fractions, strict=True):
-        near = own[((own >= corner) & (own < corner + shape)).all(axis=1)]
         pure = np.argwhere(faces & (fraction[within_box(box, previous.box)] > _PURE))[::_FACE_STRIDE] + corner
-        voxels.append(np.concatenate([near, pure]))
+        voxels.append(np.concatenate([own, pure]))
     return replace(marks, voxels=tuple(voxels), surrounded=False)
 
 

@@ -74,10 +74,11 @@ class Marks:
         return padded_box(tight, (np.ceil(margins / self.spacing).astype(int) + 1).tolist(), shape)
 
     def regions(self, box: Box) -> Array:
-        """For each class, a boolean image of a box that holds all marks."""
+        """For each class, a boolean image of its marks within a box."""
         regions = np.zeros((len(self.voxels), *box_shape(box)), bool)
         for region, voxels in zip(regions, self.voxels, strict=True):
-            region[tuple((voxels - [side.start for side in box]).T)] = True
+            places = voxels - [side.start for side in box]
+            region[tuple(places[((places >= 0) & (places < region.shape)).all(axis=1)].T)] = True
         return regions
 
 

@@ -367,3 +367,12 @@ def test_erasing_the_only_strokes_in_a_piece_of_the_mask_erases_its_object():
     first = isofront.segment(values, seeds, mask=mask)
     seeds[60, 240] = 0
     assert dice(isofront.segment(values, seeds, mask=mask, previous=first).labels == 1, left) > 0.98
+
+
+def test_a_stroke_along_the_masks_edge_is_not_taken_for_texture():
+    y, x = np.indices((80, 80))
+    disc, ring = np.hypot(y - 40, x - 40) < 14, np.maximum(np.abs(y - 40), np.abs(x - 40))
+    values = 100 - 60 * disc + np.random.default_rng(0).normal(0, 10, y.shape)
+    seeds = 2 * (ring == 30) + (disc & (y == 40) & (ring < 10))
+    result = isofront.segment(values, seeds, mask=(ring <= 30) | (ring == 35))
+    assert np.array_equal(result.labels == 1, disc)

@@ -102,12 +102,21 @@ class Guide:
         flat = self._binned.values.reshape(len(self._binned.values), -1)
         marked = {k: at for k, at in enumerate(self._marked) if at.size}
         grain = {
-            k: np.square(flat[:, at] - flat[:, at - 1]).sum(axis=0).mean() / 2 for k, at in marked.items()
+            k: np.square(flat[:, at] - flat[:, self._beside(at)]).sum(axis=0).mean() / 2
+            for k, at in marked.items()
         }
         grainy = np.average(list(grain.values()), weights=list(map(len, marked.values()))) / self._variance
         marked.pop(self._marks.ground, None)
         uneven = [max(flat[:, at].var(axis=1).sum() - grain[k], 0) for k, at in marked.items()]
         return min(float(grainy), 1.0) ** 2, float(np.mean(uneven or [0])) / self._variance
+
+    def _beside(self, at: Array) -> Array:
+        """The flat index before each of these or, where that lies outside the mask, the one after."""
+        if self._scene.mask is None:
+            return at - 1
+        inside = self._scene.mask.ravel()
+        after = np.minimum(at + 1, inside.size - 1)
+        return np.where(inside[at - 1], at - 1, np.where(inside[after], after, at))
 
     def _evidence(self, likelihoods: Array) -> Array:
         """Each class's smoothed log likelihood, less the best one's."""

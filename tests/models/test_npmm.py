@@ -376,3 +376,9 @@ def test_a_stroke_along_the_masks_edge_is_not_taken_for_texture():
     seeds = 2 * (ring == 30) + (disc & (y == 40) & (ring < 10))
     result = isofront.segment(values, seeds, mask=(ring <= 30) | (ring == 35))
     assert np.array_equal(result.labels == 1, disc)
+
+
+def test_a_textured_object_is_found_from_its_own_stroke_alone():
+    phantom = phantoms.textured()
+    stroke = phantom.seeds == 2
+    assert dice(isofront.segment(phantom.image, stroke).labels == 1, phantom.labels == 2) > 0.95

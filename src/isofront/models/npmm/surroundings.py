@@ -17,6 +17,7 @@ _FIRST_REACH = 0.7  # Of a stroke's own extent.
 _ALIKE_ERRORS, _STRANGE_ERRORS = 2, 2.5
 # The shell is still within an object when most of it is alike, and its median is central in that range.
 _MOSTLY, _CENTRAL, _ASTRIDE = 0.65, 0.2, 0.1
+_AS_VARIED = 0.6
 # Within this many voxels, a shell whose level still changes by this share of its contrast is in blur.
 _BLUR_VOXELS, _SETTLED, _OTHER_TISSUE = 8, 0.15, 0.35
 
@@ -40,6 +41,7 @@ class _Shell:
     voxels: Array
     strangeness: Array
     level: Array
+    span: float
 
     @property
     def alike(self) -> float:
@@ -65,7 +67,8 @@ class _Objects:
             return None
         features = _local_features(self._problem, voxels)[0]
         beyond = np.maximum(self._lows - features[:, None], features[:, None] - self._highs) / self._errors
-        return _Shell(reach, voxels, beyond.max(axis=2).min(axis=1), np.median(features, axis=0))
+        low, level, high = np.quantile(features, (0.1, 0.5, 0.9), axis=0)
+        return _Shell(reach, voxels, beyond.max(axis=2).min(axis=1), level, high[0] - low[0])
 
     def is_too_tight(self, shell: _Shell, wider: _Shell) -> bool:
         """Whether a shell is still within an object, astride its boundary, or in its blur."""
@@ -73,7 +76,9 @@ class _Objects:
         tolerance = _CENTRAL * (self._highs - self._lows + 2 * errors) + errors / np.sqrt(self._counts)
         central = np.any(np.all(np.abs(shell.level - self._centres) <= tolerance, axis=1))
         near = shell.reach < _BLUR_VOXELS * min(self._problem.spacing)
-        within = shell.alike > _MOSTLY and central
+        # The median of a texture wanders, but its range holds. An even ground within that range has neither.
+        as_varied = np.any(shell.span > _AS_VARIED * (self._highs - self._lows)[:, 0])
+        within = shell.alike > _MOSTLY and (central or as_varied)
         # Long strokes state the object's size; dabs and the core of a start do not.
         unsized = shell.reach > self.first_reach or self._problem.start is not None
         astride = unsized and shell.alike > _ASTRIDE and wider.alike < shell.alike / 2

@@ -17,4 +17,6 @@ def publish(name, text, pages):
     print(f"{name}\n\n{text}\n", flush=True)
     for page in filter(Path.exists, pages):
         between_marks = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-        page.write_text(re.sub(between_marks, lambda _: f"\n{text}\n\n", page.read_text("utf-8")), "utf-8")
+        page.write_text(
+            re.sub(between_marks, lambda _: f"\n{text}\n\n", page.read_text("utf-8"), count=1), "utf-8"
+        )

@@ -17,7 +17,7 @@ class Fronts:
 
     def __init__(self, scene: Scene, strokes: Array, weight: float, stopping: Array | None = None) -> None:
         """`strokes` holds class indices, `weight` is the boundary terms' in mm, and `stopping` is g."""
-        self._scene = scene
+        self._scene, self.weight = scene, weight
         self._painted = np.nonzero(strokes != OUTSIDE)
         self._painted_classes = strokes[self._painted]
         self._curvature: Array | float = weight

@@ -85,9 +85,11 @@ class Loop:
     def move_fronts(self, *, relearn: bool = True) -> Generator[Step, None, None]:
         self.has_fronts = True
         self._rescored()
+        fronts = None
         for _ in range(_MOST_ROUNDS):
             weight = self.model.smoothness * self._boundary_weight() * min(self.scene.spacing)
-            fronts = Fronts(self.scene, self.strokes, weight, self._stopping)
+            if fronts is None or fronts.weight != weight:
+                fronts = Fronts(self.scene, self.strokes, weight, self._stopping)
             self._relabel(self._contested(fronts) if self.model.competition else self._kept_apart(fronts))
             if relearn:
                 self.learner.from_regions(self.labels, self._claimed)
@@ -130,14 +132,16 @@ class Loop:
 
     def _contested(self, fronts: Fronts) -> Array:
         """Each voxel goes to the front that it lies deepest in. Of two fronts, one mirrors the other."""
-        scores, labels = self.scores, np.zeros(self.scene.shape, np.uint8)
-        phi = fronts.moved(0, self.labels == 0, scores.margin(0), _TRAVEL)
-        deepest, self.phis = phi.copy(), [phi] * self._may_need_phis
-        for k in range(1, len(self.numbers)):
-            two = len(self.numbers) == 2
-            phi = -phi if two else fronts.moved(k, self.labels == k, scores.margin(k), _TRAVEL)
+        classes, labels = len(self.numbers), np.zeros(self.scene.shape, np.uint8)
+        phi = fronts.moved(0, self.labels == 0, self.scores.margin(0), _TRAVEL)
+        # Only local fractions read the fronts, and a whole volume's would raise the peak of memory.
+        keep = self._guide is not None or self.learner.uneven
+        deepest, self.phis = phi.copy(), [phi] if keep else []
+        for k in range(1, classes):
+            phi = -phi if classes == 2 else fronts.moved(k, self.labels == k, self.scores.margin(k), _TRAVEL)
             in_slabs(partial(_claim, k), labels, phi, deepest)
-            self.phis += [phi] * self._may_need_phis
+            if keep:
+                self.phis.append(phi)
         return labels
 
     def _kept_apart(self, fronts: Fronts) -> Array:
@@ -155,10 +159,6 @@ class Loop:
             in_slabs(partial(_claim, k), labels, phi, deepest)
         self._claimed = deepest < 0
         return labels
-
-    @property
-    def _may_need_phis(self) -> bool:
-        return self._guide is not None or self.learner.uneven
 
     def _boundary_weight(self) -> float:
         """In voxels. Curvature that suits a noisy tumour would erase sulci, so it follows doubt and bulk."""

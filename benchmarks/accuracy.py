@@ -1,6 +1,5 @@
 """isofront beside its peers, under other styles of stroke, and with each ingredient taken away."""
 
-import argparse
 import warnings
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -9,10 +8,9 @@ import numpy as np
 import skimage.data
 from scipy import ndimage
 
-import isofront
 from benchmarks import strokes
 from benchmarks.cases import Case, load_peers, load_suite
-from benchmarks.tables import DOCS, publish, table
+from benchmarks.tables import DOCS, cases_and_tables, publish, table
 from isofront import NPMM
 from isofront.models.npmm.solve import solve
 
@@ -150,14 +148,11 @@ def main():
         "corrections": with_one_more_stroke,
         "ingredients": without_each_ingredient,
     }
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("cases", help="the folder of cases; see docs/accuracy.md")
-    parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
-    args = parser.parse_args()
-    suites = cache(lambda name: list(composites()) if name == "photographs" else load_suite(args.cases, name))
-    print(f"isofront {isofront.__version__}")
-    for name in args.only:
-        publish(name, tables[name](suites, load_peers(args.cases)), [DOCS / "accuracy.md"])
+    root, names = cases_and_tables("accuracy", __doc__, tables)
+    suites = cache(lambda name: list(composites()) if name == "photographs" else load_suite(root, name))
+    peers = load_peers(root)
+    for name in names:
+        publish(name, tables[name](suites, peers), [DOCS / "accuracy.md"])
 
 
 if __name__ == "__main__":

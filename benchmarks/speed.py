@@ -1,6 +1,5 @@
 """Time isofront beside its peers, part by part, and as the image grows. Run it on an idle machine."""
 
-import argparse
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ import isofront
 from benchmarks import classic_peers, strokes
 from benchmarks.cases import load_peers, load_suite
 from benchmarks.gpu import course
-from benchmarks.tables import DOCS, publish, table
+from benchmarks.tables import DOCS, cases_and_tables, publish, table
 from benchmarks.timing import peak_bytes, python, timed, warm_seconds
 from isofront import phantoms
 from isofront.backend.threads import limit_threads
@@ -181,13 +180,10 @@ def main():
         "parts": part_by_part,
         "other": corrections,
     }
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("cases", help="the folder of cases; see docs/accuracy.md")
-    parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
-    args = parser.parse_args()
-    for name in args.only:
+    root, names = cases_and_tables("speed", __doc__, tables)
+    for name in names:
         with tempfile.TemporaryDirectory() as scratch:
-            publish(name, tables[name](args.cases, Path(scratch)), [DOCS / "speed.md"])
+            publish(name, tables[name](root, Path(scratch)), [DOCS / "speed.md"])
 
 
 if __name__ == "__main__":

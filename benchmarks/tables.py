@@ -1,5 +1,6 @@
 """Markdown tables, and their places in the docs."""
 
+import argparse
 import re
 from pathlib import Path
 
@@ -10,6 +11,15 @@ def table(header, rows):
     """Floats get three decimals."""
     cells = [[f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *cells])
+
+
+def cases_and_tables(module, description, names):
+    """From the command line: the folder of cases, and which of the named tables to make."""
+    parser = argparse.ArgumentParser(prog=f"python -m benchmarks.{module}", description=description)
+    parser.add_argument("cases", help="the folder of cases; see docs/accuracy.md")
+    parser.add_argument("--only", nargs="+", choices=names, default=list(names))
+    args = parser.parse_args()
+    return args.cases, args.only
 
 
 def publish(name, text, pages):

@@ -1,20 +1,37 @@
 """As much of CuPy as isofront uses, on the CPU.
 
 Its arrays refuse to mix with NumPy's, as CuPy's do. Its kernels run a thread at a time with bounds checks,
-in a shuffled order, so that a result which depends on the order of the threads shows.
+in a shuffled order, so that a result which depends on the order of the threads shows. It keeps a log of its
+calls, which other tests hold against real CuPy.
 """
 
 import sys
 import warnings
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 from types import ModuleType
 
 import numba
 import numpy as np
 import pytest
+from scipy import ndimage
 
 THREAD = np.zeros(1, np.uint32)
+_FACTS = ("shape", "ndim", "size", "dtype", "strides", "itemsize", "flags")
+_METHODS = "all any argmin astype clip copy fill max min ravel reshape sum swapaxes take transpose view"
+
+
+@dataclass
+class Log:
+    """Calls as (name, count of arguments, keywords), launches by signature, and the sizes of copies."""
+
+    calls: set = field(default_factory=set)
+    launches: dict = field(default_factory=dict)
+    copies: list = field(default_factory=list)
+
+
+LOG = Log()
 
 
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
@@ -24,21 +41,46 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __array__(self, *args, **options):
         raise TypeError("Implicit conversion to a NumPy array is not allowed.")
 
-    def __array_ufunc__(self, ufunc, method, *inputs):
-        return DeviceArray(getattr(ufunc, method)(*map(memory_of, inputs)))
+    def __array_ufunc__(self, ufunc, method, *inputs, **options):
+        if method != "__call__" or options.keys() - {"out", "casting"}:
+            raise TypeError(f"CuPy has no {ufunc.__name__}.{method} with {list(options)}.")
+        with np.errstate(all="ignore"):
+            return call(ufunc, *inputs, **options)
+
+    def __array_function__(self, function, types, args, options):
+        LOG.calls.add((function.__name__, len(args), tuple(options)))
+        if own := {"asarray": asarray, "empty": empty}.get(function.__name__):
+            return own(*args, **options)
+        if function in (np.ndim, np.shape):
+            return function(self.memory)
+        return call(function, *args, **options)
 
     def __getattr__(self, name):
-        if name in ("shape", "ndim", "size", "dtype"):
+        if name in _FACTS:
             return getattr(self.memory, name)
-        if name in ("min", "max", "reshape", "copy"):
-            return lambda *args: DeviceArray(getattr(self.memory, name)(*args))
-        raise AttributeError(name)
+        if name not in _METHODS.split():
+            raise AttributeError(name)
+
+        def method(*args, **options):
+            if options.keys() & {"where", "initial", "mode"}:
+                raise TypeError(f"CuPy's {name} takes none of {list(options)}.")
+            made = call(getattr(self.memory, name), *args, **options)
+            return self if made is not None and made.memory is self.memory else made
+
+        return method
+
+    @property
+    def T(self):  # noqa: N802
+        return DeviceArray(self.memory.T)
 
     def __getitem__(self, index):
-        return DeviceArray(self.memory[index])
+        return DeviceArray(self.memory[memory_of(index, or_host=True)])
 
     def __setitem__(self, index, value):
-        self.memory[index] = memory_of(value)
+        self.memory[memory_of(index, or_host=True)] = memory_of(value)
+
+    def __iter__(self):
+        return map(self.__getitem__, range(len(self)))
 
     def __len__(self):
         return len(self.memory)
@@ -53,19 +95,47 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return float(self.memory)
 
     def get(self):
+        LOG.copies.append(self.size)
         return self.memory.copy()
 
 
-def memory_of(value):
+def memory_of(value, *, or_host=False):
+    """Only an index may come from the host unasked."""
     if isinstance(value, DeviceArray):
         return value.memory
-    if not np.isscalar(value):
-        raise TypeError(f"Unsupported type {type(value)}")
+    if isinstance(value, tuple | list):
+        return type(value)(memory_of(each, or_host=or_host) for each in value)
+    if isinstance(value, np.ndarray):
+        if not or_host:
+            raise TypeError(f"Unsupported type {type(value)}")
+        LOG.copies.append(value.size)
     return value
 
 
-def array(value, dtype=None, order="K"):
-    return DeviceArray(np.array(getattr(value, "memory", value), dtype, order=order))
+def call(function, *args, **options):
+    made = function(*memory_of(args), **{name: memory_of(value) for name, value in options.items()})
+    if isinstance(made, tuple):
+        return tuple(map(DeviceArray, made))
+    return None if made is None else DeviceArray(made)
+
+
+def asarray(value):
+    if isinstance(value, DeviceArray):
+        return value
+    LOG.copies.append(np.size(value))
+    return DeviceArray(np.array(value, order="C"))
+
+
+def empty(shape, dtype):
+    """Full of NaN, or of the largest integer, so that reading it shows."""
+    made = np.empty(shape, dtype)
+    made.reshape(-1).view(np.uint8).fill(1 if made.dtype == bool else 255)
+    return DeviceArray(made)
+
+
+def label(region, structure):
+    parts, count = ndimage.label(region.memory, structure)
+    return DeviceArray(parts), count
 
 
 def rawkernel(*, device):
@@ -86,14 +156,25 @@ def launcher(body):
             body(*args)
 
     def launch(grid, block, args):
-        each_thread(shuffled(grid[0] * block[0]), THREAD, tuple(map(memory_of, args)))
+        args = memory_of(args)
+        signature = tuple((each.dtype, each.ndim, isinstance(each, np.ndarray)) for each in map(typed, args))
+        LOG.launches[body.py_func.__code__, signature] = body.py_func.__globals__["__name__"]
+        each_thread(shuffled(grid[0] * block[0]), THREAD, args)
 
     return launch
 
 
-@cache
+def typed(argument):
+    if not (isinstance(argument, np.ndarray) or np.isscalar(argument)):
+        raise TypeError(f"{type(argument)} is not supported for RawKernel")
+    return np.bool_(argument) if isinstance(argument, bool) else argument
+
+
+@lru_cache(16)
 def shuffled(count):
-    return np.random.default_rng(0).permutation(count)
+    """In short stretches, which spares the cache."""
+    rng = np.random.default_rng(0)
+    return (rng.permutation(count // 64)[:, None] * 64 + rng.permutation(64)).ravel()
 
 
 def thread_index():
@@ -111,45 +192,48 @@ def thread_index():
     return numba.njit(lambda ndim: read())
 
 
+@numba.njit(boundscheck=True)
+def atomic_add(array, index, value):
+    array[index] += value
+
+
 def module(name, **members):
     made = ModuleType(name)
     vars(made).update(members)
     return made
 
 
-def on_device(function):
-    return lambda *args: DeviceArray(function(*args))
-
-
 @cache
 def modules():
-    """The stand-ins by name, and isofront's modules as they are when imported over those."""
+    """The stand-ins by name, and isofront's launcher as it is when imported over those."""
+    runtime = module("runtime", getDeviceCount=lambda: 1)
     cupy = module(
         "cupy",
+        __getattr__=partial(getattr, np),  # Kernels take their scalar types and functions from here.
         ndarray=DeviceArray,
         abs=abs,
-        array=array,
-        asarray=array,
-        zeros=on_device(np.zeros),
-        full=on_device(np.full),
-        empty=lambda size, dtype: DeviceArray(np.full(size, np.nan, dtype)),
-        count_nonzero=lambda values: DeviceArray(np.count_nonzero(values.memory)),
-        cuda=module("cuda", runtime=module("runtime", getDeviceCount=lambda: 1)),
+        asarray=asarray,
+        empty=empty,
+        cuda=module("cuda", runtime=runtime),
     )
-    jit = module("jit", rawkernel=rawkernel, grid=thread_index())
-    return {"cupy": cupy, "cupyx": module("cupyx", jit=jit)}
+    jit = module("jit", rawkernel=rawkernel, grid=thread_index(), atomic_add=atomic_add)
+    return {
+        "cupy": cupy,
+        "cupyx": module("cupyx", jit=jit),
+        "cupyx.scipy.ndimage": module("cupyx.scipy.ndimage", label=label),
+    }
 
 
 @contextmanager
 def simulated_cupy():
-    """Within the block, `import cupy` gives the stand-in, and isofront's CUDA modules are built on it."""
-    built_on_cupy = ("isofront.backend.cuda", "isofront.levelset.cuda_front")
+    """Within the block, `import cupy` gives the stand-in, and isofront's launcher is built on it."""
+    built_on_cupy = "isofront.backend.cuda"
     with pytest.MonkeyPatch.context() as patch:
-        for name in built_on_cupy:
-            patch.delitem(sys.modules, name, raising=False)
+        patch.delitem(sys.modules, built_on_cupy, raising=False)
         for name, stand_in in modules().items():
             patch.setitem(sys.modules, name, stand_in)
         try:
             yield modules()["cupy"]
         finally:
-            modules().update({name: sys.modules.pop(name) for name in built_on_cupy if name in sys.modules})
+            if built_on_cupy in sys.modules:
+                modules()[built_on_cupy] = sys.modules.pop(built_on_cupy)

@@ -20,7 +20,7 @@ class Problem:
         start: Unsigned class numbers whose regions are free to move. Not empty.
         classes: The number of classes, given only where there are no seeds, start or prior.
         prior: By class number, a float32 probability map in 0..1, such as an atlas.
-        device: Where the fronts move: "cpu" or "cuda". The arrays are on the host either way.
+        device: Where to solve: "cpu" or "cuda". The arrays are on the host, until a model sends them there.
     """
 
     channels: tuple[Array, ...]

@@ -45,7 +45,7 @@ class Step:
         stage: A few words for a progress bar.
         done: A rough, rising estimate of the share of the work that is done, in 0..1.
         box: The part of the image that `labels` covers.
-        labels: Makes the current class numbers within `box`. Call it before asking for the next step.
+        labels: Makes the current class numbers within `box`, on the host. Call it before the next step.
     """
 
     stage: str

@@ -131,7 +131,7 @@ SHADING = np.exp(0.2 * np.sin(np.arange(96) / 25))[:, None] * np.exp(np.arange(9
 def test_a_shared_gain_is_recovered():
     bias = fit_bias(*chequered(SHADING, SHADING), (1.0, 1.0), true_zero=0.0, most_left=0.9)
     assert bias.zero == 0
-    assert np.std(np.log(bias.gain() / SHADING)) < 0.004
+    assert np.std(np.log(bias.gain(SHADING) / SHADING)) < 0.004
 
 
 def test_an_offset_does_not_spoil_the_correction():

@@ -2,40 +2,71 @@
 
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import FunctionType
 from typing import Any
 
 import cupy
+import numpy as np
 from cupyx import jit
 
+from isofront.arrays import Array
+from isofront.backend.compile import Real
+
 _THREADS_A_BLOCK = 256
+# Numba's types for Python's numbers, which CuPy would narrow.
+_WIDE: dict[type, Callable[[Any], Any]] = {int: np.int64, float: np.float64, np.ndarray: cupy.asarray}
 
 
-def cuda_kernel(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile on first use. `kernel(count, *args)` runs `function(count, *args)` on at least `count` threads.
+def own_range(first: int, stop: int) -> tuple[Real, Real]:
+    item = np.uint64(first) + np.uint64(jit.grid(1))
+    return item, min(item + np.uint64(1), np.uint64(stop))
 
-    The function may call any `formula`. Its arguments are CuPy arrays and scalars. Names reach the
-    C++ compiler as they are, so none may be one of its keywords, such as `new`.
-    """
-    compiled = _translated(function, device=False)
 
-    def launch(count: int, *args: Any) -> None:
-        with warnings.catch_warnings():
-            # CuPy reads the source, and warns of each decorator that is not its own.
-            warnings.filterwarnings("ignore", "Decorator .* in JIT", RuntimeWarning)
-            compiled((-(-count // _THREADS_A_BLOCK),), (_THREADS_A_BLOCK,), (count, *args))
+def count_one(counts: Array, index: Real) -> None:
+    jit.atomic_add(counts, (jit.grid(1) % len(counts), index), np.uint32(1))
 
-    return launch
+
+_OWN_FORMS: dict[str, Callable[..., Any]] = {"own_range": own_range, "count_one": count_one}
+
+
+def launch(kernel: Callable[..., Any], count: int, *args: Any) -> None:
+    """Run `kernel(0, count, *args)` with a thread for each item. NumPy arrays are sent along, to be read."""
+    _start(kernel, count, (0, count, *args))
 
 
 @cache
-def _translated(function: Callable[..., Any], *, device: bool) -> Any:
-    """The function's own code, with each formula that it names bound to that formula's translation."""
-    names = function.__globals__ | {"abs": cupy.abs}  # `cupyx.jit` lacks Python's.
-    for name in function.__code__.co_names:
-        if helper := getattr(names.get(name), "py_func", None):
-            names[name] = _translated(helper, device=True)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "cupyx.jit.rawkernel is experimental", FutureWarning)
-        return jit.rawkernel(device=device)(FunctionType(function.__code__, names))
+def launching(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that is a series of passes over whole arrays, as plain Python which launches each pass.
+
+    A pass is a formula whose last argument is its number of items.
+    """
+
+    def start(formula: Callable[..., Any], *args: Any) -> None:
+        _start(formula, int(args[-1]), args)
+
+    return _rebound(kernel, lambda formula: partial(start, formula))
+
+
+def _start(kernel: Callable[..., Any], threads: int, args: tuple[Any, ...]) -> None:
+    if threads:
+        typed = tuple(_WIDE[type(each)](each) if type(each) in _WIDE else each for each in args)
+        # CuPy reads the source, and warns of each decorator that is not its own.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            _translated(kernel, False)((-(-threads // _THREADS_A_BLOCK),), (_THREADS_A_BLOCK,), typed)
+
+
+@cache
+def _translated(function: Callable[..., Any], device: bool = True) -> Any:
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # "Experimental", it says.
+        return jit.rawkernel(device=device)(_rebound(function, _translated))
+
+
+def _rebound(function: Callable[..., Any], bind: Callable[[Any], Any]) -> Callable[..., Any]:
+    """The function's own code, with CuPy for NumPy, and with `bind` applied to each formula that it names."""
+    source = getattr(function, "py_func", function)
+    names = source.__globals__ | {"np": cupy, "abs": cupy.abs}
+    for name in source.__code__.co_names:
+        if hasattr(names.get(name), "py_func"):
+            names[name] = bind(_OWN_FORMS.get(name, names[name]))
+    return FunctionType(source.__code__, names)

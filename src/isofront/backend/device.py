@@ -1,9 +1,20 @@
-"""Where kernels run, and arrays that may lie on a GPU. CuPy is imported only for the device "cuda"."""
+"""Arrays that may lie on a GPU. CuPy is imported only for the device "cuda".
+
+Fields, which have a value for each voxel or block, stay on the device. Samples, histograms and tables are
+on the host. NumPy hands a call on a CuPy array to CuPy, and `like=field` makes an array beside that field.
+"""
 
 import sys
-from typing import Any
+from importlib import import_module
+from types import ModuleType
+from typing import Any, cast
 
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from isofront.arrays import Array
 from isofront.errors import InputError
+from isofront.problem import Problem
 
 
 def chosen_device(device: str) -> str:
@@ -36,3 +47,51 @@ def is_cupy(value: object) -> bool:
 def on_host(value: Any) -> Any:
     """A CuPy array as a NumPy array, and anything else as it is."""
     return value.get() if is_cupy(value) else value
+
+
+def sent(array: Array, device: str) -> Array:
+    """The array on a device. On a GPU it is in C order."""
+    if device != "cuda":
+        return cast(Array, on_host(array))
+    import cupy
+
+    # It travels in the order in which it is stored, because the GPU is the quicker to transpose.
+    stored = np.argsort([-abs(stride) for stride in array.strides]).tolist()
+    arrived = cupy.asarray(array.transpose(stored))
+    return in_c_order(arrived.transpose(np.argsort(stored).tolist()))
+
+
+def resident(problem: Problem) -> Problem:
+    """The problem with its arrays on its device."""
+    return problem.viewed(lambda array: sent(array, problem.device), problem.spacing)
+
+
+def beside(field: Array, values: ArrayLike) -> Array:
+    """The host's values, on the field's device."""
+    return np.asarray(values, like=field)
+
+
+def filled(shape: int | tuple[int, ...], value: ArrayLike, dtype: DTypeLike, like: Array) -> Array:
+    """`np.full`, which like `np.ones` would hand CuPy an argument that it refuses."""
+    array = np.empty(shape, dtype, like=like)
+    array.fill(value)
+    return array
+
+
+def in_c_order(field: Array, dtype: DTypeLike | None = None) -> Array:
+    """The field itself if it will do, and otherwise a copy."""
+    return field.astype(dtype or field.dtype, order="C", copy=False)
+
+
+def values_at(field: Array, at: Array) -> Array:
+    """On the host, a field's values at flat indices."""
+    return cast(Array, on_host(field.ravel()[at]))
+
+
+def channels_at(fields: Array, at: Array) -> Array:
+    """On the host, the values of each of a stack of fields at flat indices."""
+    return cast(Array, on_host(fields.reshape(len(fields), -1)[:, at]))
+
+
+def ndimage_for(field: Array) -> ModuleType:
+    return import_module("cupyx.scipy.ndimage" if is_cupy(field) else "scipy.ndimage")

@@ -1,9 +1,10 @@
-"""Spreading kernels over the cores.
+"""Spreading kernels over the cores, or over a GPU's threads where their arrays lie on one.
 
 A plain thread pool, unlike OpenMP, survives a fork and calls from several threads, and does not spin while
 it waits.
 """
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -14,13 +15,19 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from isofront.arrays import Array
+from isofront.backend.device import is_cupy, on_host
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _VOXELS_WORTH_A_THREAD = 40_000
 _SLAB_VOXELS = 1 << 18
+# Threads that add to one count take turns, so a GPU spreads them over copies of a small table.
+_MOST_COPIES, _MOST_COUNTS = 128, 1 << 22
 _limit: int = numba.config.NUMBA_NUM_THREADS
 _this_thread = threading.local()
 
@@ -36,8 +43,14 @@ def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_
     """Call `kernel(first, stop, *args)` on ranges that together cover `range(count)`.
 
     The ranges depend on the thread count, so an item's result must not depend on its range: make the items
-    rows or planes, and have a sum write one partial result for each item.
+    rows or planes, and have a sum write one partial result for each item. For a GPU, the kernel
+    asks `own_range` for its items.
     """
+    if any(map(is_cupy, args)):
+        from isofront.backend.cuda import launch
+
+        launch(kernel, count, *args)
+        return
     blocks = min(_available(), count, count * voxels_each // _VOXELS_WORTH_A_THREAD)
     if blocks <= 1:
         kernel(0, count, *args)
@@ -49,11 +62,24 @@ def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_
         other.result()
 
 
+def tally(kernel: Callable[..., object], shape: tuple[int, ...], field: Array, *args: Any) -> Array:
+    """On the host, the uint32 counts that `kernel(first, stop, flat field, *args, counts)` adds up."""
+    size = math.prod(shape)
+    copies = min(_MOST_COUNTS // size + 1, _MOST_COPIES) if is_cupy(field) else 1
+    counts = np.zeros((copies, size), np.uint32, like=field)
+    run_in_blocks(kernel, field.size, field.ravel(), *args, counts, voxels_each=0)  # One thread on the CPU.
+    total: Array = on_host(counts.sum(axis=0, dtype=np.uint32) if copies > 1 else counts)
+    return total.reshape(shape)
+
+
 def in_slabs(work: Callable[..., object], *arrays: Any) -> None:
     """Call `work` on like slabs of the arrays' first axis, on all cores. It writes into one of them.
 
     For voxelwise NumPy: temporaries then stay small enough for the cache.
     """
+    if is_cupy(arrays[0]):
+        work(*arrays)
+        return
     length = len(arrays[0])
     plane = max(arrays[0].size // max(length, 1), 1)
     depth = max(_SLAB_VOXELS // plane, 1)
@@ -65,9 +91,15 @@ def in_slabs(work: Callable[..., object], *arrays: Any) -> None:
     run_in_blocks(slabs, -(-length // depth), voxels_each=depth * plane // 4)
 
 
-def map_on_threads(work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """Like `map`, for independent jobs that spend their time in kernels or NumPy."""
-    return list(_pool(_limit).map(work, items) if _available() > 1 else map(work, items))
+def map_on_threads(
+    work: Callable[[Item], Answer], items: Iterable[Item], reading: Array | None = None
+) -> list[Answer]:
+    """Like `map`, for independent jobs that spend their time in kernels or NumPy.
+
+    Jobs `reading` a field on a GPU stay on this thread, which holds the choice of GPU and stream.
+    """
+    spread = _available() > 1 and not is_cupy(reading)
+    return list(_pool(_limit).map(work, items) if spread else map(work, items))
 
 
 @contextmanager

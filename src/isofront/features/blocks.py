@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.device import beside
 from isofront.features.smoothing import gaussian
+
+
+def rises(field: Array, axis: int) -> Array:
+    """From each value to the next along an axis, and 0 from the last."""
+    return np.diff(field, axis=axis, append=field.take([-1], axis))
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,11 @@ class Blocks:
         for axis, side in reversed(list(enumerate(self.sides))):
             last = coarse.shape[axis] - 1
             places = np.clip((np.arange(self.shape[axis]) + 0.5) / side - 0.5, 0, last)
-            before = places.astype(int)
-            share = (places - before).astype(np.float32).reshape(-1, *[1] * (coarse.ndim - axis - 1))
-            rise = np.diff(coarse, axis=axis, append=coarse.take([last], axis)).take(before, axis)
-            rise *= share
+            before, share = (
+                beside(coarse, places.astype(int)),
+                beside(coarse, (places % 1).astype(np.float32)),
+            )
+            rise = rises(coarse, axis).take(before, axis)
+            rise *= share.reshape(-1, *[1] * (coarse.ndim - axis - 1))
             coarse = np.add(rise, coarse.take(before, axis), out=rise)
         return coarse

@@ -7,8 +7,10 @@ import numpy as np
 from scipy import fft
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.device import beside, filled, on_host
 from isofront.backend.threads import in_slabs
 from isofront.features.blocks import Blocks
+from isofront.features.intensity import within
 from isofront.features.mean_shift import LEAST_NOISE, bandwidth_for, mean_shift
 from isofront.features.modes import Histogram, thresholds_between
 from isofront.features.smoothing import convolve_along, gaussian
@@ -83,16 +85,16 @@ class _Plateaus:
         return cls(values, _level_voxels(values, bandwidth_for(noise), mask), mask, noise)
 
     def clusters(self, count: int | None) -> Clusters:
-        whole = Histogram.of(self.values if self.mask is None else self.values[self.mask], *self.span)
+        whole = Histogram.of(within(self.values, self.mask), *self.span)
         levels = whole.levels(self.modes, count or max(len(self.modes), 2))
-        labels = np.zeros(self.values.shape, np.uint8)
+        labels = np.zeros(self.values.shape, np.uint8, like=self.values)
         for threshold in thresholds_between(levels).tolist():
             labels += self.values > threshold
         return Clusters(labels, levels)
 
     @cached_property
     def span(self) -> tuple[float, float]:
-        return float(self._votes.min(initial=0)), float(self._votes.max(initial=1))
+        return min(float(self._votes.min()), 0.0), max(float(self._votes.max()), 1.0)
 
     @cached_property
     def modes(self) -> Array:
@@ -107,7 +109,7 @@ class _Plateaus:
 
     @cached_property
     def _votes(self) -> Array:
-        return np.asarray(self.values[self.flat] if self.flat.any() else self.values)
+        return within(self.values, self.flat if self.flat.any() else None)
 
 
 def _level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
@@ -116,7 +118,7 @@ def _level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
     def compare(after: Array, before: Array, alike: Array) -> None:
         np.less(np.abs(after - before), step, out=alike)
 
-    level = np.ones(modes.shape, bool)
+    level = filled(modes.shape, True, bool, like=modes)
     for axis in range(modes.ndim):
         along, kept = np.moveaxis(modes, axis, 0), np.moveaxis(level, axis, 0)
         alike = np.empty_like(kept[1:])
@@ -148,12 +150,12 @@ def _evened_out(plateaus: _Plateaus, spacing: Spacing) -> Array:
         else 0 * weights
         for axis, (side, size) in enumerate(zip(blocks.sides, logs.shape, strict=True))
     ]
-    field = _integrated(slopes)
-    field -= np.average(field, weights=weights)
+    field = _integrated(list(map(on_host, slopes)))
+    field -= np.average(field, weights=on_host(weights))
     in_slabs(
         lambda out, shade: np.add(np.exp(out - shade), zero, out=out),
         logs,
-        blocks.expanded(field.astype(np.float32)),
+        blocks.expanded(beside(logs, field.astype(np.float32))),
     )
     return logs
 

@@ -1,9 +1,12 @@
 """The edge-stopping function g of the geodesic terms."""
 
+from typing import cast
+
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.features.intensity import even_sample
+from isofront.backend.device import beside, in_c_order, on_host, values_at
+from isofront.features.intensity import mask_sample
 from isofront.features.smoothing import convolve_along, gaussian
 
 EDGE_FEATURES = ("gradient", "phase")
@@ -11,7 +14,7 @@ EDGE_FEATURES = ("gradient", "phase")
 
 def gradient(field: Array, spacing: Spacing) -> list[Array]:
     """Central differences per mm, one float32 array an axis."""
-    field = np.ascontiguousarray(field, np.float32)
+    field = in_c_order(field, np.float32)
     return [
         convolve_along(field, np.array([-0.5, 0, 0.5], np.float32) / np.float32(step), axis)
         for axis, step in enumerate(spacing)
@@ -29,12 +32,12 @@ def edge_stopping(
     if feature == "phase":
         from isofront.features.local_phase import boundary_strength
 
-        strength = np.max([boundary_strength(channel, spacing) for channel in values], axis=0)
-        return np.asarray((1 - strength) ** 2, np.float32)
-    square = np.zeros(values.shape[1:], np.float32)
+        strength = np.max([boundary_strength(channel, spacing) for channel in on_host(values)], axis=0)
+        return beside(values, (1 - strength) ** 2)
+    square = np.zeros(values.shape[1:], np.float32, like=values)
     for channel in values:
         for along in gradient(gaussian(channel, min(spacing), spacing), spacing):
             square += np.square(along, out=along)
-    sample = square.ravel()[even_sample(np.ones(square.shape, bool) if mask is None else mask)]
+    sample = values_at(square, mask_sample(mask, square.shape))
     usual = max(9 * float(np.median(sample)), 0.01 * float(square.max()), 1e-20)
-    return np.asarray(1 / (1 + square / np.float32(usual)))
+    return cast(Array, 1 / (1 + square / np.float32(usual)))

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
+from typing import cast
 
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import on_host, values_at
 from isofront.problem import Problem
 
 _SAMPLE_SIZE = 20_000
@@ -24,20 +27,31 @@ class Scaled:
     @property
     def grey(self) -> Array:
         """The channels' mean, for methods that take one channel."""
-        return np.asarray(self.values[0] if len(self.values) == 1 else self.values.mean(axis=0))
+        return cast(Array, self.values[0] if len(self.values) == 1 else self.values.mean(axis=0))
 
 
 def scale(problem: Problem) -> Scaled:
     """Map each channel to 0..1, clipping stray values but not a small bright or dark object."""
-    values = np.zeros((len(problem.channels), *problem.shape), np.float32)
+    values = np.empty((len(problem.channels), *problem.shape), np.float32, like=problem.channels[0])
     lows, highs = zip(*(robust_range(channel, problem.mask) for channel in problem.channels), strict=True)
-    inside = True if problem.mask is None else problem.mask
     for out, channel, low, high in zip(values, problem.channels, lows, highs, strict=True):
-        exact = np.promote_types(channel.dtype, np.float32)
-        np.subtract(channel, exact.type(low), out=out, where=inside, casting="same_kind")
+        heights_above(channel, low, problem.mask, out)
         out *= np.float32(1 / (high - low))
         np.clip(out, 0, 1, out=out)
     return Scaled(values, lows, highs)
+
+
+def heights_above(channel: Array, low: float, mask: Array | None, out: Array) -> None:
+    """Fill float32 `out`, with 0 outside the mask. A large offset costs no precision."""
+    exact = np.promote_types(channel.dtype, np.float32)
+    with np.errstate(invalid="ignore"):  # Outside the mask there may be any NaN.
+        np.subtract(channel, exact.type(low), out=out, casting="same_kind")
+    if mask is not None:
+        np.copyto(out, 0, where=~mask)
+
+
+def within(field: Array, mask: Array | None) -> Array:
+    return field if mask is None else field[mask]
 
 
 def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
@@ -47,15 +61,15 @@ def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
     """
     corners = [(slice(None, -1),) * channel.ndim]
     corners += [(*corners[0][:axis], slice(1, None), *corners[0][axis + 1 :]) for axis in range(channel.ndim)]
-    values = channel if mask is None else channel[mask]
+    values = within(channel, mask)
     least, most = float(values.min()), float(values.max())
-    whole = True if mask is None else np.logical_and.reduce([mask[corner] for corner in corners])
-    if min(channel.shape) > 1 and np.any(whole):
+    whole = None if mask is None else reduce(np.logical_and, (mask[corner] for corner in corners))
+    if min(channel.shape) > 1 and (whole is None or whole.any()):
         floors, ceilings = channel[corners[0]].copy(), channel[corners[0]].copy()
         for corner in corners[1:]:
             np.minimum(floors, channel[corner], out=floors)
             np.maximum(ceilings, channel[corner], out=ceilings)
-        low, high = float(ceilings[whole].min()), float(floors[whole].max())
+        low, high = float(within(ceilings, whole).min()), float(within(floors, whole).max())
         if high - low > 1e-9 * (most - least):
             margin = 0.25 * (high - low)
             least, most = max(least, low - margin), min(most, high + margin)
@@ -63,26 +77,35 @@ def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
 
 
 def even_sample(region: Array, size: int = _SAMPLE_SIZE) -> Array:
-    """The flat indices of up to about `size` voxels of a boolean region, evenly spread."""
-    stride = max(int(np.count_nonzero(region)) // size, 1)
-    while math.gcd(stride, region.size) > 1:  # A stride that shares a factor with a side picks whole columns.
+    """On the host, the flat indices of up to about `size` voxels of a boolean region, evenly spread."""
+    stride = _stride(int(np.count_nonzero(region)) // size, region.size)
+    return cast(Array, on_host(np.flatnonzero(region.ravel()[::stride])) * stride)
+
+
+def mask_sample(mask: Array | None, shape: tuple[int, ...], size: int = _SAMPLE_SIZE) -> Array:
+    """`even_sample` of a mask, where None is the whole image."""
+    voxels = math.prod(shape)
+    return np.arange(0, voxels, _stride(voxels // size, voxels)) if mask is None else even_sample(mask, size)
+
+
+def _stride(least: int, voxels: int) -> int:
+    stride = max(least, 1)
+    while math.gcd(stride, voxels) > 1:  # A stride that shares a factor with a side picks whole columns.
         stride += 1
-    return np.flatnonzero(region.ravel()[::stride]) * stride
+    return stride
 
 
 def noise_level(values: Array, mask: Array | None = None) -> float:
     """The SD of white noise in a C-ordered array, from second differences. Ramps and most edges drop out."""
-    at = even_sample(np.ones(values.shape, bool) if mask is None else mask)
-    flat, inside, levels = values.ravel(), None if mask is None else mask.ravel(), []
+    at, inside, levels = mask_sample(mask, values.shape), None if mask is None else mask.ravel(), []
     for axis, place in enumerate(np.unravel_index(at, values.shape)):
         stride = math.prod(values.shape[axis + 1 :])
-        middle = at[(place > 0) & (place < values.shape[axis] - 1)]
-        if inside is not None:
-            middle = middle[inside[middle - stride] & inside[middle + stride]]
-        before, here, after = flat[middle - stride], flat[middle], flat[middle + stride]
+        triples = at[(place > 0) & (place < values.shape[axis] - 1)] + np.array([[-stride], [0], [stride]])
+        whole = slice(None) if inside is None else values_at(inside, triples).all(axis=0)
+        before, here, after = values_at(values, triples[:, whole])
         # Flat stretches are padding or clipping, unless nearly all is flat.
         varied = (before != here) | (after != here)
-        if middle.size:
+        if here.size:
             bends = np.abs(before + after - 2 * here)
             levels.append(np.median(bends[varied] if varied.mean() > 0.25 else bends))
     return float(SD_PER_MAD * min(levels, default=0.0) / math.sqrt(6))

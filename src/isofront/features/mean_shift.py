@@ -3,7 +3,9 @@
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.compile import kernel
+from isofront.backend.compile import Real, formula, kernel
+from isofront.backend.device import filled, in_c_order
+from isofront.backend.portable import own_range
 from isofront.backend.threads import run_in_blocks
 
 LEAST_NOISE = 0.01
@@ -11,7 +13,7 @@ LEAST_NOISE = 0.01
 # Enough neighbours to cut the noise about fourfold, and few enough to keep thin structures.
 _WINDOW_VOXELS = 21
 _MOST_SHIFTS = 5
-_FAR = np.float32(1e9)
+_ZERO, _FAR = np.float32(0), np.float32(1e9)
 
 
 def bandwidth_for(noise: float) -> float:
@@ -27,17 +29,20 @@ def mean_shift(values: Array, spacing: Spacing, bandwidth: float, mask: Array | 
     """
     window = _window(spacing, values.shape)
     margins = np.abs(window).max(axis=0) * _MOST_SHIFTS
-    padded = np.full(np.add((1, *values.shape)[-3:], 2 * margins), _FAR, np.float32)
-    inner = padded[tuple(slice(m, size - m) for m, size in zip(margins, padded.shape, strict=True))]
-    np.copyto(inner, values, where=True if mask is None else mask)
-    strides = np.array(padded.strides) // padded.itemsize
-    modes: Array = np.zeros(inner.shape, np.float32)
+    shape = (1, *values.shape)[-3:]
+    inner = tuple(slice(margin, margin + size) for margin, size in zip(margins.tolist(), shape, strict=True))
+    padded = filled(tuple((shape + 2 * margins).tolist()), _FAR, np.float32, like=values)
+    padded[inner] = values
+    if mask is not None:
+        np.copyto(padded[inner], _FAR, where=~mask)
+    row, modes = padded.shape[2], np.zeros_like(padded)
+    plane = padded.shape[1] * row
     run_in_blocks(
-        _climb, modes.shape[0] * modes.shape[1], padded.ravel(), margins @ strides, strides, window @ strides,
-        window.T.astype(np.float32, order="C"), np.float32(bandwidth), modes,
-        voxels_each=modes.shape[2] * len(window),
+        _climb, padded.size, padded.ravel(), plane, row, window @ (plane, row, 1),
+        window.T.astype(np.float32, order="C"), np.float32(bandwidth), modes.ravel(), voxels_each=len(window),
     )  # fmt: skip
-    return modes.reshape(values.shape)
+    del padded
+    return in_c_order(modes[inner]).reshape(values.shape)
 
 
 def _window(spacing: Spacing, shape: tuple[int, ...]) -> Array:
@@ -50,30 +55,33 @@ def _window(spacing: Spacing, shape: tuple[int, ...]) -> Array:
 
 @kernel
 def _climb(
-    first: int, stop: int, padded: Array, origin: int, strides: Array, offsets: Array, window: Array,
+    first: int, stop: int, padded: Array, plane: int, row: int, offsets: Array, window: Array,
     bandwidth: np.float32, modes: Array,
 ) -> None:  # fmt: skip
     settled = np.float32(0.1) * bandwidth
-    for row in range(first, stop):
-        z, y = divmod(row, modes.shape[1])
-        for x in range(modes.shape[2]):
-            at = origin + z * strides[0] + y * strides[1] + x
-            level = padded[at]
-            if level == _FAR:
-                continue
-            for _ in range(_MOST_SHIFTS):
-                count = rise = dz = dy = dx = np.float32(0)
-                for n in range(offsets.size):
-                    difference = padded[np.uint64(at + offsets[n])] - level
-                    near = np.float32(abs(difference) <= bandwidth)
-                    count += near
-                    rise += near * difference
-                    dz += near * window[0, n]
-                    dy += near * window[1, n]
-                    dx += near * window[2, n]
-                share = np.float32(1) / max(count, np.float32(1))
-                level += rise * share
-                if abs(rise * share) < settled:
-                    break
-                at += round(dz * share) * strides[0] + round(dy * share) * strides[1] + round(dx * share)
-            modes[z, y, x] = level
+    begin, end = own_range(first, stop)
+    for voxel in range(begin, end):
+        at, level = np.int64(voxel), padded[voxel]
+        if level == _FAR:
+            continue
+        for _ in range(_MOST_SHIFTS):
+            count, rise, dz, dy, dx = _ZERO, _ZERO, _ZERO, _ZERO, _ZERO
+            for n in range(offsets.size):
+                difference = padded[np.uint64(at + offsets[n])] - level
+                near = np.float32(abs(difference) <= bandwidth)
+                count += near
+                rise += near * difference
+                dz += near * window[0, n]
+                dy += near * window[1, n]
+                dx += near * window[2, n]
+            share = np.float32(1) / max(count, np.float32(1))
+            level += rise * share
+            if abs(rise * share) < settled:
+                break
+            at += _nearest(dz * share) * plane + _nearest(dy * share) * row + _nearest(dx * share)
+        modes[voxel] = level
+
+
+@formula
+def _nearest(shift: Real) -> Real:
+    return np.int64(np.rint(shift))

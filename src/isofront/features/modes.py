@@ -7,6 +7,8 @@ from scipy import ndimage
 
 from isofront.arrays import Array
 from isofront.backend.compile import kernel
+from isofront.backend.portable import count_one, own_range
+from isofront.backend.threads import tally
 
 _BINS = 256
 # The bandwidth's floor, as a share of the range: a class that varies a little is still one class.
@@ -26,8 +28,7 @@ class Histogram:
     def of(cls, samples: Array, low: float, high: float) -> "Histogram":
         """Samples beyond the range count in its end bins."""
         width = (high - low) / _BINS
-        counts = np.zeros(_BINS, np.int64)
-        _count(samples.ravel(), low, 1 / width, counts)
+        counts = tally(_count, (_BINS,), samples, low, 1 / width)
         return cls(low + (np.arange(_BINS) + 0.5) * width, counts)
 
     def modes(self, bandwidth: float) -> Array:
@@ -78,9 +79,10 @@ class Histogram:
 
 
 @kernel
-def _count(samples: Array, low: float, bins_a_unit: float, counts: Array) -> None:
-    for sample in samples:
-        counts[int(min(max((sample - low) * bins_a_unit, 0), _BINS - 1))] += 1
+def _count(first: int, stop: int, samples: Array, low: float, bins_a_unit: float, counts: Array) -> None:
+    begin, end = own_range(first, stop)
+    for at in range(begin, end):
+        count_one(counts, int(min(max((samples[at] - low) * bins_a_unit, 0), _BINS - 1)))
 
 
 def thresholds_between(levels: Array) -> Array:

@@ -2,7 +2,7 @@
 
 Noise falls about fourfold in even tissue and along ramps, while steps and thin sheets keep their values, so
 intensities still measure tissue fractions. The kernel sees the padded image as one flat array, in which
-every neighbour lies at a fixed offset.
+every neighbour lies at a fixed offset. The CPU takes it in chunks that fit the cache, and a GPU whole.
 """
 
 import itertools
@@ -13,6 +13,8 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import Real, formula, kernel
+from isofront.backend.device import filled, in_c_order, is_cupy
+from isofront.backend.portable import own_range
 from isofront.backend.threads import run_in_blocks
 
 _PAD = 3
@@ -27,7 +29,7 @@ def pooled(values: Array, noise: Sequence[float], mask: Array | None) -> Array:
     shape = values.shape[1:]
     pads = [(_PAD, _PAD)] * len(shape)
     padded = np.pad(values, [(0, 0), *pads])
-    inside = np.pad(np.ones(shape, np.uint8) if mask is None else mask.view(np.uint8), pads)
+    inside = np.pad(filled(shape, 1, np.uint8, like=values) if mask is None else mask.view(np.uint8), pads)
     strides = np.array(inside.strides)
     # About 20 neighbours in 2D and in 3D. One of each opposite pair is listed.
     near = [step for step in itertools.product(range(-2, 3), repeat=len(shape)) if strides @ step > 0]
@@ -37,14 +39,17 @@ def pooled(values: Array, noise: Sequence[float], mask: Array | None) -> Array:
     # Patches that differ by noise alone are at distance 1.
     gains = (1 / (2 * len(values) * np.maximum(noise, 1e-4) ** 2)).astype(np.float32)
     start = _PAD * int(strides.sum())
-    span = (start, inside.size - start, max(_CHUNK_SLICES * int(strides[0]), _CHUNK_VOXELS))
+    stop, chunk = inside.size - start, max(_CHUNK_SLICES * int(strides[0]), _CHUNK_VOXELS)
     flat, out = padded.reshape(len(values), -1), np.zeros_like(padded)
-    patch = (0, *strides.tolist())[-3:-1]
-    run_in_blocks(
-        _pool_chunks, math.ceil((span[1] - start) / span[2]), span, flat, inside.ravel(), gains, offsets,
-        patch, out.reshape(flat.shape), voxels_each=span[2],
-    )  # fmt: skip
-    return np.ascontiguousarray(out[(slice(None), *[slice(_PAD, -_PAD)] * len(shape))])
+    terms = flat, inside.ravel(), gains, offsets, (0, *strides.tolist())[-3:-1], out.reshape(flat.shape)
+    if is_cupy(values):
+        from isofront.backend.cuda import launching
+
+        launching(_pool_chunks)(0, 1, (start, stop, stop - start), *terms)
+    else:
+        chunks = math.ceil((stop - start) / chunk)
+        run_in_blocks(_pool_chunks, chunks, (start, stop, chunk), *terms, voxels_each=chunk)
+    return in_c_order(out[(slice(None), *[slice(_PAD, -_PAD)] * len(shape))])
 
 
 @formula
@@ -81,25 +86,38 @@ def _pool_chunks(
             _smooth(other, one, patch[0], size - 2 * halo)
             _weigh(other, inside[at + halo :], offset, size - 2 * halo)
             for weights, partner in ((other[offset:], start + offset), (other[0:], start - offset)):
-                for i in range(np.uint64(count)):
-                    total[i] += weights[i]
+                _add(total, weights, count)
                 for channel in range(len(values)):
                     _add_product(out[channel, start:], weights, values[channel, partner:], count)
         for channel in range(len(values)):
-            sums = out[channel, start:]
-            for i in range(np.uint64(count)):
-                sums[i] /= total[i]
+            _divide(out[channel, start:], total, count)
+
+
+@formula
+def _add(sums: Array, values: Array, count: int) -> None:
+    begin, end = own_range(0, count)
+    for i in range(begin, end):
+        sums[i] += values[i]
+
+
+@formula
+def _divide(sums: Array, totals: Array, count: int) -> None:
+    begin, end = own_range(0, count)
+    for i in range(begin, end):
+        sums[i] /= totals[i]
 
 
 @formula
 def _add_product(sums: Array, weights: Array, values: Array, count: int) -> None:
-    for i in range(np.uint64(count)):
+    begin, end = own_range(0, count)
+    for i in range(begin, end):
         sums[i] += weights[i] * values[i]
 
 
 @formula
 def _add_square(sums: Array, values: Array, inside: Array, offset: int, gain: float, count: int) -> None:
-    for i in range(np.uint64(count)):
+    begin, end = own_range(0, count)
+    for i in range(begin, end):
         j = i + np.uint64(offset)
         difference = values[i] - values[j]
         sums[i] += gain * difference * difference * np.float32(inside[i] & inside[j])
@@ -108,11 +126,13 @@ def _add_square(sums: Array, values: Array, inside: Array, offset: int, gain: fl
 @formula
 def _smooth(out: Array, values: Array, stride: int, count: int) -> None:
     step = np.uint64(stride)
-    for i in range(np.uint64(count)):
+    begin, end = own_range(0, count)
+    for i in range(begin, end):
         out[i] = _SIDE * (values[i] + values[i + step + step]) + _MIDDLE * values[i + step]
 
 
 @formula
 def _weigh(distances: Array, inside: Array, offset: int, count: int) -> None:
-    for i in range(np.uint64(count)):
+    begin, end = own_range(0, count)
+    for i in range(begin, end):
         distances[i] = likeness(distances[i]) * np.float32(inside[i] & inside[i + np.uint64(offset)])

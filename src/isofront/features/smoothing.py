@@ -1,4 +1,4 @@
-"""Gaussian smoothing, in float32 on all cores."""
+"""Gaussian smoothing, in float32 on all cores or on a GPU."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,8 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.compile import kernel
+from isofront.backend.device import in_c_order, is_cupy
+from isofront.backend.portable import own_range
 from isofront.backend.threads import run_in_blocks
 
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
@@ -14,11 +16,11 @@ FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 
 def gaussian(array: Array, sigma: float | Sequence[float], spacing: Spacing) -> Array:
     """A new array, smoothed by `sigma` mm (one for all axes, or one each). The border repeats."""
-    smooth = np.ascontiguousarray(array, np.float32)
+    smooth = in_c_order(array, np.float32)
     for axis, width in enumerate(np.divide(sigma, spacing)):
         if width > 0.2 and array.shape[axis] > 1:
             smooth = convolve_along(smooth, gaussian_weights(width), axis)
-    return smooth.copy() if np.may_share_memory(smooth, array) else smooth
+    return smooth.copy() if smooth is array else smooth
 
 
 def gaussian_weights(sigma: float) -> Array:
@@ -32,7 +34,9 @@ def convolve_along(array: Array, weights: Array, axis: int) -> Array:
     """Correlate a C-ordered float32 array with an odd number of float32 weights along one axis."""
     out = np.empty_like(array)
     length, inner = array.shape[axis], math.prod(array.shape[axis + 1 :])
-    if inner == 1:
+    if is_cupy(array):
+        run_in_blocks(_at_voxel, array.size, array.ravel(), length, inner, weights, out.ravel())
+    elif inner == 1:
         rows = array.reshape(-1, length)
         run_in_blocks(_along_rows, len(rows), rows, weights, out.reshape(rows.shape), voxels_each=length // 4)
     else:
@@ -41,6 +45,19 @@ def convolve_along(array: Array, weights: Array, axis: int) -> Array:
             _across_rows, len(rows), rows, length, weights, out.reshape(rows.shape), voxels_each=inner // 4
         )
     return out
+
+
+def _at_voxel(
+    first: int, stop: int, flat: Array, length: int, inner: int, weights: Array, out: Array
+) -> None:
+    """For a GPU. The CPU's kernels take a row at a time, which vectorises."""
+    begin, end = own_range(first, stop)
+    for at in range(np.int64(begin), np.int64(end)):
+        place, total = at // inner % length, np.float32(0)
+        for tap in range(weights.size):
+            source = min(max(place + tap - weights.size // 2, 0), length - 1)
+            total += weights[tap] * flat[at + (source - place) * inner]
+        out[at] = total
 
 
 @kernel

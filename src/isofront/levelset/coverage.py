@@ -9,7 +9,7 @@ def coverage(phi: Array, spacing: Spacing) -> Array:
     """The share of each voxel inside a front that is taken to be flat across it."""
     coverage = (phi < 0).astype(np.float32)
     near = np.unravel_index(np.flatnonzero(np.abs(phi) < max(spacing) / 2), phi.shape)
-    squares = np.zeros(len(near[0]), np.float32)
+    squares = np.zeros(len(near[0]), np.float32, like=phi)
     for axis, size in enumerate(phi.shape):
         before, after = (
             (*near[:axis], (near[axis] + by).clip(0, size - 1), *near[axis + 1 :]) for by in (-1, 1)

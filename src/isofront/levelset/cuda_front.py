@@ -3,16 +3,13 @@
 The runs wake and sleep as on the CPU, so the two devices differ only by rounding.
 """
 
-from typing import Any
-
-import cupy
 import numpy as np
-from cupyx import jit
 
 from isofront.arrays import Array
 from isofront.backend.compile import Real, formula
-from isofront.backend.cuda import cuda_kernel
+from isofront.backend.portable import own_range
 from isofront.backend.scratch import LANES
+from isofront.backend.threads import run_in_blocks
 from isofront.levelset.formulas import ZERO
 from isofront.levelset.front import Front
 from isofront.levelset.stencil import (
@@ -33,48 +30,45 @@ from isofront.levelset.stencil import (
 
 
 class CudaFront(Front):
-    """A `Front` whose fields stay on the GPU. It takes NumPy or CuPy arrays, and `phi` is a copy."""
+    """A `Front` of CuPy arrays."""
 
-    _arrays = cupy
     # Each look makes the host wait for the GPU, and a step of a sleeping front changes nothing.
     _STEPS_A_LOOK = 16
 
     def _allocate(self) -> None:
-        self._due, self._awake = (cupy.zeros(self._borders.size, np.bool_) for _ in range(2))
-        self._crossed = cupy.zeros(self._borders.size * LANES, np.bool_)
-        self._no_advection = cupy.zeros((3, 1), np.float32)
-        self._last_advance = cupy.zeros(1, np.int64)
+        borders = self._borders
+        self._due, self._awake = np.zeros((2, borders.size), np.bool_, like=borders)
+        self._crossed = np.zeros(borders.size * LANES, np.bool_, like=borders)
+        self._no_advection = np.zeros((3, 1), np.float32, like=borders)
+        self._last_advance = np.zeros(1, np.int64, like=borders)
         self._step = 0
         self._layout = (self._borders, *self._grid, *self._reciprocals)
-
-    def _sent(self, field: Array) -> Any:
-        return cupy.asarray(field, np.float32)
 
     def _wake_all(self) -> None:
         self._due = self._borders & PADDING == 0
 
     def _wake_near_front(self) -> None:
-        _wake_near_front(self._borders.size, self._phi, self._borders, self._due, self._band)
+        run_in_blocks(_wake_near_front, self._borders.size, self._phi, self._borders, self._due, self._band)
         self._last_advance[0] = self._step
         self._look()
 
     def _move(self, time_step: float) -> None:
         advection = self._no_advection if self._advection is None else self._advection
-        _move(
-            self._phi.size, *self._layout, self._due, self._awake,
+        run_in_blocks(
+            _move, self._phi.size, *self._layout, self._due, self._awake,
             self._phi, self._moved, self._speed, self._curvature, advection, np.float32(time_step),
         )  # fmt: skip
 
     def _redistance(self, limits: tuple[Real, ...]) -> None:
         self._step += 1
-        _redistance(
-            self._phi.size, *self._layout, self._due, self._awake,
-            self._moved, self._phi, self._crossed, self._last_advance, np.int64(self._step), *limits,
+        run_in_blocks(
+            _redistance, self._phi.size, *self._layout, self._due, self._awake,
+            self._moved, self._phi, self._crossed, self._last_advance, self._step, *limits,
         )  # fmt: skip
         self._due, self._awake = self._awake, self._due
 
     def _look(self) -> None:
-        self._count = int(cupy.count_nonzero(self._due))
+        self._count = int(np.count_nonzero(self._due))
         self._idle_steps = self._step - int(self._last_advance[0])
 
 
@@ -93,15 +87,15 @@ def _store(field: Array, i: Real, value: Real, border: int, last_lanes: int) -> 
         field[i + NEXT] = value
 
 
-@cuda_kernel
 def _move(
-    count: int, borders: Array, plane: int, row: int, last_lanes: int, rz: Real, ry: Real, rx: Real,
+    first: int, stop: int, borders: Array, plane: int, row: int, last_lanes: int,
+    rz: Real, ry: Real, rx: Real,
     due: Array, awake: Array, phi: Array, moved: Array, speed: Array, curvature: Array, advection: Array,
     dt: Real,
 ) -> None:  # fmt: skip
     """One Euler step from `phi` into `moved`. It also clears `awake`, which holds the last step's runs."""
-    i = Offset(jit.grid(1))
-    if i >= Offset(count):
+    i, end = own_range(first, stop)
+    if i >= end:
         return
     border = borders[i // RUN]
     awake[i // RUN] = False
@@ -117,15 +111,15 @@ def _move(
         _store(moved, i, phi[i] + dt * rate, border, last_lanes)
 
 
-@cuda_kernel
 def _redistance(
-    count: int, borders: Array, plane: int, row: int, last_lanes: int, rz: Real, ry: Real, rx: Real,
+    first: int, stop: int, borders: Array, plane: int, row: int, last_lanes: int,
+    rz: Real, ry: Real, rx: Real,
     due: Array, awake: Array, moved: Array, phi: Array, crossed: Array, last_advance: Array, step: int,
     least_slope: Real, band: Real, watched: Real, tolerance: Real,
 ) -> None:  # fmt: skip
     """Redistance `moved` into `phi`. Threads that write to one flag all write the same value."""
-    i = Offset(jit.grid(1))
-    if i >= Offset(count):
+    i, end = own_range(first, stop)
+    if i >= end:
         return
     border = borders[i // RUN]
     if _is_due(i, due, border, last_lanes):
@@ -141,8 +135,7 @@ def _redistance(
             wake_around(awake, i // RUN, border, back_z, on_z, back_y, on_y, lane < NEXT, lane + NEXT == RUN)
 
 
-@cuda_kernel
-def _wake_near_front(count: int, phi: Array, borders: Array, due: Array, band: Real) -> None:
-    run = Offset(jit.grid(1))
-    if run < Offset(count):
-        due[run] = near_front(phi, run, borders[run], band)
+def _wake_near_front(first: int, stop: int, phi: Array, borders: Array, due: Array, band: Real) -> None:
+    run, end = own_range(first, stop)
+    if run < end:
+        due[run] = near_front(phi, run, int(borders[run]), band)

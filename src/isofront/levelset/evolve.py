@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
-from isofront.backend.device import chosen_device, is_cupy, on_host
+from isofront.backend.device import chosen_device, is_cupy, on_host, sent
 from isofront.errors import InputError
-from isofront.levelset.front import front_class
+from isofront.levelset.front import front_at
 
 # The step cap lets the fastest front cross the image's diagonal this many times.
 _CROSSINGS = 200
@@ -62,9 +62,10 @@ def evolve(
     if time is not None and not (isinstance(time, Real) and 0 <= time < math.inf):
         raise InputError(f"time must be a finite number from 0 up, not {time!r}.")
     drift = None if advection is None else _finite("advection", advection, (start.ndim, *start.shape))
+    push = _finite("speed", speed, (), start.shape)
 
-    front = front_class(device)(start, tuple(steps.astype(float).tolist()))
-    front.set_terms(_finite("speed", speed, (), start.shape), bend, drift)
+    front = front_at(sent(start, device), tuple(steps.astype(float).tolist()))
+    front.set_terms(sent(push, device), sent(bend, device), None if drift is None else sent(drift, device))
     if time is None:
         cap = math.ceil(_CROSSINGS * np.linalg.norm(steps * start.shape) / steps.min())
         front.advance(cap)
@@ -77,12 +78,7 @@ def evolve(
         )
     else:
         front.advance_by(time)
-    if is_cupy(phi):
-        import cupy
-
-        resident: Array = cupy.array(front.resident_phi, order="C")
-        return resident
-    return front.phi.copy() if device == "cpu" else front.phi
+    return sent(front.phi.copy(), "cuda" if is_cupy(phi) else "cpu")
 
 
 def _finite(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> Any:

@@ -35,7 +35,7 @@ def upwind_slope(
     along_z = max(max(sign * (phi - z0), sign * (phi - z1)), ZERO) * rz
     along_y = max(max(sign * (phi - y0), sign * (phi - y1)), ZERO) * ry
     along_x = max(max(sign * (phi - x0), sign * (phi - x1)), ZERO) * rx
-    return (along_z * along_z + along_y * along_y + along_x * along_x) ** HALF
+    return np.sqrt(along_z * along_z + along_y * along_y + along_x * along_x)
 
 
 @formula
@@ -46,7 +46,7 @@ def propagation(
     """speed·|∇φ|."""
     upwind = upwind_slope(ONE if speed > ZERO else -ONE, phi, z0, z1, y0, y1, x0, x1, rz, ry, rx)
     gz, gy, gx = rz * (z1 - z0), ry * (y1 - y0), rx * (x1 - x0)
-    slope = corrected(upwind, HALF * (gz * gz + gy * gy + gx * gx) ** HALF)
+    slope = corrected(upwind, HALF * np.sqrt(gz * gz + gy * gy + gx * gx))
     return speed * (max(slope, LEAST_RIDGE_SLOPE) if speed * phi < ZERO else slope)
 
 
@@ -86,7 +86,7 @@ def arrival(near_z: Real, near_y: Real, near_x: Real, rz: Real, ry: Real, rx: Re
     along_y = max(bound - near_y, ZERO) * ry
     along_x = max(bound - near_x, ZERO) * rx
     square = along_z * along_z + along_y * along_y + along_x * along_x
-    return bound - (square - square**HALF) / max(along_z * rz + along_y * ry + along_x * rx, TINY)
+    return bound - (square - np.sqrt(square)) / max(along_z * rz + along_y * ry + along_x * rx, TINY)
 
 
 @formula

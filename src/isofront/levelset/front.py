@@ -8,7 +8,7 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.compile import Real
-from isofront.backend.device import on_host
+from isofront.backend.device import beside, filled, is_cupy
 from isofront.backend.scratch import LANES
 from isofront.backend.threads import run_in_blocks
 from isofront.levelset import band, stencil
@@ -33,10 +33,9 @@ class Front:
     """A level set that solves φ_t = −advection·∇φ − speed·|∇φ| + curvature·κ|∇φ| near its zero.
 
     φ is negative inside, a signed distance in mm within `band_width(spacing)` of the front, and clamped
-    beyond. Fronts meet the image's border at right angles.
+    beyond. Fronts meet the image's border at right angles. Every field lies on the device that φ came from.
     """
 
-    _arrays: Any = np
     _STEPS_A_LOOK = 1
 
     def __init__(self, phi: Array, spacing: Spacing, *, whole_band: bool = True) -> None:
@@ -49,7 +48,7 @@ class Front:
         row = -(-(width + 2) // LANES) * LANES
         self._padded_shape = (depth, height, row)
         self._grid = (height * row, row, (width - 1) % LANES + 1)
-        self._borders = self._arrays.asarray(_borders(depth, height, width, row // LANES))
+        self._borders = beside(phi, _borders(depth, height, width, row // LANES))
         self._reciprocals = np.array([0, *(1 / step for step in spacing)][-3:], np.float32)
         self._band = np.float32(band_width(spacing))
         self._patience = math.floor(_PATIENCE * max(spacing) / min(spacing))
@@ -60,7 +59,7 @@ class Front:
         rows[:, width] = rows[:, width - 1]
         self._phi[LANES - 1 : -LANES - 1 : row] = rows[:, 0]
         self._moved = self._phi.copy()
-        self._speed = self._curvature = self._arrays.zeros(LANES, np.float32)
+        self._speed = self._curvature = self._term(0.0)
         self._advection: Array | None = None
         self.time_step = math.inf
         # Distance spreads by half a voxel a step, at worst.
@@ -68,13 +67,7 @@ class Front:
 
     @property
     def phi(self) -> Array:
-        """φ on the host. On the CPU it is a live view."""
-        phi: Array = on_host(self.resident_phi)
-        return phi
-
-    @property
-    def resident_phi(self) -> Array:
-        """A live view of φ on the front's own device."""
+        """A live view."""
         return self._view(self._phi)
 
     @property
@@ -94,11 +87,11 @@ class Front:
         rate += 2 * _largest(self._curvature) * (squares.sum() - squares.min())
         self._advection = None
         if advection is not None:
-            self._advection = self._arrays.zeros((3, self._phi.size), np.float32)
+            self._advection = np.zeros((3, self._phi.size), np.float32, like=self._phi)
             for flat, along, step in zip(
                 self._advection[-len(advection) :], advection, self._spacing, strict=True
             ):
-                self._view(flat)[...] = self._sent(along)
+                self._view(flat)[...] = along
                 rate += _largest(flat) / step
         self.time_step = 1 / rate if rate else math.inf
         self._crossed[:] = self._idle_steps = 0
@@ -147,13 +140,15 @@ class Front:
         self._count = 0
 
     def _term(self, term: Any) -> Any:
-        return self._laid_out(term) if np.ndim(term) else self._arrays.full(LANES, float(term), np.float32)
+        if np.ndim(term):
+            return self._laid_out(term)
+        return filled(LANES, float(term), np.float32, like=self._borders)
 
     def _laid_out(self, field: Array, padding: float | np.float32 = 0.0) -> Array:
-        flat: Array = self._arrays.empty(self._borders.size * LANES, np.float32)
+        flat = np.empty(self._borders.size * LANES, np.float32, like=self._borders)
         flat[:LANES] = flat[-LANES:] = padding
         flat[LANES:-LANES].reshape(-1, self._padded_shape[-1])[:, self._shape[-1] :] = padding
-        self._view(flat)[...] = self._sent(field)
+        self._view(flat)[...] = field
         return flat
 
     def _view(self, flat: Array) -> Array:
@@ -163,14 +158,10 @@ class Front:
     # The launches, which `CudaFront` replaces.
 
     def _allocate(self) -> None:
-        self._awake = np.zeros(-(-self._borders.size // 8) * 8, np.uint8)
+        self._awake: Array = np.zeros(-(-self._borders.size // 8) * 8, np.uint8)
         self._runs = np.empty(self._awake.size + 1, np.uint32)
         self._crossed = np.zeros(self._borders.size, np.uint16)
         self._advanced = np.zeros(1, np.bool_)
-
-    def _sent(self, field: Array) -> Any:
-        """A field, on this device."""
-        return on_host(field)
 
     def _wake_all(self) -> None:
         self._awake[: self._borders.size] = self._borders & stencil.PADDING == 0
@@ -208,18 +199,19 @@ class Front:
         self._count = band.collect(self._awake, self._awake.view(np.uint64), first, stop, self._runs)
 
 
-def front_class(device: str) -> type[Front]:
-    if device != "cuda":
-        return Front
-    from isofront.levelset.cuda_front import CudaFront
+def front_at(phi: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
+    """A `Front` for φ's device."""
+    if is_cupy(phi):
+        from isofront.levelset.cuda_front import CudaFront
 
-    return CudaFront
+        return CudaFront(phi, spacing, whole_band=whole_band)
+    return Front(phi, spacing, whole_band=whole_band)
 
 
-def front_from(region: Array, spacing: Spacing, *, whole_band: bool = True, device: str = "cpu") -> Front:
+def front_from(region: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
     """The front that lies halfway between a region's voxels and their neighbours outside."""
     width = np.float32(band_width(spacing))
-    return front_class(device)(width - np.float32(2 * width) * region, spacing, whole_band=whole_band)
+    return front_at(width - np.float32(2 * width) * region, spacing, whole_band=whole_band)
 
 
 def _largest(field: Array) -> float:

@@ -5,14 +5,18 @@
 The first term serves the numerics alone and is taken in voxels. The second is the model and is taken in mm.
 """
 
+import math
+
 import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.compile import Real, formula, kernel
+from isofront.backend.device import is_cupy
+from isofront.backend.portable import own_range
 from isofront.backend.scratch import LANES, lanes
 from isofront.backend.threads import run_in_blocks
 from isofront.levelset.formulas import HALF, ONE, ZERO
-from isofront.levelset.front import Front
+from isofront.levelset.front import front_at
 
 STEP_HEIGHT = 2.0
 
@@ -44,13 +48,13 @@ class RegularisedFront:
         self._spacing = spacing
         self._shape = tuple(size + 2 for size in region.shape)
         strides = np.cumprod([1, *self._shape[:0:-1]])
-        self._strides = np.array([*strides, 0][:3], np.uint64)
-        self._reciprocals = np.array([*(1 / step for step in spacing[::-1]), 0][:3], np.float32)
+        self._strides = np.array([*strides, 0][:3], np.uint64, like=region)
+        self._reciprocals = np.array([*(1 / step for step in spacing[::-1]), 0][:3], np.float32, like=region)
         self._margin = int(strides.sum())
-        self._runs = -(-int(np.prod(self._shape)) // LANES)
+        self._runs = -(-math.prod(self._shape) // LANES)
         self._rigidity, self._banded = np.float32(rigidity), banded
         self._phi, self._next, self._tension, self._speed = np.zeros(
-            (4, self._runs * LANES + 2 * self._margin), np.float32
+            (4, self._runs * LANES + 2 * self._margin), np.float32, like=region
         )
         self._inner(self._phi)[...] = np.where(region, np.float32(-STEP_HEIGHT), np.float32(STEP_HEIGHT))
         self._inner(self._tension)[...] = tension
@@ -63,7 +67,7 @@ class RegularisedFront:
 
     def distance(self) -> Array:
         """The signed distance in mm to the front, near it."""
-        return Front(self.phi * max(self._spacing), self._spacing).phi
+        return front_at(self.phi * max(self._spacing), self._spacing).phi
 
     def set_speed(self, speed: Array) -> None:
         self._inner(self._speed)[...] = speed
@@ -71,15 +75,18 @@ class RegularisedFront:
     def advance(self, steps: int) -> None:
         for _ in range(steps):
             self._mirror(self._phi)
-            run_in_blocks(
-                _step, self._runs, self._margin, len(self._shape), self._strides, self._reciprocals,
+            terms = (
+                self._margin, len(self._shape), self._strides, self._reciprocals,
                 self._phi, self._next, self._tension, self._speed, self._rigidity, self._banded,
-                voxels_each=LANES,
             )  # fmt: skip
+            if is_cupy(self._phi):
+                run_in_blocks(_step_voxel, self._runs * LANES, *terms)
+            else:
+                run_in_blocks(_step_runs, self._runs, *terms, voxels_each=LANES)
             self._phi, self._next = self._next, self._phi
 
     def _padded(self, flat: Array) -> Array:
-        return flat[self._margin :][: np.prod(self._shape)].reshape(self._shape)
+        return flat[self._margin :][: math.prod(self._shape)].reshape(self._shape)
 
     def _inner(self, flat: Array) -> Array:
         return self._padded(flat)[(slice(1, -1),) * len(self._shape)]
@@ -95,7 +102,7 @@ def diffusivity(slope_squared: Real, banded: bool) -> Real:
     """d(s) = p′(s)/s: 1 − 1/s, or sin(2πs)/2πs below s = 1 in the double well."""
     u = slope_squared
     sinc = (ONE - _FOUR * u) * (ONE - u) * (_SINC[0] + u * (_SINC[1] + u * (_SINC[2] + u * _SINC[3])))
-    return sinc if banded & (u < ONE) else ONE - ONE / (u + _FLAT) ** HALF
+    return sinc if banded & (u < ONE) else ONE - ONE / np.sqrt(u + _FLAT)
 
 
 @formula
@@ -116,49 +123,88 @@ def _fluxes(
     beside = _QUARTER * (phi[i + t] + phi[j + t] - phi[i - t] - phi[j - t])
     beyond = _QUARTER * (phi[i + u] + phi[j + u] - phi[i - u] - phi[j - u])
     a, b, c = across * across, beside * beside, beyond * beyond
-    normal = across * rs / ((a + _FLAT) * rs * rs + b * rt * rt + c * ru * ru) ** HALF
+    normal = across * rs / np.sqrt((a + _FLAT) * rs * rs + b * rt * rt + c * ru * ru)
     return diffusivity(a + b + c, banded) * across, HALF * (tension[i] + tension[j]) * normal * rs
 
 
+@formula
+def _outflows(
+    phi: Array, tension: Array, i: Real, s: Real, t: Real, u: Real, rs: Real, rt: Real, ru: Real, banded: bool
+) -> tuple[Real, Real]:
+    """One axis's share of the two divergences."""
+    spread_on, bend_on = _fluxes(phi, tension, i, s, t, u, rs, rt, ru, banded)
+    spread_back, bend_back = _fluxes(phi, tension, i - s, s, t, u, rs, rt, ru, banded)
+    return spread_on - spread_back, bend_on - bend_back
+
+
+@formula
+def _turned(each: Array, axis: int) -> tuple[Real, Real, Real]:
+    """The three axes' values, from this one on."""
+    return each[axis], each[(axis + 1) % 3], each[(axis + 2) % 3]
+
+
+@formula
+def _stepped(phi: Real, spread: Real, bend: Real, speed: Real, rigidity: Real, banded: bool) -> Real:
+    return phi + rigidity * spread + delta(phi, banded) * (bend - speed)
+
+
+@formula
+def _is_idle(phi: Array, at: Real, strides: Array) -> bool:
+    """Whether the run that starts here lies, with its neighbours, on one side and beyond the band."""
+    side, busy = ONE if phi[at] > ZERO else -ONE, np.int32(0)
+    s, t, u = _turned(strides, 0)
+    for lane in range(np.uint64(LANES)):
+        i = at + lane
+        nearest = min(min(side * phi[i - s], side * phi[i + s]), min(side * phi[i - t], side * phi[i + t]))
+        nearest = min(nearest, min(side * phi[i - u], side * phi[i + u]))
+        busy = np.int32(busy | np.int32(nearest < _IDLE_BEYOND))
+    return not busy
+
+
 @kernel
-def _step(
+def _step_runs(
     first: int, stop: int, margin: int, ndim: int, strides: Array, reciprocals: Array,
     phi: Array, moved: Array, tension: Array, speed: Array, rigidity: Real, banded: bool,
 ) -> None:  # fmt: skip
     spread, bend = lanes(), lanes()
     for run in range(first, stop):
         at = np.uint64(margin + run * LANES)
-        if banded:
-            # Nothing happens in a run that lies, with its neighbours, on one side and beyond the band.
-            side, busy = ONE if phi[at] > ZERO else -ONE, np.int32(0)
-            s, t, u = strides[0], strides[1], strides[2]
+        if banded and _is_idle(phi, at, strides):
+            for lane in range(np.uint64(LANES)):
+                spread[lane] = phi[at + lane]
+        else:
+            for lane in range(np.uint64(LANES)):
+                spread[lane] = bend[lane] = ZERO
+            for axis in range(ndim):
+                (s, t, u), (rs, rt, ru) = _turned(strides, axis), _turned(reciprocals, axis)
+                for lane in range(np.uint64(LANES)):
+                    spreading, bending = _outflows(phi, tension, at + lane, s, t, u, rs, rt, ru, banded)
+                    spread[lane] += spreading
+                    bend[lane] += bending
             for lane in range(np.uint64(LANES)):
                 i = at + lane
-                spread[lane] = phi[i]
-                nearest = min(
-                    min(side * phi[i - s], side * phi[i + s]), min(side * phi[i - t], side * phi[i + t])
-                )
-                nearest = min(nearest, min(side * phi[i - u], side * phi[i + u]))
-                busy = np.int32(busy | np.int32(nearest < _IDLE_BEYOND))
-            if not busy:
-                for lane in range(np.uint64(LANES)):
-                    moved[at + lane] = spread[lane]
-                continue
-        for lane in range(np.uint64(LANES)):
-            spread[lane] = bend[lane] = ZERO
-        for axis in range(ndim):
-            second, third = (axis + 1) % 3, (axis + 2) % 3
-            s, t, u = strides[axis], strides[second], strides[third]
-            rs, rt, ru = reciprocals[axis], reciprocals[second], reciprocals[third]
-            for lane in range(np.uint64(LANES)):
-                spread_on, bend_on = _fluxes(phi, tension, at + lane, s, t, u, rs, rt, ru, banded)
-                spread_back, bend_back = _fluxes(phi, tension, at + lane - s, s, t, u, rs, rt, ru, banded)
-                spread[lane] += spread_on - spread_back
-                bend[lane] += bend_on - bend_back
-        for lane in range(np.uint64(LANES)):
-            here = phi[at + lane]
-            spread[lane] = (
-                here + rigidity * spread[lane] + delta(here, banded) * (bend[lane] - speed[at + lane])
-            )
+                spread[lane] = _stepped(phi[i], spread[lane], bend[lane], speed[i], rigidity, banded)
         for lane in range(np.uint64(LANES)):
             moved[at + lane] = spread[lane]
+
+
+def _step_voxel(
+    first: int, stop: int, margin: int, ndim: int, strides: Array, reciprocals: Array,
+    phi: Array, moved: Array, tension: Array, speed: Array, rigidity: Real, banded: bool,
+) -> None:  # fmt: skip
+    """For a GPU, whose threads take the place of the lanes."""
+    voxel, end = own_range(first, stop)
+    i = np.uint64(margin) + voxel
+    if voxel >= end:
+        return
+    if banded and _is_idle(phi, i - voxel % np.uint64(LANES), strides):
+        moved[i] = phi[i]
+        return
+    spread, bend = ZERO, ZERO
+    for axis in range(ndim):
+        s, t, u = _turned(strides, axis)
+        rs, rt, ru = _turned(reciprocals, axis)
+        spreading, bending = _outflows(phi, tension, i, s, t, u, rs, rt, ru, banded)
+        spread += spreading
+        bend += bending
+    moved[i] = _stepped(phi[i], spread, bend, speed[i], rigidity, banded)

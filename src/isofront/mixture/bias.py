@@ -12,6 +12,7 @@ from functools import reduce
 import numpy as np
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.device import beside, values_at
 
 # Bumps along the longest side, from a tilt to shading with several peaks.
 _BUMPS = (2, 4, 6, 9, 12)
@@ -32,18 +33,19 @@ class Bias:
     bases: tuple[Array, ...]
     zero: float
 
-    def gain(self) -> Array:
-        """The float32 field, whose geometric mean over the fitted voxels is about 1."""
-        field = self.coefficients.astype(np.float32)
+    def gain(self, values: Array) -> Array:
+        """The float32 field, beside `values`. Its geometric mean over the fitted voxels is about 1."""
+        field = beside(values, self.coefficients.astype(np.float32))
         for basis in self.bases:
-            field = np.tensordot(field, basis.astype(np.float32), (0, 1))
-        return np.asarray(np.exp(np.clip(field, -_LARGEST_LOG_GAIN, _LARGEST_LOG_GAIN, out=field), out=field))
+            field = np.tensordot(field, beside(values, basis.astype(np.float32)), (0, 1))
+        np.clip(field, -_LARGEST_LOG_GAIN, _LARGEST_LOG_GAIN, out=field)
+        return np.exp(field, out=field)
 
     def corrected(self, values: Array) -> Array:
-        corrected = values - np.float32(self.zero)
-        corrected /= self.gain()
+        corrected: Array = values - np.float32(self.zero)
+        corrected /= self.gain(values)
         corrected += np.float32(self.zero)
-        return np.asarray(corrected)
+        return corrected
 
 
 def fit_bias(
@@ -61,7 +63,7 @@ def fit_bias(
     voxels = [each for each in voxels if len(each) >= _LEAST_CLASS_SAMPLE]
     if len(voxels) < 2:
         return None
-    samples = [values.ravel()[each].astype(float) for each in voxels]
+    samples = [values_at(values, each).astype(float) for each in voxels]
     places = [np.unravel_index(each, values.shape) for each in voxels]
     zeros = (
         [true_zero, *_ZEROS] if true_zero < min(np.median(each) for each in samples) - 0.02 else list(_ZEROS)

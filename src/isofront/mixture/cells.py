@@ -3,28 +3,32 @@
 Each takes the level y and the corner values as float64 scalars, and gives the share of the cell below y.
 """
 
-import math
+import numpy as np
 
-from isofront.backend.compile import formula
+from isofront.backend.compile import Real, formula
+
+NONE, ALL = np.float64(0), np.float64(1)
+_NEARLY_ALL = ALL - 1e-12
 
 
 @formula
-def segment_below(y: float, v0: float, v1: float) -> float:
+def segment_below(y: float, v0: float, v1: float) -> Real:
     """A straight line between two values, in either order."""
     low, high = min(v0, v1), max(v0, v1)
     if y <= low:
-        return 0.0
-    return 1.0 if y >= high else (y - low) / (high - low)
+        return NONE
+    return ALL if y >= high else (y - low) / (high - low)
 
 
 @formula
-def bilinear_below(y: float, v00: float, v10: float, v01: float, v11: float) -> float:
+def bilinear_below(y: float, v00: float, v10: float, v01: float, v11: float) -> Real:
     """A bilinear square. At each s it is a segment from p(s) to q(s), so F integrates (y − p)/(q − p)."""
     cut_p, cut_q = _crossing(y, v00, v10), _crossing(y, v01, v11)
-    cuts = (0.0, min(cut_p, cut_q), max(cut_p, cut_q), 1.0)
-    share = 0.0
+    first, second = min(cut_p, cut_q), max(cut_p, cut_q)
+    share = NONE
     for piece in range(3):
-        s0, s1 = cuts[piece], cuts[piece + 1]
+        s0 = NONE if piece == 0 else first if piece == 1 else second
+        s1 = first if piece == 0 else second if piece == 1 else ALL
         p0, p1 = v00 + s0 * (v10 - v00), v00 + s1 * (v10 - v00)
         q0, q1 = v01 + s0 * (v11 - v01), v01 + s1 * (v11 - v01)
         p_below, q_below = p0 + p1 < 2 * y, q0 + q1 < 2 * y
@@ -38,31 +42,31 @@ def bilinear_below(y: float, v00: float, v10: float, v01: float, v11: float) -> 
 
 
 @formula
-def _crossing(y: float, v0: float, v1: float) -> float:
-    return 0.0 if v0 == v1 else min(max((y - v0) / (v1 - v0), 0.0), 1.0)
+def _crossing(y: float, v0: float, v1: float) -> Real:
+    return NONE if v0 == v1 else min(max((y - v0) / (v1 - v0), 0.0), 1.0)
 
 
 @formula
-def _mean_ratio(top0: float, top1: float, bottom0: float, bottom1: float) -> float:
+def _mean_ratio(top0: float, top1: float, bottom0: float, bottom1: float) -> Real:
     """The mean over 0..1 of a ratio of two straight lines, where 0 ≤ top ≤ bottom."""
     top, top_slope, bottom = 0.5 * (top0 + top1), top1 - top0, 0.5 * (bottom0 + bottom1)
     if bottom <= 0:
-        return 0.0
+        return NONE
     # With e the bottom's relative half-range, the mean is top/bottom + (top − top_slope/2e)·excess/bottom,
     # where excess = atanh(e)/e − 1. Its series avoids the cancellation in a nearly planar cell. At |e| = 1
     # the lines share a root and the bracket is 0, so e is kept just short of it.
-    e = min(max(0.5 * (bottom1 - bottom0) / bottom, -1 + 1e-12), 1 - 1e-12)
-    excess_over_e = e / 3 + e**3 / 5 if abs(e) < 1e-2 else (math.atanh(e) / e - 1) / e
+    e = min(max(0.5 * (bottom1 - bottom0) / bottom, -_NEARLY_ALL), _NEARLY_ALL)
+    excess_over_e = e / 3 + e**3 / 5 if abs(e) < 1e-2 else (np.arctanh(e) / e - 1) / e
     return min(max((top + (top * e - 0.5 * top_slope) * excess_over_e) / bottom, 0.0), 1.0)
 
 
 @formula
-def tetrahedron_below(y: float, v0: float, v1: float, v2: float, v3: float) -> float:
+def tetrahedron_below(y: float, v0: float, v1: float, v2: float, v3: float) -> Real:
     """A linear tetrahedron with rising corners. Each branch is empty when its denominator is 0."""
     if y <= v0:
-        return 0.0
+        return NONE
     if y >= v3:
-        return 1.0
+        return ALL
     if y <= v1:
         return (y - v0) ** 3 / ((v1 - v0) * (v2 - v0) * (v3 - v0))
     if y >= v2:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import channels_at
 from isofront.features.smoothing import gaussian
 from isofront.mixture.bins import Binned
 from isofront.mixture.np_windows import region_masses
@@ -24,7 +25,7 @@ def class_density(
         estimator: "histogram", "gaussian" or "np-windows". For several channels, that is a kernel estimate.
     """
     bins = binned.shape[0]
-    samples = binned.values.reshape(len(binned.shape), -1)[:, voxels] * bins
+    samples = channels_at(binned.values, voxels) * bins
     if estimator == "gaussian":
         return _gaussian_density(samples, binned.shape)
     masses, kept = binned.histogram(voxels).reshape(binned.shape), 1.0

@@ -12,7 +12,8 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import kernel
-from isofront.backend.threads import run_in_blocks
+from isofront.backend.portable import count_one, own_range
+from isofront.backend.threads import run_in_blocks, tally
 from isofront.features.smoothing import gaussian
 from isofront.mixture.bins import Binned
 from isofront.mixture.model import Mixture
@@ -37,13 +38,13 @@ def tissue_fractions(
     """
     tissues = mixture.tissues
     groups = _groups(labels, tissues, widths)
-    sizes = np.zeros(tissues * tissues * _LEVELS + 1, np.int64)
-    _count_groups(groups.ravel(), sizes)
+    sizes = tally(_count_groups, (tissues * tissues * _LEVELS + 1,), groups)
     present = np.flatnonzero(sizes[:-1])
     rows = np.full(len(sizes), len(present))
     rows[present] = np.arange(len(present))
-    counts = np.zeros((len(present) + 1, binned.size), np.int32)
-    _count_bins(groups.ravel(), rows, binned.index.ravel(), counts)
+    counts = tally(
+        _count_bins, (len(present) + 1, binned.size), groups, rows, binned.index.ravel(), binned.size
+    )
 
     everywhere = counts[:-1].sum(axis=0)
     owners, partners, levels = np.unravel_index(present, (tissues, tissues, _LEVELS))
@@ -57,7 +58,7 @@ def tissue_fractions(
     table, entries = np.concatenate(means, dtype=np.float32), counts
     entries[-1] = 0
     entries[entries > 0] = np.arange(1, len(table))
-    fractions = np.empty((tissues, *labels.shape), np.float32)
+    fractions = np.empty((tissues, *labels.shape), np.float32, like=labels)
     arrays = groups.ravel(), rows, binned.index.ravel(), entries, table, fractions.reshape(tissues, -1)
     run_in_blocks(_spread, labels.size, *arrays)
     return fractions
@@ -65,19 +66,11 @@ def tissue_fractions(
 
 def _groups(labels: Array, tissues: int, widths: Sequence[float]) -> Array:
     """Each voxel's flat index into (own tissue, nearest other, level); outside the mask, the size."""
-    nearness, groups = np.zeros(labels.shape, np.float32), np.zeros(labels.shape, np.uint16)
+    nearness, groups = np.zeros_like(labels, np.float32), np.zeros_like(labels, np.uint16)
     for other in range(tissues):
         share = gaussian(labels == other, widths, (1.0,) * labels.ndim)
-        run_in_blocks(
-            _regroup,
-            labels.size,
-            labels.ravel(),
-            share.ravel(),
-            other,
-            tissues,
-            nearness.ravel(),
-            groups.ravel(),
-        )
+        terms = labels.ravel(), share.ravel(), other, tissues, nearness.ravel(), groups.ravel()
+        run_in_blocks(_regroup, labels.size, *terms)
     return groups
 
 
@@ -130,36 +123,39 @@ def _regroup(
     nearness: Array,
     groups: Array,
 ) -> None:
-    for at in range(np.uint64(first), np.uint64(stop)):
-        own = np.int32(labels[at])
+    begin, end = own_range(first, stop)
+    for at in range(begin, end):
+        own = np.int64(labels[at])
         near = np.float32(0) if own == other else share[at]
         level = min(np.int32(np.sqrt(near * np.float32(_LEVELS**2 / _LARGEST_SHARE))), np.int32(_LEVELS - 1))
-        group = (
-            tissues * tissues * _LEVELS
-            if own == OUTSIDE
-            else (own * tissues + (other if level else own)) * _LEVELS + level
-        )
-        groups[at] = group if near >= nearness[at] else groups[at]
+        group = (own * tissues + (other if level else own)) * _LEVELS + level
+        group = np.int64(tissues * tissues * _LEVELS) if own == OUTSIDE else group
+        groups[at] = np.uint16(group) if near >= nearness[at] else groups[at]
         nearness[at] = max(near, nearness[at])
 
 
 @kernel
-def _count_groups(groups: Array, sizes: Array) -> None:
-    for group in groups:
-        sizes[group] += 1
+def _count_groups(first: int, stop: int, groups: Array, sizes: Array) -> None:
+    begin, end = own_range(first, stop)
+    for at in range(begin, end):
+        count_one(sizes, groups[at])
 
 
 @kernel
-def _count_bins(groups: Array, rows: Array, bins: Array, counts: Array) -> None:
-    for at in range(np.uint64(groups.size)):
-        counts[rows[groups[at]], bins[at]] += 1
+def _count_bins(
+    first: int, stop: int, groups: Array, rows: Array, bins: Array, row: int, counts: Array
+) -> None:
+    begin, end = own_range(first, stop)
+    for at in range(begin, end):
+        count_one(counts, rows[groups[at]] * row + bins[at])
 
 
 @kernel
 def _spread(
     first: int, stop: int, groups: Array, rows: Array, bins: Array, entries: Array, table: Array, out: Array
 ) -> None:
-    for at in range(np.uint64(first), np.uint64(stop)):
+    begin, end = own_range(first, stop)
+    for at in range(begin, end):
         entry = entries[rows[groups[at]], bins[at]]
         for tissue in range(len(out)):
             out[tissue, at] = table[entry, tissue]

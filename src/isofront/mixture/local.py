@@ -1,8 +1,11 @@
 """Class levels that vary in space, for tissues that are uneven in ways that no shared field explains."""
 
+from typing import cast
+
 import numpy as np
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.device import beside, on_host, values_at
 from isofront.features.blocks import Blocks
 from isofront.features.intensity import even_sample
 
@@ -24,7 +27,7 @@ class LocalLevels:
 
     def misfits(self) -> Array:
         """(K, *shape) squared distances from each voxel to each class's level there."""
-        misfits = np.zeros((len(self._cores), *self._values.shape[1:]), np.float32)
+        misfits = np.zeros((len(self._cores), *self._values.shape[1:]), np.float32, like=self._values)
         for misfit, means in zip(misfits, self._means, strict=True):
             for channel, mean in zip(self._values, means, strict=True):
                 offset = self._blocks.expanded(mean)
@@ -41,11 +44,10 @@ class LocalLevels:
         """
         place = np.unravel_index(at, fractions.shape[1:])
         cell = tuple(index // side for index, side in zip(place, self._blocks.sides, strict=True))
-        means: Array = np.array(self._means)
+        means = np.stack([np.stack(each) for each in self._means])
         squares = np.square(self._values).sum(axis=0)
-        variances = np.array([self._coarse_mean(k, squares) for k in range(len(means))]) - np.square(
-            means
-        ).sum(axis=1)
+        variances = np.stack([self._coarse_mean(k, squares) for k in range(len(means))])
+        variances -= np.square(means).sum(axis=1)
         near, far = (np.moveaxis(means, 1, -1)[(k, *cell)] for k in (own, other))
         contrast = np.square(far - near).sum(axis=1) + 1e-9
         foreign = np.sum((np.moveaxis(self._values, 0, -1)[place] - near) * (far - near), axis=1) / contrast
@@ -53,7 +55,7 @@ class LocalLevels:
         scatter = np.maximum(variances[(own, *cell)] + variances[(other, *cell)], 0)
         trust = contrast / (contrast + _SCATTER_WEIGHT * scatter)
         flat = fractions.reshape(len(fractions), -1)
-        matched = _balance(trust * (foreign - flat[other, at]), own, other, len(flat))
+        matched = beside(at, _balance(trust * (foreign - flat[other, at]), own, other, len(flat)))[own, other]
         trust *= matched + (1 - matched) * trust**2
         flat[:, at] *= 1 - trust
         flat[own, at] += trust * (1 - foreign)
@@ -62,14 +64,14 @@ class LocalLevels:
     def _coarse_mean(self, k: int, field: Array) -> Array:
         blocks, sizes = self._blocks, self._sizes[k]
         totals, scarce = blocks.sums(field * self._cores[k]), _SCARCE * np.prod(blocks.sides)
-        overall = np.median(field.ravel()[self._samples[k]]) if self._samples[k].size else 0.0
-        return np.asarray(
-            (blocks.smoothed(totals) + scarce * overall) / (blocks.smoothed(sizes) + scarce), np.float32
-        )
+        overall = np.median(values_at(field, self._samples[k])) if self._samples[k].size else 0.0
+        mean = (blocks.smoothed(totals) + scarce * overall) / (blocks.smoothed(sizes) + scarce)
+        return cast(Array, mean.astype(np.float32))
 
 
 def _balance(gifts: Array, own: Array, other: Array, classes: int) -> Array:
-    """For each voxel, the share of its gift to the other class that the boundary's far side matches."""
-    totals = np.bincount(own.astype(int) * classes + other, gifts, classes**2).reshape(classes, classes)
-    matched = np.divide(totals.T, totals, out=np.ones(totals.shape), where=totals != 0)
-    return np.asarray(np.clip(matched, 0, 1)[own, other])
+    """For each pair of classes, the share of the first one's gifts that the boundary's far side matches."""
+    # On the host, since a GPU would sum them in an order that changes from run to run.
+    pairs = on_host(own.astype(np.int32) * classes + other)
+    totals = np.bincount(pairs, on_host(gifts), classes**2).reshape(classes, classes)
+    return np.clip(np.divide(totals.T, totals, out=np.ones(totals.shape), where=totals != 0), 0, 1)

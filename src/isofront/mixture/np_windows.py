@@ -11,15 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
-from isofront.backend.compile import formula, kernel
+from isofront.backend.compile import Real, formula, kernel
+from isofront.backend.device import is_cupy, on_host
+from isofront.backend.portable import own_range
 from isofront.backend.threads import run_in_blocks
 from isofront.errors import InputError
-from isofront.mixture.cells import bilinear_below, segment_below, tetrahedron_below
+from isofront.mixture.cells import ALL, NONE, bilinear_below, segment_below, tetrahedron_below
 
 # The share of white noise's variance that is left inside a cell of 0, 1, 2 and 3 dimensions.
 _VARIANCE_KEPT = np.array([1, 2 / 3, 4 / 9, 2 / 5])
 _MOST_BINS = 1 << 16
-_PARTS = 16  # Fixed, so that sums do not depend on the thread count.
+# Each part has sums of its own. Their number is fixed, so that the total does not depend on the threads.
+_PARTS, _PARTS_ON_GPU = 16, 8192
 
 
 def np_windows(
@@ -40,7 +43,7 @@ def np_windows(
     Returns:
         The `bins` masses, which sum to 1, and the `bins + 1` edges.
     """
-    values = np.asarray(image)
+    values, mask = np.asarray(on_host(image)), on_host(mask)
     if values.dtype.kind not in "biuf" or not 1 <= values.ndim <= 3:
         raise InputError(f"The image must be 1D, 2D or 3D and real, not {values.ndim}D and {values.dtype}.")
     if mask is not None and np.shape(mask) != values.shape:
@@ -66,104 +69,107 @@ def region_masses(values: Array, region: Array, voxels: Array, bins: int) -> tup
 
     Returns the masses, in cells, and the share of white noise's variance that such cells keep.
     """
-    shape = (1, 1, *values.shape)[-3:]
-    masses, cells = np.zeros((_PARTS, bins)), np.zeros((_PARTS, 4))
-    work = 50 * len(voxels) // _PARTS
-    run_in_blocks(
-        _bin_cells, _PARTS, values.ravel(), region.ravel(), shape, voxels, masses, cells, voxels_each=work
-    )
-    by_dimension = cells.sum(axis=0)
-    return masses.sum(axis=0), float(by_dimension @ _VARIANCE_KEPT / max(by_dimension.sum(), 1))
+    shape, parts = (1, 1, *values.shape)[-3:], _PARTS_ON_GPU if is_cupy(values) else _PARTS
+    masses, cells = np.zeros((parts, bins), like=values), np.zeros((parts, 4), like=values)
+    terms = values.ravel(), region.ravel(), *shape, voxels, masses, cells
+    run_in_blocks(_bin_cells, parts, *terms, voxels_each=50 * len(voxels) // parts)
+    by_dimension = on_host(cells.sum(axis=0))
+    return on_host(masses.sum(axis=0)), float(by_dimension @ _VARIANCE_KEPT / max(by_dimension.sum(), 1))
 
 
 @kernel
 def _bin_cells(
-    first: int, stop: int, values: Array, region: Array, shape: tuple[int, int, int], voxels: Array,
+    first: int, stop: int, values: Array, region: Array, depth: int, height: int, row: int, voxels: Array,
     masses: Array, cells: Array,
 ) -> None:  # fmt: skip
-    strides = (shape[1] * shape[2], shape[2], 1)
-    for part in range(first, stop):
-        for index in range(voxels.size * part // _PARTS, voxels.size * (part + 1) // _PARTS):
+    """A cell is named by the axes that it spans from its first corner: bits 1, 2 and 4 for z, y and x."""
+    plane, parts = height * row, len(masses)
+    begin, end = own_range(first, stop)
+    for part in range(np.int64(begin), np.int64(end)):
+        for index in range(voxels.size * part // parts, voxels.size * (part + 1) // parts):
             at = voxels[index]
-            place = (at // strides[0], at // strides[1] % shape[1], at % shape[2])
-            # A cell is named by the set of axes that it spans from its first corner, as three bits.
-            for axes in (7, 6, 5, 3, 4, 2, 1, 0):
-                if _holds(region, shape, strides, place, axes, 0) and not _is_face(
-                    region, shape, strides, place, axes
-                ):
-                    cells[part, _add_cell(masses[part], values, at, strides, axes)] += 1
+            z, y, x = at // plane, at // row % height, at % row
+            firsts, lasts = (
+                _axes(z == 0, y == 0, x == 0),
+                _axes(z == depth - 1, y == height - 1, x == row - 1),
+            )
+            for axes in range(7, -1, -1):
+                whole = axes & lasts == 0 and _holds(region, at, axes, plane, row)
+                if whole and not _is_face(region, at, axes, firsts, lasts, plane, row):
+                    cells[part, _add_cell(masses[part], values, at, axes, plane, row)] += 1
                     if axes == 7:
                         break
 
 
 @formula
-def _holds(
-    region: Array, shape: tuple[int, int, int], strides: tuple[int, int, int], place: tuple[int, int, int],
-    axes: int, back: int,
-) -> bool:  # fmt: skip
-    """Whether the region has every corner of the cell that starts one voxel back along the axes in `back`."""
-    at = 0
-    for axis in range(3):
-        start = place[axis] - (back >> axis & 1)
-        if start < 0 or start + (axes >> axis & 1) >= shape[axis]:
-            return False
-        at += start * strides[axis]
-    for corner in range(8):
-        offset = (corner & 1) * strides[0] + (corner >> 1 & 1) * strides[1] + (corner >> 2)
-        if corner & axes == corner and not region[at + offset]:
-            return False
-    return True
+def _axes(z: bool, y: bool, x: bool) -> int:
+    return int(z) + 2 * int(y) + 4 * int(x)
 
 
 @formula
-def _is_face(
-    region: Array, shape: tuple[int, int, int], strides: tuple[int, int, int], place: tuple[int, int, int],
-    axes: int,
-) -> bool:  # fmt: skip
-    """Whether the cell bounds a cell of the region that has one more dimension."""
+def _offset(axes: int, plane: int, row: int) -> int:
+    """That of one step along each of the axes."""
+    return (axes & 1) * plane + (axes >> 1 & 1) * row + (axes >> 2)
+
+
+@formula
+def _holds(region: Array, at: int, axes: int, plane: int, row: int) -> bool:
+    """Whether the region has every corner of a cell that lies within the image."""
+    held = True
+    for corner in range(8):
+        held = held and (corner & axes != corner or region[at + _offset(corner, plane, row)])
+    return held
+
+
+@formula
+def _is_face(region: Array, at: int, axes: int, firsts: int, lasts: int, plane: int, row: int) -> bool:
+    """Whether the cell bounds a cell of the region that has one more dimension.
+
+    `firsts` and `lasts` are the axes along which its first corner lies on the image's border.
+    """
     for side in range(6):
-        axis = 1 << side // 2
-        if not axes & axis and _holds(region, shape, strides, place, axes | axis, axis * (side & 1)):
+        axis, back = 1 << side // 2, side % 2
+        fits = axis & (axes | (firsts if back else lasts)) == 0
+        if fits and _holds(region, at - back * _offset(axis, plane, row), axes | axis, plane, row):
             return True
     return False
 
 
 @formula
-def _add_cell(masses: Array, values: Array, at: int, strides: tuple[int, int, int], axes: int) -> int:
+def _add_cell(masses: Array, values: Array, at: int, axes: int, plane: int, row: int) -> int:
     """Add a cell's unit mass, and return its dimension."""
     dimension = (axes & 1) + (axes >> 1 & 1) + (axes >> 2)
-    first = (strides[0] if axes & 1 else strides[1] if axes & 2 else 1) if axes else 0
-    far = (axes & 1) * strides[0] + (axes >> 1 & 1) * strides[1] + (axes >> 2)
+    first, far = _offset(axes & -axes, plane, row), _offset(axes, plane, row)
     for piece in range(6 if dimension == 3 else 1):
         second, third = first, far - first
         if dimension == 3:  # Each order of the three axes is a path along the edges of one tetrahedron.
-            second = strides[piece // 2]
-            third = second + strides[(piece // 2 + 1 + piece % 2) % 3]
+            second = _offset(1 << piece // 2, plane, row)
+            third = second + _offset(1 << (piece // 2 + 1 + piece % 2) % 3, plane, row)
         _add_piece(masses, dimension, values[at], values[at + second], values[at + third], values[at + far])
     return dimension
 
 
 @formula
-def _add_piece(masses: Array, dimension: int, c0: float, c1: float, c2: float, c3: float) -> None:
+def _add_piece(masses: Array, dimension: int, c0: Real, c1: Real, c2: Real, c3: Real) -> None:
     bins = masses.size
     a, b, c, d = np.float64(c0) * bins, np.float64(c1) * bins, np.float64(c2) * bins, np.float64(c3) * bins
     v0, v3 = min(min(a, b), min(c, d)), max(max(a, b), max(c, d))
-    inner = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
-    v1, v2 = min(inner), max(inner)
-    weight = 1 / 6 if dimension == 3 else 1.0
+    one, other = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
+    v1, v2 = min(one, other), max(one, other)
+    weight = ALL / 6 if dimension == 3 else ALL
     if v3 < 0 or v0 > bins:
         return
     if v0 == v3:
         masses[min(int(v0), bins - 1)] += weight
         return
-    first, before = int(max(v0, 0.0)), 0.0
+    first, before = int(max(v0, NONE)), NONE
     for edge in range(first, int(min(v3 + 1, bins)) + 1):
         if edge <= v0 or edge >= v3:
-            below = 1.0 if edge >= v3 else 0.0
+            below = ALL if edge >= v3 else NONE
         elif dimension == 3:
             below = tetrahedron_below(edge, v0, v1, v2, v3)
         else:
             below = bilinear_below(edge, a, b, c, d) if dimension == 2 else segment_below(edge, v0, v3)
         if edge > first:
-            masses[edge - 1] += weight * max(below - before, 0.0)
+            masses[edge - 1] += weight * max(below - before, NONE)
         before = below

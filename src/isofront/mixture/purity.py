@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import channels_at, values_at
 from isofront.features.intensity import even_sample
 
 OUTSIDE = 255  # The class index of a voxel outside the mask.
@@ -21,7 +22,7 @@ _PLATEAU = 0.04
 def crossings(labels: Array, axis: int) -> Array:
     """The flat indices of a sample of the voxels whose next neighbour on the axis is of another class."""
     along = np.moveaxis(labels, axis, 0)
-    differs = np.zeros(labels.shape, bool)
+    differs = np.zeros(labels.shape, bool, like=labels)
     np.moveaxis(differs, axis, 0)[:-1] = (along[1:] != along[:-1]) & (
         np.maximum(along[1:], along[:-1]) != OUTSIDE
     )
@@ -41,7 +42,7 @@ class Boundaries:
         self.depths = []
         for axis, stride in enumerate(labels.strides):
             at = crossings(labels, axis)
-            sides = np.sort(labels.ravel()[[at, at + stride]], axis=0)
+            sides = np.sort(values_at(labels, np.array([at, at + stride])), axis=0)
             counts.update(zip(*sides.tolist(), strict=True))
             self.depths.append(_depth(labels, values, at, axis) if at.size else 1)
         self.contacts = {pair: counts[pair] / counts.total() for pair in sorted(counts)}
@@ -49,14 +50,14 @@ class Boundaries:
 
 def _depth(labels: Array, values: Array, at: Array, axis: int) -> int:
     """Follow the difference across the boundary outwards, on rays that stay within their two classes."""
-    stride, flat = labels.strides[axis], labels.ravel()
+    stride = labels.strides[axis]
     place = at // stride % labels.shape[axis]
     reach = np.arange(_DEEPEST)[:, None]
     valid = (place >= reach) & (place + 1 + reach < labels.shape[axis])
     back, on = np.where(valid, at - reach * stride, at), np.where(valid, at + (reach + 1) * stride, at)
-    valid = np.logical_and.accumulate(valid & (flat[back] == flat[at]) & (flat[on] == flat[at + stride]))
-    channels = values.reshape(len(values), -1)
-    differences = channels[:, on] - channels[:, back]
+    behind, ahead = values_at(labels, np.array([back, on]))
+    valid = np.logical_and.accumulate(valid & (behind == behind[0]) & (ahead == ahead[0]))
+    differences = channels_at(values, on) - channels_at(values, back)
     deepest = differences[:, valid.sum(axis=0) - 1, np.arange(at.size)]
     direction = deepest / np.maximum(np.linalg.norm(deepest, axis=0), 1e-9)
     profiles = np.sum(differences * direction[:, None], axis=0)
@@ -79,20 +80,19 @@ def _to_plateau(profile: Array) -> Array:
 
 def deep_inside(labels: Array, depths: Sequence[int]) -> Array:
     """The voxels whose class holds for the given number of voxels each way along every axis."""
-    deep = labels != OUTSIDE
+    deep: Array = labels != OUTSIDE
     for axis, depth in enumerate(depths):
         along, kept = np.moveaxis(labels, axis, 0), np.moveaxis(deep, axis, 0)
         for shift in range(1, depth + 1):
             same = along[shift:] == along[:-shift]
             kept[shift:] &= same
             kept[:-shift] &= same
-    return np.asarray(deep)
+    return deep
 
 
 def flattest(values: Array, voxels: Array, share: float) -> Array:
     """The share of these flat indices where (channels, *shape) values differ least from their neighbours."""
-    channels = values.reshape(len(values), -1)
     strides = np.array(values.strides[1:]) // values.itemsize
-    near = np.clip(voxels + np.concatenate([strides, -strides])[:, None], 0, channels.shape[1] - 1)
-    roughness = np.square(channels[:, near] - channels[:, None, voxels]).sum(axis=(0, 1))
+    near = np.clip(voxels + np.concatenate([strides, -strides])[:, None], 0, values[0].size - 1)
+    roughness = np.square(channels_at(values, near) - channels_at(values, voxels[None])).sum(axis=(0, 1))
     return voxels[roughness <= np.quantile(roughness, share)] if voxels.size else voxels

@@ -2,12 +2,13 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
 from isofront.arrays import Array
 from isofront.features.edges import EDGE_FEATURES, edge_stopping, gradient
+from isofront.features.intensity import within
 from isofront.features.mean_shift import bandwidth_for, mean_shift
 from isofront.features.smoothing import gaussian
 from isofront.models.base import Model, Run
@@ -88,7 +89,8 @@ def stopping_function(work: Workspace, feature: str) -> Array:
     if feature == "phase":
         return edge_stopping(work.values[None], spacing, feature, work.mask)
     plateaus = mean_shift(work.values, work.spacing, bandwidth_for(work.noise), work.mask)
-    square = np.square(gradient(gaussian(plateaus, finest / 2, work.spacing), spacing)).sum(axis=0)
-    inside = square if work.mask is None else square[work.mask]
+    slopes = gradient(gaussian(plateaus, finest / 2, work.spacing), spacing)
+    square = np.square(np.stack(slopes)).sum(axis=0)
+    inside = within(square, work.mask)
     usual = max(9 * float(np.median(inside)), 0.01 * float(inside.max()), 1e-20)
-    return np.asarray(1 / (1 + square / np.float32(usual)))
+    return cast(Array, 1 / (1 + square / np.float32(usual)))

@@ -7,6 +7,7 @@ from functools import partial, reduce
 import numpy as np
 
 from isofront.arrays import Array, boundary_faces
+from isofront.backend.device import filled, on_host
 from isofront.levelset.coverage import coverage
 from isofront.levelset.front import band_width
 from isofront.models.workspace import Partition, Workspace
@@ -29,19 +30,19 @@ class Evolution:
         """Repeat a round, which moves the fronts and returns the new regions, until these stop changing."""
         for _ in range(most):
             regions = self.work.masked(one_round(), len(self.partition.numbers))
-            changed = np.count_nonzero(regions != self.partition.regions)
+            changed = int(np.count_nonzero(regions != self.partition.regions))
             self.partition = replace(self.partition, regions=regions)
             self._history.append(changed / regions.size)
             self._converged = bool(changed <= _REST * sum(boundary_faces(regions)))
             rounds = len(self._history)
-            labels = partial(np.take, [*self.partition.numbers, 0], regions)
+            labels = partial(_numbered, self.partition)
             yield Step(stage, rounds / (rounds + 8), self.work.box, labels)
             if self._converged:
                 return
 
     def claimed(self, phis: Sequence[Array]) -> Array:
         """The regions that one φ for each moving class marks out. The deepest front takes an overlap."""
-        regions = np.full(phis[0].shape, self.partition.ground, np.uint8)
+        regions = filled(phis[0].shape, self.partition.ground, np.uint8, like=phis[0])
         deepest = reduce(np.minimum, phis)
         inside = deepest < 0
         for k, phi in zip(self.partition.movers, phis, strict=True):
@@ -55,8 +56,8 @@ class Evolution:
             class_numbers=self.partition.numbers,
             box=self.work.box,
             outside=self.partition.numbers[self.partition.ground],
-            fractions=self._fractions(fronts),
-            fronts=fronts,
+            fractions=on_host(self._fractions(fronts)),
+            fronts=on_host(fronts),
             converged=self._converged,
             stop_reason="The fronts came to rest." if self._converged else _STILL_MOVING,
             history=tuple(self._history),
@@ -90,6 +91,11 @@ class Evolution:
             fractions[self.partition.ground] = coverage(fronts[self.partition.ground], self.work.spacing)
             fractions /= np.maximum(fractions.sum(axis=0), 1e-6)
         return fractions if self.work.mask is None else np.multiply(fractions, self.work.mask, out=fractions)
+
+
+def _numbered(partition: Partition) -> Array:
+    regions: Array = on_host(partition.regions)
+    return np.take([*partition.numbers, 0], regions)
 
 
 def steps_a_round(work: Workspace, *, far: bool) -> int:

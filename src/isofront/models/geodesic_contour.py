@@ -6,7 +6,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.features.edges import gradient
-from isofront.levelset.front import Front
+from isofront.levelset.front import Front, front_from
 from isofront.models.edge_flow import Contour, EdgeFlow
 from isofront.models.workspace import Workspace
 
@@ -22,7 +22,7 @@ class GeodesicContour(EdgeFlow):
     name = "geodesic-contour"
 
     def contour(self, region: Array, work: Workspace, stopping: Array, pressure: Array) -> Contour:
-        front, spacing = work.front_around(region), work.spacing
+        front, spacing = front_from(region, work.spacing), work.spacing
         pulls = zip(gradient(stopping, spacing), spacing, strict=True)
         advection = [np.float32(-_ATTRACTION * step) * along for along, step in pulls]
         front.set_terms(pressure, self.smoothness * _CURVATURE * min(spacing) * stopping, advection)

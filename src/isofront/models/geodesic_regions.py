@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import beside
 from isofront.features.edges import gradient
 from isofront.features.smoothing import gaussian
 from isofront.models.gaussian_mixture import shortest_mixture_costs
@@ -35,9 +36,9 @@ class GeodesicRegions(RegionFlow):
 def boundary_probability(work: Workspace, costs: Array) -> Array:
     """The chance that the neighbourhoods on a voxel's two sides differ in class, along the likeliest axis."""
     posteriors = np.exp(-costs - np.logaddexp.reduce(-costs))
-    differ = (1 - posteriors.T @ posteriors).astype(np.float32)
+    differ = beside(work.values, (1 - posteriors.T @ posteriors).astype(np.float32))
     bins = binned(gaussian(work.values, 0.7 * min(work.spacing), work.spacing))
-    chance = np.zeros(bins.shape, np.float32)
+    chance = np.zeros_like(bins, np.float32)
     for axis in range(bins.ndim):
         planes, between = bins.swapaxes(0, axis), chance.swapaxes(0, axis)[1:-1]
         np.maximum(between, differ[planes[:-2], planes[2:]], out=between)

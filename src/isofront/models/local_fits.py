@@ -7,7 +7,8 @@ from functools import reduce
 import numpy as np
 
 from isofront.arrays import Array, boundary_faces
-from isofront.features.blocks import Blocks
+from isofront.backend.device import on_host
+from isofront.features.blocks import Blocks, rises
 from isofront.features.intensity import SD_PER_MAD
 from isofront.mixture.purity import deep_inside
 from isofront.models.workspace import Partition, Workspace
@@ -30,7 +31,7 @@ class LocalFits:
         sizes = [blocks.sums(each) for each in members]
         totals = [blocks.sums(work.values * each) for each in members]
         self.means = [
-            float(total.sum() / max(size.sum(), 1)) for total, size in zip(totals, sizes, strict=True)
+            float(total.sum() / np.maximum(size.sum(), 1)) for total, size in zip(totals, sizes, strict=True)
         ]
         self._present = reduce(np.add, sizes)
         self._window = blocks.smoothed(self._present) + 1e-6
@@ -57,11 +58,8 @@ class LocalFits:
     def slope(self) -> float:
         """How fast the classes' intensities drift, per mm."""
         steps = np.multiply(self._blocks.sides, self._blocks.spacing)
-        drift = self._drift
-        squares = [
-            np.diff(drift, axis=a, append=drift.take([-1], a)) ** 2 / step**2 for a, step in enumerate(steps)
-        ]
-        return math.sqrt(np.average(sum(squares), weights=self._present))
+        squares = [rises(self._drift, axis) ** 2 / step**2 for axis, step in enumerate(steps)]
+        return math.sqrt(np.average(on_host(sum(squares)), weights=on_host(self._present)))
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ class Estimates:
 def _thickness(region: Array, work: Workspace) -> float:
     """Twice the volume over the surface."""
     surface = math.hypot(*np.divide(boundary_faces(region), work.spacing))
-    return 2 * np.count_nonzero(region) / surface if surface else math.inf
+    return 2 * int(np.count_nonzero(region)) / surface if surface else math.inf
 
 
 def _spread(errors: Array, region: Array) -> float:
@@ -107,4 +105,4 @@ def _spread(errors: Array, region: Array) -> float:
     within = errors[region]
     if not within.size:
         return 0.0
-    return SD_PER_MAD * math.sqrt(abs(np.median(within[:: 1 + within.size // _SAMPLE_SIZE])))
+    return SD_PER_MAD * math.sqrt(abs(np.median(on_host(within[:: 1 + within.size // _SAMPLE_SIZE]))))

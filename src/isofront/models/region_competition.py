@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.mixture.bins import joint_counts, look_up
 from isofront.models.base import Run
 from isofront.models.evolution import Evolution
 from isofront.models.region_flow import CENTRES, Contest, RegionFlow, face_cost, gaussian_costs, moments
@@ -55,7 +56,7 @@ class RegionCompetition(RegionFlow):
         def length(histogram: Array) -> float:
             return float(self.costs(work, histogram[None])[0] @ histogram)
 
-        shared = _shared_boundaries(work, partition)
+        shared = _shared_boundaries(partition)
         parameters = math.log(counts.sum())
         return max(
             (
@@ -67,17 +68,12 @@ class RegionCompetition(RegionFlow):
         )  # fmt: skip
 
 
-def _shared_boundaries(work: Workspace, partition: Partition) -> Array:
-    """The number of voxel faces between each pair of classes."""
+def _shared_boundaries(partition: Partition) -> Array:
+    """The number of voxel faces between each pair of different classes."""
     side = len(partition.numbers) + 1
-    shared = np.zeros(side * side)
-    for axis in range(partition.regions.ndim):
-        planes = partition.regions.swapaxes(0, axis)
-        differ = planes[1:] != planes[:-1]
-        shared += np.bincount(
-            planes[1:][differ].astype(int) * side + planes[:-1][differ], minlength=side * side
-        )
-    return shared.reshape(side, side) + shared.reshape(side, side).T
+    turned = (partition.regions.swapaxes(0, axis) for axis in range(partition.regions.ndim))
+    shared = np.sum([joint_counts(planes[1:], planes[:-1], (side, side)) for planes in turned], axis=0)
+    return np.asarray(shared + shared.T)
 
 
 def _merged(work: Workspace, partition: Partition, counts: Array, pair: tuple[int, int]) -> Partition:
@@ -87,4 +83,4 @@ def _merged(work: Workspace, partition: Partition, counts: Array, pair: tuple[in
     means[pair[0]], means[pair[1]] = both @ CENTRES / max(both.sum(), 1), np.inf
     ranks = np.argsort(np.argsort(means, kind="stable")).astype(np.uint8)
     ranks[pair[1]] = ranks[pair[0]]
-    return work.numbered(ranks.take(partition.regions, mode="clip"), len(counts) - 1)
+    return work.numbered(look_up(np.append(ranks, ranks[-1]), partition.regions), len(counts) - 1)

@@ -8,8 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.compile import kernel
 from isofront.features.smoothing import gaussian
+from isofront.levelset.front import front_from
+from isofront.mixture.bins import joint_counts, look_up
 from isofront.mixture.purity import deep_inside
 from isofront.models.base import Model, Run
 from isofront.models.evolution import Evolution, steps_a_round
@@ -60,7 +61,7 @@ class Contest:
         self.evolution, self.work, self._flow = evolution, evolution.work, flow
         self._bins = binned(self.work.values)
         partition = evolution.partition
-        self._fronts = [self.work.front_around(partition.regions == k) for k in partition.movers]
+        self._fronts = [front_from(partition.regions == k, self.work.spacing) for k in partition.movers]
 
     def counts(self) -> Array:
         """(classes, bins): the histograms of the current regions."""
@@ -90,10 +91,10 @@ class Contest:
         """Until the fronts arrive the ground holds parts of every class, so its strokes stand for it."""
         painted, classes = self.work.strokes
         ground = self.evolution.partition.ground
-        if self.work.problem.start is not None or ground not in classes:
+        if self.work.problem.start is not None or not (classes == ground).any():
             return None
         counts = self.counts()
-        counts[ground] = np.bincount(self._bins[painted][classes == ground], minlength=BINS)
+        counts[ground] = histograms(self._bins[painted], classes, len(counts))[ground]
         return counts
 
     def _approach(self, taught: Array | None) -> Array:
@@ -114,7 +115,7 @@ class Contest:
             usual = (np.quantile(margins, 0.5, weights=row, method="inverted_cdf") for row in counts[present])
             sure = max(min(map(abs, usual)), _SURE)
             speeds = np.clip(margins / sure, -1, 1)
-            speed = speeds.astype(np.float32).take(self._bins)
+            speed = look_up(speeds.astype(np.float32), self._bins)
             drive = max(float(counts[k] @ speeds / max(counts[k].sum(), 1)), 0.01)
             if far and drive < 0.7:
                 window = (_POOLED_DRIVE / drive) ** (1 / speed.ndim) / (2 * math.sqrt(math.pi))
@@ -133,19 +134,11 @@ def face_cost(work: Workspace) -> float:
 
 
 def binned(values: Array) -> Array:
-    return np.asarray((values * np.float32(BINS - 1e-3)).astype(np.uint8))
+    return (values * np.float32(BINS - 1e-3)).astype(np.uint8)
 
 
 def histograms(bins: Array, regions: Array, classes: int) -> Array:
-    counts = np.zeros((classes + 1, BINS), np.int64)
-    _count(bins.ravel(), regions.ravel(), counts)
-    return counts[:classes].astype(float)
-
-
-@kernel
-def _count(bins: Array, regions: Array, counts: Array) -> None:
-    for at in range(bins.size):
-        counts[regions[at], bins[at]] += 1
+    return joint_counts(regions, bins, (classes + 1, BINS))[:classes]
 
 
 def moments(counts: Array, noise: float) -> tuple[Array, Array]:

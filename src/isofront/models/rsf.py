@@ -1,17 +1,19 @@
 """Region-scalable fitting (Li et al. 2008), and Bai et al.'s automatic form of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import filled
 from isofront.errors import InputError
 from isofront.levelset.regularised import RegularisedFront
+from isofront.mixture.bins import joint_counts, look_up
 from isofront.models.base import Model, Run
 from isofront.models.evolution import Evolution
 from isofront.models.local_fits import Estimates, LocalFits
-from isofront.models.workspace import Partition, Workspace
+from isofront.models.workspace import Partition, Workspace, among
 from isofront.problem import Problem
 from isofront.settings import setting
 
@@ -53,7 +55,7 @@ class RSF(Model):
         order = np.argsort(LocalFits(work, start, scale).means).tolist()
         darker = [order[:cut] for cut in range(1, len(order))]
         fronts = [
-            RegularisedFront(_among(start.regions, classes), work.spacing, tension, _RIGIDITY, banded=False)
+            RegularisedFront(among(start.regions, classes), work.spacing, tension, _RIGIDITY, banded=False)
             for classes in darker
         ]
         evolution = Evolution(work, start)
@@ -63,7 +65,7 @@ class RSF(Model):
             errors = [
                 gain * weight * fits.error(k) for k, weight in zip(order, estimates.fit_weights, strict=True)
             ]
-            regions = np.full(work.values.shape, order[-1], np.uint8)
+            regions = filled(work.values.shape, order[-1], np.uint8, like=work.values)
             for cut, front in reversed(list(enumerate(fronts, start=1))):
                 speed = reduce(np.minimum, errors[cut:]) - reduce(np.minimum, errors[:cut])
                 front.set_speed(
@@ -99,14 +101,10 @@ def _named(clusters: Partition, work: Workspace) -> Partition:
 
     marked = work.first_partition()
     count = len(marked.numbers)
-    overlaps = [np.bincount(clusters.regions[marked.regions == k], minlength=count) for k in range(count)]
-    shares = np.array([row / max(row.sum(), 1) for row in overlaps])
+    overlaps = joint_counts(marked.regions, clusters.regions, (count + 1, count + 1))[:count, :count]
+    shares = overlaps / np.maximum(overlaps.sum(axis=1, keepdims=True), 1)
     classes = linear_sum_assignment(shares.T, maximize=True)[1]
-    return Partition(np.array([*classes, count], np.uint8)[clusters.regions], marked.numbers, marked.ground)
-
-
-def _among(regions: Array, classes: list[int]) -> Array:
-    return np.asarray(reduce(np.logical_or, (regions == k for k in classes)))
+    return replace(marked, regions=look_up(np.array([*classes, count], np.uint8), clusters.regions))
 
 
 def _between(nested: list[Array], rank: int) -> Array:

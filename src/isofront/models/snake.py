@@ -1,6 +1,6 @@
 """Snakes (Kass, Witkin and Terzopoulos 1988)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft, ndimage
@@ -36,7 +36,7 @@ class Snake(EdgeFlow):
     def run(self, problem: Problem) -> Run:
         if len(problem.shape) != 2:
             raise InputError("The method snake works on 2D images only. Use geodesic-contour in 3D.")
-        return super().run(problem)
+        return super().run(replace(problem, device="cpu"))  # A few points would not fill a GPU.
 
     def contour(self, region: Array, work: Workspace, stopping: Array, pressure: Array) -> Contour:
         return _Curves(region, work.spacing, stopping, pressure, self.smoothness)

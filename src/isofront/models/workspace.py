@@ -1,16 +1,17 @@
 """What the classical methods work on: one scaled channel, and regions to start from."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import cast
 
 import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array, bounding_box, box_shape, whole_box
+from isofront.backend.device import beside, resident
 from isofront.errors import InputError
 from isofront.features.clusters import find_clusters
 from isofront.features.intensity import noise_level, scale
-from isofront.levelset.front import Front, front_from
 from isofront.problem import Problem
 
 _MOST_CLASSES = 255
@@ -38,7 +39,10 @@ class Partition:
 
 
 class Workspace:
-    """A problem cropped to its mask, with its channels as one, in 0..1."""
+    """A problem cropped to its mask, with its channels as one, in 0..1.
+
+    `problem` is on the host. `values`, `mask`, `strokes` and every partition are on its device.
+    """
 
     def __init__(self, problem: Problem) -> None:
         if problem.prior is not None:
@@ -47,8 +51,8 @@ class Workspace:
             raise InputError(f"This method takes at most {_MOST_CLASSES} classes. Merge some of them.")
         self.box = whole_box(problem.shape) if problem.mask is None else bounding_box(problem.mask)
         self.problem = problem.crop(self.box)
-        self.mask, self.spacing = self.problem.mask, problem.spacing
-        self.values = scale(self.problem).grey
+        image = resident(replace(self.problem, seeds=None, start=None))
+        self.mask, self.spacing, self.values = image.mask, problem.spacing, scale(image).grey
 
     @property
     def unsupervised(self) -> bool:
@@ -61,19 +65,15 @@ class Workspace:
     @cached_property
     def strokes(self) -> tuple[tuple[Array, ...], Array]:
         """Where the strokes lie, and the index of the class at each such voxel."""
-        seeds = self.problem.seeds
-        if seeds is None:
-            return (np.zeros(0, int),) * self.values.ndim, np.zeros(0, int)
+        seeds = np.zeros((0,) * self.values.ndim, int) if self.problem.seeds is None else self.problem.seeds
         painted = np.nonzero(seeds)
-        return painted, np.searchsorted(self.problem.class_numbers, seeds[painted])
-
-    def front_around(self, region: Array) -> Front:
-        return front_from(region, self.spacing, device=self.problem.device)
+        classes = np.searchsorted(self.problem.class_numbers, seeds[painted])
+        return tuple(beside(self.values, each) for each in painted), beside(self.values, classes)
 
     def hold_strokes(self, speed: Array, inside: list[int], push: float = 1.0) -> Array:
         """Make `speed` carry a front over the strokes of the classes `inside` it, and off the others."""
         painted, classes = self.strokes
-        speed[painted] = np.where(np.isin(classes, inside), push, -push)
+        speed[painted] = np.where(among(classes, inside), push, -push)
         return speed if self.mask is None else np.multiply(speed, self.mask, out=speed)
 
     def first_partition(self, *, shaded: bool = False) -> Partition:
@@ -89,7 +89,7 @@ class Workspace:
                 regions[start == number if number else False] = k
             if seeds is not None and k != ground:
                 regions[self._thickened(seeds == number)] = k
-        painted, classes = self.strokes
+        (painted, classes), regions = self.strokes, beside(self.values, regions)
         regions[painted] = classes
         return Partition(self.masked(regions, len(numbers)), numbers, ground)
 
@@ -113,6 +113,10 @@ class Workspace:
         offsets = np.ix_(*(np.arange(-r, r + 1) / (r + 0.5) for r in reach))
         ball = sum(offset**2 for offset in offsets) <= 1
         return np.asarray(ndimage.binary_dilation(stroke, ball))
+
+
+def among(regions: Array, classes: list[int]) -> Array:
+    return cast(Array, reduce(np.logical_or, (regions == k for k in classes)))
 
 
 def _extent(marks: list[Array], number: int) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array, Box, bounding_box, box_shape, common_box, padded_box, within_box
+from isofront.backend.device import on_host
 from isofront.models.base import Run
 from isofront.models.npmm.extent import attached
 from isofront.models.npmm.loop import Loop
@@ -70,10 +71,11 @@ def _cramps_a_new_object(loop: Loop, previous: Segmentation, changed: Box, reach
     )
     beyond = np.ones(loop.scene.shape, bool)
     beyond[within_box(common_box(roomy, box), box)] = False
+    labels, strokes = on_host(loop.labels), on_host(loop.strokes)
     for k, fraction in enumerate(previous.fractions):
         before = fraction[within_box(box, previous.box)] > 0.5
-        if k != loop.outside and (origin := (loop.strokes == k) & ~before).any():
-            part = _connected(loop.labels == k, origin)
+        if k != loop.outside and (origin := (strokes == k) & ~before).any():
+            part = _connected(labels == k, origin)
             if (part & beyond).any() and not (part & before).any():
                 return True
     return False

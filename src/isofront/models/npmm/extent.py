@@ -1,9 +1,9 @@
 """How far the objects extend: attached to their marks, and within a box that grows to hold them."""
 
 import numpy as np
-from scipy import ndimage
 
 from isofront.arrays import Array, Box, bounding_box
+from isofront.backend.device import filled, ndimage_for, on_host
 from isofront.mixture.purity import OUTSIDE
 
 # An object runs on past a face of the box when it covers this share of its own largest section.
@@ -16,18 +16,18 @@ def attached(labels: Array, marks: Array, ground: int) -> Array:
         region = labels == k
         if k != ground and region.any():
             box = bounding_box(region)
-            parts, count = ndimage.label(region[box], np.ones((3,) * labels.ndim))
-            loose = np.ones(count + 1, bool)
+            parts, count = ndimage_for(labels).label(region[box], np.ones((3,) * labels.ndim))
+            loose = filled(count + 1, True, bool, like=labels)
             loose[0] = loose[parts[marked[box]]] = False
             if loose.any():
-                labels[box][loose[parts]] = ground
+                np.copyto(labels[box], ground, where=loose[parts])
     return labels
 
 
 def outside_class(labels: Array) -> int:
     """The class that covers most of the box's faces, or failing that most of the box."""
     faces = np.concatenate([labels.take([0, -1], axis).ravel() for axis in range(labels.ndim)])
-    counts = np.bincount(faces if faces.min() != OUTSIDE else labels.ravel(), minlength=OUTSIDE)
+    counts = np.bincount(on_host(faces if faces.min() != OUTSIDE else labels.ravel()), minlength=OUTSIDE)
     return int(counts[:OUTSIDE].argmax())
 
 
@@ -37,7 +37,7 @@ def grown_box(box: Box, limit: Box, labels: Array, ground: int) -> Box | None:
         return None
     objects, grown = (labels != ground) & (labels != OUTSIDE), []
     for axis, (side, most) in enumerate(zip(box, limit, strict=True)):
-        sections = np.count_nonzero(objects, axis=tuple(a for a in range(labels.ndim) if a != axis))
+        sections = on_host(np.count_nonzero(objects, axis=tuple(a for a in range(labels.ndim) if a != axis)))
         before, after = (sections[[0, -1]] > _CUT_SHARE * sections.max()) * (side.stop - side.start + 1) // 2
         grown.append(slice(max(side.start - int(before), most.start), min(side.stop + int(after), most.stop)))
     return None if tuple(grown) == box else tuple(grown)

@@ -54,7 +54,7 @@ class Fronts:
         in_slabs(keep_to_class, phi, self._advanced(k, front, 1.0), labels)
 
     def _around(self, region: Array) -> Front:
-        return front_from(region, self._scene.spacing, whole_band=False, device=self._scene.problem.device)
+        return front_from(region, self._scene.spacing, whole_band=False)
 
     def _held(self, k: int, speed: Array) -> Array:
         speed[self._painted] = np.where(self._painted_classes == k, 1, -1)

@@ -5,9 +5,13 @@ favoured near its own marks, with nearness measured three ways: through the imag
 posterior, and in a straight line. Weights are in nats. Lengths are in voxels, or in gaps (`Marks.gap`).
 """
 
+from functools import partial
+from typing import cast
+
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import beside, channels_at, on_host, values_at
 from isofront.backend.threads import map_on_threads
 from isofront.features.geodesic import FAR, geodesic_distances
 from isofront.features.smoothing import gaussian
@@ -49,15 +53,18 @@ class Guide:
     def __init__(self, scene: Scene, binned: Binned, marks: Marks, regions: Array, taught: Mixture) -> None:
         """`regions` is the (K, *shape) image of the marks, and `taught` the mixture learned from them."""
         self._scene, self._binned, self._marks, self._regions = scene, binned, marks, regions
-        self._marked = [np.flatnonzero(region) for region in regions]
-        self._samples = binned.values.reshape(len(binned.values), -1)[:, np.concatenate(self._marked)]
+        self._marked = [on_host(np.flatnonzero(region)) for region in regions]
+        self._samples = channels_at(binned.values, np.concatenate(self._marked))
         self._variance = max(float(self._samples.var(axis=1).sum()), 1e-6)
         self._grainy, uneven = self._scatter()
         self._taught = self._likelihoods(taught)
-        evidence = self._evidence(self._taught).reshape(len(regions), -1)
+        evidence = self._evidence(self._taught)
         # Objects that look like each other are told apart by their marks, and do not count.
         mistaken = [
-            np.mean(evidence[k, at] < (0 if k == marks.ground else evidence[marks.ground, at]))
+            np.mean(
+                values_at(evidence[k], at)
+                < (0 if k == marks.ground else values_at(evidence[marks.ground], at))
+            )
             for k, at in enumerate(self._marked)
             if at.size
         ]
@@ -77,7 +84,7 @@ class Guide:
         """
         scores = self._evidence(self._taught + self._likelihoods(relearned))
         for against, at in zip(scores, self._marked, strict=True):
-            against -= np.quantile(against.ravel()[at], 1 - _FORGIVEN).astype(np.float32) if at.size else 0
+            against -= np.quantile(values_at(against, at), 1 - _FORGIVEN).astype(np.float32) if at.size else 0
         np.minimum(scores, 0, out=scores)
         scores *= np.float32(self._density_weight)
         scores += self._prior
@@ -99,29 +106,28 @@ class Guide:
 
         Where it is all grain, the classes differ in texture: steps mean nothing, and evidence needs pooling.
         """
-        flat = self._binned.values.reshape(len(self._binned.values), -1)
+        values = partial(channels_at, self._binned.values)
         marked = {k: at for k, at in enumerate(self._marked) if at.size}
         grain = {
-            k: np.square(flat[:, at] - flat[:, self._beside(at)]).sum(axis=0).mean() / 2
+            k: np.square(values(at) - values(self._adjacent(at))).sum(axis=0).mean() / 2
             for k, at in marked.items()
         }
         grainy = np.average(list(grain.values()), weights=list(map(len, marked.values()))) / self._variance
         marked.pop(self._marks.ground, None)
-        uneven = [max(flat[:, at].var(axis=1).sum() - grain[k], 0) for k, at in marked.items()]
+        uneven = [max(values(at).var(axis=1).sum() - grain[k], 0) for k, at in marked.items()]
         return min(float(grainy), 1.0) ** 2, float(np.mean(uneven or [0])) / self._variance
 
-    def _beside(self, at: Array) -> Array:
+    def _adjacent(self, at: Array) -> Array:
         """The flat index before each of these or, where that lies outside the mask, the one after."""
         if self._scene.mask is None:
             return at - 1
-        inside = self._scene.mask.ravel()
-        after = np.minimum(at + 1, inside.size - 1)
-        return np.where(inside[at - 1], at - 1, np.where(inside[after], after, at))
+        inside, after = partial(values_at, self._scene.mask), np.minimum(at + 1, self._scene.mask.size - 1)
+        return np.where(inside(at - 1), at - 1, np.where(inside(after), after, at))
 
     def _evidence(self, likelihoods: Array) -> Array:
         """Each class's smoothed log likelihood, less the best one's."""
         ratios = np.log(likelihoods / likelihoods[0]).astype(np.float32)
-        evidence = np.zeros(self._regions.shape, np.float32)
+        evidence = np.zeros_like(self._regions, np.float32)
         for k in range(1, len(ratios)):
             evidence[k] = self._smoothed(ratios[k], *_EVIDENCE_WIDTH)
         evidence -= evidence.max(axis=0)
@@ -135,13 +141,14 @@ class Guide:
     def _nearness(self) -> Array:
         spacing, marks = self._scene.spacing, self._marks
         ways = [
-            (_THROUGH_IMAGE * (1 - self._grainy), self._intensities, _COST_OF_GAP * self.confusion),
-            (_THROUGH_POSTERIOR, self._posteriors, _COST_OF_GAP * self.confusion),
-            (_STRAIGHT * self.confusion**0.7, lambda: self._binned.values[:0], 1.0),
+            (_THROUGH_IMAGE * (1 - self._grainy), self._intensities(), _COST_OF_GAP * self.confusion),
+            (_THROUGH_POSTERIOR, self._posteriors(), _COST_OF_GAP * self.confusion),
+            (_STRAIGHT * self.confusion**0.7, self._binned.values[:0], 1.0),
         ]
-        prior, *others = map_on_threads(
-            lambda way: np.float32(way[0]) * self._closeness(way[1](), way[2]), ways
-        )
+        # A sweep is one long chain of steps, which suits the host's cores better than a GPU.
+        ways = [(weight, on_host(heights), cost) for weight, heights, cost in ways]
+        closeness = partial(self._closeness, on_host(self._regions), on_host(self._scene.mask))
+        prior, *others = map_on_threads(lambda way: np.float32(way[0]) * closeness(way[1], way[2]), ways)
         for other in others:
             prior += other
         if len(prior) > 2:
@@ -152,7 +159,7 @@ class Guide:
             )
         prior -= prior.max(axis=0)
         sigma = (_PRIOR_WIDTH[1] * marks.gap + _PRIOR_WIDTH[0] * min(spacing)) * self.confusion
-        return np.array([gaussian(each, sigma, spacing) for each in prior])
+        return np.stack([gaussian(each, sigma, spacing) for each in beside(self._regions, prior)])
 
     def _intensities(self) -> Array:
         """In SDs of the marks, and clipped to their range, so that a hot spot within an object is no wall."""
@@ -161,23 +168,23 @@ class Guide:
             np.clip(each, float(low), float(high))
             for each, low, high in zip(self._binned.values, lows, highs, strict=True)
         ]
-        return np.asarray(np.array(clipped) / np.float32(self._variance**0.5))
+        return cast(Array, np.stack(clipped) / np.float32(self._variance**0.5))
 
     def _posteriors(self) -> Array:
         """Scaled so that a sure change of class is a rise of 1. Of two classes, one says all."""
         posteriors = self._taught / self._taught.sum(axis=0)
         tables = posteriors[:1] if len(posteriors) == 2 else posteriors / np.sqrt(2)
-        return np.array([self._smoothed(table, *_POSTERIOR_WIDTH) for table in tables.astype(np.float32)])
+        return np.stack([self._smoothed(table, *_POSTERIOR_WIDTH) for table in tables.astype(np.float32)])
 
-    def _closeness(self, heights: Array, cost_of_gap: float) -> Array:
+    def _closeness(self, regions: Array, mask: Array | None, heights: Array, cost_of_gap: float) -> Array:
         """Minus the log of each class's geodesic distance."""
-        marks, scene = self._marks, self._scene
+        marks = self._marks
         axes = marks.axes * cost_of_gap / marks.gap
         sweeps = 4 if len(heights) else 2
-        distances = geodesic_distances(heights, axes, self._regions, scene.mask, sweeps)
+        distances = geodesic_distances(heights, axes, regions, mask, sweeps)
         if distances[marks.ground].ravel()[np.concatenate(self._marked)].max() > FAR / 2:
             # A piece of the mask with no mark of the ground would go whole to the object marked in it.
-            across_gaps = geodesic_distances(heights, axes, self._regions, None, sweeps)
+            across_gaps = geodesic_distances(heights, axes, regions, None, sweeps)
             np.copyto(distances, across_gaps, where=distances > FAR / 2)
         at_ground = distances.reshape(len(distances), -1)[:, self._marked[marks.ground]]
         apart = np.delete(at_ground, marks.ground, axis=0).min(axis=0)

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import channels_at, filled, on_host, values_at
 from isofront.backend.threads import map_on_threads
 from isofront.features.intensity import even_sample
 from isofront.mixture.bias import Bias, fit_bias
@@ -78,14 +79,14 @@ class Learner:
         for k in range(self._tissues):
             region = labels == k
             core = region & pure
-            self.bulks[k] = np.count_nonzero(core) / max(int(np.count_nonzero(region)), 1)
+            self.bulks[k] = int(np.count_nonzero(core)) / max(int(np.count_nonzero(region)), 1)
             self.cores.append(core if self.bulks[k] > _LEAST_CORE else region)
         samples = [even_sample(core, self._scene.sample_size) for core in self.cores]
         if shading_left:
             self._correct(samples, shading_left)
         self._measure(self.cores, samples, 0.0)
         self.uneven = self._tissues == 2 and self._is_uneven(samples)
-        least = np.array([core.ravel()[self._scene.sample].mean() for core in self.cores])
+        least = np.array([values_at(core, self._scene.sample).mean() for core in self.cores])
         self._weigh(self._pure, boundaries.contacts, least)
         if claimed is None and (self._taught or not self.uneven):
             unmixed = purified(self.mixture, self._taught, _MIXED_ODDS * (1 - self.bulks))
@@ -104,13 +105,14 @@ class Learner:
         """Every channel's gain, and its zero in the image's units; or nothing, where no channel is shaded."""
         if not any(self.biases):
             return None, ()
-        gains, zeros = np.ones((len(self.biases), *self._scene.shape), np.float32), []
-        for gain, bias, (low, high) in zip(gains, self.biases, self._scene.ranges, strict=True):
+        scene, zeros = self._scene, []
+        gains = filled((len(self.biases), *scene.shape), 1, np.float32, like=scene.problem.channels[0])
+        for gain, bias, (low, high) in zip(gains, self.biases, scene.ranges, strict=True):
             zero = low + (high - low) * bias.zero if bias else 0.0
             zeros.append(0.0 if abs(zero) < 1e-9 * (high - low) else zero)
             if bias:
-                gain[...] = bias.gain()
-        return gains, tuple(zeros)
+                gain[...] = bias.gain(gains)
+        return on_host(gains), tuple(zeros)
 
     def _measure(self, regions: list[Array], samples: list[Array], blur: float) -> None:
         def measure(k: int) -> None:
@@ -120,15 +122,14 @@ class Learner:
                     self.binned, regions[k], samples[k], noise, blur, self._estimator
                 )
 
-        map_on_threads(measure, range(self._tissues))
+        map_on_threads(measure, range(self._tissues), reading=self.binned.values)
 
     def _weigh(self, pure: Array, contacts: dict[tuple[int, int], float], least: Array) -> None:
         noise = float(np.square(self._scene.raw_noise).sum()) * self.binned.shape[0] ** 2
         self.mixture = fit_mixture(pure, self._observed, contacts, self._shares, least, noise)
 
     def _is_uneven(self, samples: list[Array]) -> bool:
-        channels = self.binned.values.reshape(len(self.binned.shape), -1)
-        values = [channels[:, each] for each in samples if len(each)]
+        values = [channels_at(self.binned.values, each) for each in samples if len(each)]
         means = np.array([each.mean(axis=1) for each in values])
         spreads = (
             np.array([each.var(axis=1).sum() for each in values]) - np.square(self._scene.raw_noise).sum()
@@ -155,6 +156,6 @@ class Learner:
 
     def _rebin(self, values: Array) -> None:
         scene, self.binned = self._scene, Binned.of(values)
-        inside = np.ones(scene.shape, bool) if scene.mask is None else scene.mask
+        inside = filled(scene.shape, True, bool, like=values) if scene.mask is None else scene.mask
         estimator = "histogram" if self._estimator == "gaussian" else self._estimator
         self._observed = class_density(self.binned, inside, scene.sample, scene.noise, 0.0, estimator)

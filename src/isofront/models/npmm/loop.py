@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from isofront.arrays import Array, boundary_faces
+from isofront.backend.device import beside, filled, on_host
 from isofront.backend.threads import in_slabs
 from isofront.features.edges import edge_stopping
 from isofront.levelset.front import band_width
@@ -102,8 +103,8 @@ class Loop:
     def step(self, stage: str) -> Step:
         numbers = np.zeros(OUTSIDE + 1, np.min_scalar_type(max(self.numbers)))
         numbers[: len(self.numbers)] = self.numbers
-        rounds = len(self.history) + 1
-        return Step(stage, rounds / (rounds + 3), self.scene.box, partial(np.take, numbers, self.labels))
+        rounds, labels = len(self.history) + 1, self.labels
+        return Step(stage, rounds / (rounds + 3), self.scene.box, lambda: numbers.take(on_host(labels)))
 
     def forget_image(self) -> None:
         """Free what only the rounds need, so that the outputs do not add to the peak of memory."""
@@ -113,7 +114,7 @@ class Loop:
 
     def _start_from(self, marks: Marks) -> None:
         scene = self.scene
-        self._regions = marks.regions(scene.box)
+        self._regions = beside(scene.values, marks.regions(scene.box))
         self._learn_marks(marks)
         self.labels = self._held(self._rescored().best())
         self.outside = marks.ground if marks.surrounded else outside_class(self.labels)
@@ -132,7 +133,7 @@ class Loop:
 
     def _contested(self, fronts: Fronts) -> Array:
         """Each voxel goes to the front that it lies deepest in. Of two fronts, one mirrors the other."""
-        classes, labels = len(self.numbers), np.zeros(self.scene.shape, np.uint8)
+        classes, labels = len(self.numbers), np.zeros_like(self.labels)
         phi = fronts.moved(0, self.labels == 0, self.scores.margin(0), _TRAVEL)
         # Only local fractions read the fronts, and a whole volume's would raise the peak of memory.
         keep = self._guide is not None or self.learner.uneven
@@ -151,7 +152,7 @@ class Loop:
         joint, tissues = mixture.weights[:, None] * mixture.densities, len(self.numbers)
         foreign = (1 - mixture.make_up[tissues:].T) @ joint[tissues:] / (joint.sum(axis=0) + 1e-12)
         inhibition = foreign / (1 - self.model.purity)
-        deepest = np.full(self.scene.shape, band_width(self.scene.spacing), np.float32)
+        deepest = filled(self.scene.shape, band_width(self.scene.spacing), np.float32, like=labels)
         for k, against in enumerate(np.minimum(inhibition, _MOST_INHIBITION).astype(np.float32)):
             speed = np.maximum(scores.margin(k) - look_up(against, index), -1)
             region = (self.labels == k) & (True if self._claimed is None else self._claimed)
@@ -189,7 +190,7 @@ class Loop:
             self.scores = Scores(learner.mixture.log_posteriors(with_mixed=with_mixed), learner.binned.index)
             return self.scores
         else:  # The atlas takes the place of the mixture's weights.
-            logs = np.array(
+            logs = np.stack(
                 [look_up(each, learner.binned.index) for each in learner.mixture.log_likelihoods()]
             )
         self.scores = Scores(logs if self._atlas is None else logs + self._atlas)
@@ -207,7 +208,7 @@ class Loop:
     def _relabel(self, labels: Array) -> None:
         before, self.labels = self.labels, self._held(labels)
         self._attach()
-        changed = np.count_nonzero(self.labels != before)
+        changed = int(np.count_nonzero(self.labels != before))
         self.history.append(changed / labels.size)
         # Relearning can swing a few voxels to and fro, so the tolerance widens as the rounds go on.
         tolerance = _REST * max(len(self.history) / _PATIENT_ROUNDS, 1)

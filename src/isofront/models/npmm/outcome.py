@@ -3,6 +3,8 @@
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import beside, on_host
+from isofront.features.intensity import heights_above
 from isofront.features.pooling import pooled
 from isofront.levelset.coverage import coverage
 from isofront.levelset.front import band_width
@@ -41,7 +43,7 @@ def outcome(loop: Loop) -> Segmentation:
     )
     mixed = look_up(plainly_mixed.view(np.uint8), learner.binned.index).view(bool)
     doubt = loop.scores.doubt()
-    doubt[(loop.strokes != OUTSIDE) | (labels == OUTSIDE)] = 0
+    np.copyto(doubt, 0, where=(loop.strokes != OUTSIDE) | (labels == OUTSIDE))
     summary = learner.summary()
     loop.forget_image()
 
@@ -54,13 +56,13 @@ def outcome(loop: Loop) -> Segmentation:
         class_numbers=loop.numbers,
         box=scene.box,
         outside=loop.numbers[loop.outside],
-        fractions=fractions,
-        fronts=phis,
+        fractions=on_host(fractions),
+        fronts=on_host(phis),
         converged=loop.converged,
         stop_reason=_stop_reason(loop),
         history=tuple(loop.history),
         mixture=summary,
-        uncertainty=doubt,
+        uncertainty=on_host(doubt),
         bias=gains,
         bias_zeros=zeros,
         blur=blur,
@@ -88,18 +90,18 @@ def _local_fractions(loop: Loop) -> Array:
     """From where the fronts cut the voxels, and from the local levels where those differ."""
     learner, spacing, labels = loop.learner, loop.scene.spacing, loop.labels
     lead, far = np.float32(1e-2 * min(spacing)), np.float32(band_width(spacing))
-    phis = np.array(loop.phis)
+    phis = np.stack(loop.phis)
     for k, phi in enumerate(phis):  # Strokes, attachment and overlaps have had the last word on the sides.
         phi[...] = np.where(
             labels == k, np.minimum(phi, -lead), np.where(phi < 0, far, np.maximum(phi, lead))
         )
-    fractions = np.array([coverage(phi, spacing) for phi in phis])
+    fractions = np.stack([coverage(phi, spacing) for phi in phis])
     fractions *= (labels != OUTSIDE) / np.maximum(fractions.sum(axis=0), np.float32(1e-6))
 
     depths = np.minimum(learner.depths, _DEEPEST_UNMIXING)
     at = np.flatnonzero(~deep_inside(labels, depths.tolist()) & (labels != OUTSIDE))
     own, near = labels.ravel()[at], phis.reshape(len(phis), -1)[:, at]
-    near[own, np.arange(at.size)] = far
+    near[own, np.arange(at.size, like=at)] = far
     mixing = near.min(axis=0) < far
     levels = LocalLevels(learner.binned.values, learner.cores, spacing, 0.6 * float(np.max(depths * spacing)))
     levels.unmix(fractions, at[mixing], own[mixing], near.argmin(axis=0)[mixing])
@@ -114,13 +116,15 @@ def _allow_for_blur(loop: Loop, fractions: Array) -> float | None:
     from isofront.blur import sharpen
 
     low, high = scene.ranges[0]
-    channel, values = scene.problem.channels[0], np.zeros(scene.shape, np.float32)
-    low = np.promote_types(channel.dtype, np.float32).type(low)
-    np.subtract(channel, low, out=values, where=loop.labels != OUTSIDE, casting="same_kind")
+    values = np.empty_like(fractions[0])
+    heights_above(scene.problem.channels[0], low, scene.mask, values)
     values /= np.float32(high - low)
     ground, strokes = (loop.outside, loop.strokes) if loop.marks else (outside_class(loop.labels), None)
-    sharp = sharpen(values, loop.labels, ground, scene.spacing, scene.mask, strokes, given)
+    # The fits are small, and run on the host.
+    values, labels, mask, strokes = map(on_host, (values, loop.labels, scene.mask, strokes))
+    sharp = sharpen(values, labels, ground, scene.spacing, mask, strokes, given)
     if sharp is None:
         return None
-    sharp.apply(fractions)
+    sharp.apply(sharpened := on_host(fractions))
+    fractions[...] = beside(fractions, sharpened)
     return sharp.fwhm

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from isofront.arrays import Array, Box
-from isofront.features.intensity import even_sample, noise_level, scale
+from isofront.backend.device import beside, channels_at, filled, in_c_order, resident
+from isofront.features.intensity import mask_sample, noise_level, scale
 from isofront.features.pooling import pooled
 from isofront.mixture.bins import MOST_CHANNELS
 from isofront.mixture.purity import OUTSIDE
@@ -17,7 +18,7 @@ class Scene:
     """A box of a problem.
 
     Attributes:
-        problem: The box's own problem.
+        problem: The box's own problem, on its device, as are all fields that are made from it.
         values: (channels, *shape) in 0..1, pooled if asked. Of more than three channels, it keeps the first
             and the two main components of the rest.
         raw_noise: Each channel's noise SD before pooling.
@@ -27,9 +28,9 @@ class Scene:
 
     def __init__(self, problem: Problem, box: Box, *, pooling: bool) -> None:
         self.box, self.pooled = box, pooling
-        self.problem = problem.crop(box)
+        self.problem = resident(problem.crop(box))
         self.spacing, self.shape = self.problem.spacing, self.problem.shape
-        self.mask = None if self.problem.mask is None else np.ascontiguousarray(self.problem.mask)
+        self.mask = None if self.problem.mask is None else in_c_order(self.problem.mask)
         scaled = scale(self.problem)
         self.ranges = list(zip(scaled.lows, scaled.highs, strict=True))
         self.values = self._few_channels(scaled.values)
@@ -46,16 +47,14 @@ class Scene:
     @cached_property
     def sample(self) -> Array:
         """The flat indices of an even sample of the mask."""
-        return even_sample(
-            np.ones(self.shape, bool) if self.mask is None else self.mask, self.sample_size * 2
-        )
+        return mask_sample(self.mask, self.shape, self.sample_size * 2)
 
     def indexed(self, labels: Array | None, numbers: Sequence[int]) -> Array:
         """Class numbers as uint8 indices, with `OUTSIDE` for 0."""
-        indices = np.full(self.shape, OUTSIDE, np.uint8)
+        indices = filled(self.shape, OUTSIDE, np.uint8, like=self.values)
         if labels is not None:
             marked = labels > 0
-            indices[marked] = np.searchsorted(numbers, labels[marked])
+            indices[marked] = np.searchsorted(beside(labels, numbers), labels[marked])
         return indices
 
     def masked(self, labels: Array) -> Array:
@@ -70,8 +69,8 @@ class Scene:
         if len(values) <= MOST_CHANNELS:
             return values
         rest = values[1:].reshape(len(values) - 1, -1)
-        directions = np.linalg.eigh(np.cov(rest[:, self.sample]))[1][:, :-MOST_CHANNELS:-1]
-        components = np.einsum("cd,cv->dv", directions.astype(np.float32), rest)
+        directions = np.linalg.eigh(np.cov(channels_at(rest, self.sample)))[1][:, :-MOST_CHANNELS:-1]
+        components = np.einsum("cd,cv->dv", beside(rest, directions.astype(np.float32)), rest)
         components -= components.min(axis=1, keepdims=True)
         components /= np.maximum(components.max(axis=1, keepdims=True), 1e-9)
         return np.concatenate([values[:1], components.reshape(-1, *self.shape)])

@@ -11,14 +11,14 @@ from isofront.mixture.bins import look_up
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """`logs` is (K, *shape) float32; or, where intensity alone decides, (K, bins) with an `index`."""
+    """`logs` is (K, *shape) float32; or, where intensity alone decides, a (K, bins) table and `index`."""
 
     logs: Array
     index: Array | None = None
 
     def best(self) -> Array:
         """The uint8 index of the most probable class."""
-        best, top = np.zeros(self.logs.shape[1:], np.uint8), self.logs[0].copy()
+        best, top = np.zeros(self.logs.shape[1:], np.uint8, like=self.logs), self.logs[0].copy()
         for k in range(1, len(self.logs)):
             np.copyto(best, k, where=self.logs[k] > top)
             np.maximum(top, self.logs[k], out=top)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.device import channels_at, filled, in_c_order, values_at
 from isofront.mixture.purity import flattest
 from isofront.models.npmm.scene import Scene
 from isofront.models.npmm.scores import Scores
@@ -17,8 +18,8 @@ def log_atlas(scene: Scene) -> Array | None:
     if maps is None:
         return None
     rest = np.maximum(1 - sum(maps.values()), 0) / max(len(numbers) - len(maps), 1)
-    chances = np.array([maps.get(number, rest) for number in numbers], np.float32)
-    return np.asarray(np.log(chances + np.float32(_LEAST_PRIOR)))
+    chances = np.stack([maps.get(number, rest) for number in numbers])
+    return np.log(in_c_order(chances, np.float32) + np.float32(_LEAST_PRIOR))
 
 
 def first_classes(scene: Scene, atlas: Array | None) -> tuple[Array, int]:
@@ -38,7 +39,7 @@ def first_classes(scene: Scene, atlas: Array | None) -> tuple[Array, int]:
         return found[0].labels, len(found[0].levels)
     # Each combination of the channels' own classes that fills some even region is a class.
     even = flattest(scene.values, scene.sample, 0.5)
-    sizes = np.unique([each.labels.ravel()[even] for each in found], axis=1, return_counts=True)[1]
+    sizes = np.unique([values_at(each.labels, even) for each in found], axis=1, return_counts=True)[1]
     count = max(int(np.count_nonzero(sizes > 0.01 * even.size)), 2)
     return _joint_classes(scene, count), count
 
@@ -48,11 +49,11 @@ def _joint_classes(scene: Scene, count: int) -> Array:
     from scipy.cluster.vq import kmeans
 
     scales = 1 / np.maximum(scene.raw_noise, 0.02)
-    points = scene.values.reshape(len(scales), -1)[:, flattest(scene.values, scene.sample, 0.7)].T * scales
+    points = channels_at(scene.values, flattest(scene.values, scene.sample, 0.7)).T * scales
     random = np.random.default_rng(0)
     tries = [kmeans(points, _spread_out(points, count, random), thresh=1e-3) for _ in range(6)]
     centres = min(tries, key=lambda each: each[1])[0]
-    closeness = np.full((count, *scene.shape), -np.inf, np.float32)
+    closeness = filled((count, *scene.shape), -np.inf, np.float32, like=scene.values)
     for out, centre in zip(closeness, centres[np.argsort(centres[:, 0])], strict=False):
         out[...] = -sum(
             np.square(channel * s - c) for channel, s, c in zip(scene.values, scales, centre, strict=True)

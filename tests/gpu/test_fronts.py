@@ -1,44 +1,19 @@
-"""The device "cuda". Most tests run twice: on a simulated CuPy, and on a GPU where there is one."""
-
-import json
-import subprocess
-import sys
-from dataclasses import replace
+"""The solver on the device "cuda", against the CPU and closed forms."""
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
-from simulated_cupy import simulated_cupy
 
 import isofront
-from isofront import phantoms
-from isofront.cli import main
-from isofront.io import save_image
+from isofront.backend.device import sent
 from isofront.levelset import evolve as evolve_module
-from isofront.levelset.front import front_class
+from isofront.levelset.cuda_front import CudaFront
+from isofront.levelset.front import front_at
+from isofront.measure.overlap import dice
 
-
-@pytest.fixture(params=["simulated", "gpu"])
-def cupy(request):
-    if request.param == "simulated":
-        with simulated_cupy() as simulated:
-            yield simulated
-    else:
-        real = pytest.importorskip("cupy")
-        if not real.is_available():
-            pytest.skip("There is no GPU.")
-        yield real
-
-
-@pytest.fixture
-def launches(cupy, monkeypatch):
-    """Gains an item with each step on the GPU."""
-    kind, seen = front_class("cuda"), []
-    move = kind._move
-    monkeypatch.setattr(kind, "_move", lambda *args: seen.append(move(*args)))
-    return seen
+pytestmark = pytest.mark.xdist_group("gpu")
 
 
 def radius(shape, spacing):
@@ -49,10 +24,6 @@ def radius(shape, spacing):
 def smooth_noise(rng, shape):
     field = ndimage.gaussian_filter(rng.normal(size=shape), 2)
     return field / np.abs(field).max()
-
-
-def dice(one, other):
-    return 2 * np.sum(one & other) / (one.sum() + other.sum())
 
 
 @settings(
@@ -102,11 +73,11 @@ def test_a_sphere_follows_its_closed_form(cupy, speed, curvature, time, expected
     assert (r - phi)[np.abs(phi) < 1].mean() == pytest.approx(expected, abs=0.3)
 
 
-def steps_to_rest(device, speed, **terms):
-    front = front_class(device)(radius(speed.shape, (1, 1)) - 5, (1.0, 1.0))
+def steps_to_rest(device, speed, advection=None):
+    front = front_at(sent(radius(speed.shape, (1, 1)) - 5, device), (1.0, 1.0))
     counts = []
     for sign in (1, -1):  # New terms start the count afresh.
-        front.set_terms(sign * speed, **terms)
+        front.set_terms(sent(sign * speed, device), 0, None if advection is None else sent(advection, device))
         counts.append(front.advance(10_000))
         assert front.at_rest
     return np.array(counts)
@@ -115,7 +86,7 @@ def steps_to_rest(device, speed, **terms):
 def test_a_sleeping_front_is_noticed_at_the_next_look(cupy):
     speed = np.clip(15.3 - radius((48, 48), (1, 1)), -1, 1)
     late = steps_to_rest("cuda", speed) - steps_to_rest("cpu", speed)
-    assert np.all((late >= 0) & (late < front_class("cuda")._STEPS_A_LOOK))
+    assert np.all((late >= 0) & (late < CudaFront._STEPS_A_LOOK))
 
 
 def test_patience_runs_out_at_the_step_that_it_does_on_the_cpu(cupy):
@@ -139,9 +110,9 @@ def test_evolve_returns_the_kind_of_array_that_phi_is(cupy, launches, device):
     terms = {"speed": np.ones(start.shape), "curvature": 0.2, "advection": np.ones((2, *start.shape))}
     terms["spacing"] = (1, 2)
     expected = isofront.evolve(start, **terms, time=2)
-    sent = {name: cupy.asarray(term) for name, term in terms.items()}
+    resident = {name: cupy.asarray(term) for name, term in terms.items()}
     from_host, from_gpu = (
-        isofront.evolve(phi, **sent, time=2, device=device) for phi in (start, cupy.asarray(start))
+        isofront.evolve(phi, **resident, time=2, device=device) for phi in (start, cupy.asarray(start))
     )
     assert isinstance(from_host, np.ndarray)
     assert isinstance(from_gpu, cupy.ndarray)
@@ -153,66 +124,3 @@ def test_evolve_returns_the_kind_of_array_that_phi_is(cupy, launches, device):
 def test_nan_on_the_gpu_is_refused(cupy):
     with pytest.raises(isofront.InputError, match="NaN"):
         isofront.evolve(cupy.asarray([[1, np.nan]]), 1, device="cuda")
-
-
-@pytest.mark.parametrize("method", ["npmm", "chan-vese", "geodesic-regions", "geodesic-contour"])
-def test_segment_moves_its_fronts_on_the_gpu(launches, method):
-    disc = phantoms.ball((1, 1), radius=14)
-    cpu = isofront.segment(disc.image, disc.seeds, method=method)
-    assert not launches
-    gpu = isofront.segment(disc.image, disc.seeds, method=method, device="cuda")
-    assert launches
-    assert dice(cpu.labels == 1, gpu.labels == 1) >= 0.999
-    assert gpu.volumes[1] == pytest.approx(cpu.volumes[1], rel=1e-3)
-
-
-def test_segment_takes_cupy_arrays_for_every_input(cupy):
-    disc = phantoms.ball((1, 1))
-    arrays = {
-        "image": disc.image.data,
-        "seeds": disc.seeds,
-        "start": disc.labels,
-        "mask": radius(disc.labels.shape, (1, 1)) < 18,
-        "prior": np.stack([disc.fractions[1], disc.fractions[2]]),
-        "spacing": np.array([1, 1.5]),
-    }
-    expected = isofront.segment(**arrays).fractions[1]
-    sent = {name: cupy.asarray(array) for name, array in arrays.items()}
-    assert np.array_equal(isofront.segment(**sent).fractions[1], expected)
-    sent["image"] = [isofront.Image(sent["image"], calibrated=False, placed=False)]
-    sent["prior"] = {1: sent["prior"][0], 2: sent["prior"][1]}
-    assert np.array_equal(isofront.segment(**sent).fractions[1], expected)
-
-
-def test_the_command_records_its_device_and_a_rerun_uses_it(launches, tmp_path):
-    disc, out = phantoms.ball((1, 1)), tmp_path / "out"
-    scan, seeds = tmp_path / "scan.nii", tmp_path / "seeds.nii"
-    save_image(disc.image, scan)
-    save_image(replace(disc.image, data=disc.seeds), seeds)
-    assert not main(["segment", str(scan), "--seeds", str(seeds), "-o", str(out), "--device", "cuda"])
-    assert json.loads((out / "run.json").read_text())["device"] == "cuda"
-    launches.clear()
-    assert not main(["rerun", str(out)])
-    assert launches
-
-
-def test_without_cupy_nothing_is_read(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(isofront.InputError, match=r"needs CuPy.*\[gpu\]"):
-        isofront.segment("absent.nii", device="cuda")
-
-
-def test_without_a_gpu_the_drivers_reason_is_given(monkeypatch, capsys, tmp_path):
-    def no_device():
-        raise RuntimeError("cudaErrorNoDevice")
-
-    with simulated_cupy() as simulated:
-        monkeypatch.setattr(simulated.cuda.runtime, "getDeviceCount", no_device)
-        assert main(["segment", "absent.nii", "-o", str(tmp_path / "out"), "--device", "cuda"]) == 2
-    assert "cudaErrorNoDevice" in capsys.readouterr().err
-
-
-def test_the_cpu_never_imports_cupy(tmp_path):
-    (tmp_path / "cupy.py").write_text("raise SystemExit(3)")
-    code = "import isofront; isofront.segment; print(isofront.evolve([[-1, 1]], 1).max() < 0)"
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == "True"

@@ -382,3 +382,13 @@ def test_a_textured_object_is_found_from_its_own_stroke_alone():
     phantom = phantoms.textured()
     stroke = phantom.seeds == 2
     assert dice(isofront.segment(phantom.image, stroke).labels == 1, phantom.labels == 2) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_changed_voxels_do_not_change_the_field(seed):
+    # Another processor rounds differently, and so gives a few voxels to another class.
+    image = phantoms.shaded(256, seed=seed).image.data
+    nudged = image + np.random.default_rng(seed).normal(0, 1e-6 * np.ptp(image), image.shape)
+    one, other = (isofront.segment(each, classes=2) for each in (image, nudged))
+    assert np.abs(one.bias / other.bias - 1).mean() < 5e-4
+    assert np.mean(one.labels != other.labels) < 1e-4

@@ -18,7 +18,7 @@ from isofront.models.npmm.scene import Scene
 from isofront.models.npmm.variants import NPMM
 from isofront.segmentation import MixtureFit
 
-_BIAS_VOXELS = 1_500
+_BIAS_VOXELS = 4_000
 # A class with a smaller share of deep voxels is all boundary, and is learned from all of its voxels.
 _LEAST_CORE = 0.05
 _STROKE_BLUR = 0.75
@@ -83,7 +83,7 @@ class Learner:
             self.cores.append(core if self.bulks[k] > _LEAST_CORE else region)
         samples = [even_sample(core, self._scene.sample_size) for core in self.cores]
         if shading_left:
-            self._correct(samples, shading_left)
+            self._correct(shading_left)
         self._measure(self.cores, samples, 0.0)
         self.uneven = self._tissues == 2 and self._is_uneven(samples)
         least = np.array([values_at(core, self._scene.sample).mean() for core in self.cores])
@@ -137,13 +137,13 @@ class Learner:
         contrasts = np.square(means[:, None] - means).sum(axis=2) + np.diag(np.full(len(means), np.inf))
         return bool((spreads > _UNEVEN**2 * contrasts.min(axis=1)).any())
 
-    def _correct(self, samples: list[Array], shading_left: float) -> None:
+    def _correct(self, shading_left: float) -> None:
         scene, had_bias = self._scene, any(self.biases)
         if len(scene.ranges) > len(scene.values):  # Components of several channels have no gain of their own.
             return
         # Choosing voxels by flatness, not by value, keeps out mixed ones without hiding the shading.
-        flat = [flattest(scene.values, each, _FLAT_SHARE) for each in samples]
-        flat = [each[:: len(each) // _BIAS_VOXELS + 1] for each in flat]
+        size = min(scene.sample_size, _BIAS_VOXELS)
+        flat = [flattest(scene.values, even_sample(core, size), _FLAT_SHARE) for core in self.cores]
         self.biases = [
             fit_bias(channel, flat, scene.spacing, -low / (high - low), shading_left)
             for channel, (low, high) in zip(scene.values, scene.ranges, strict=True)

@@ -35,6 +35,8 @@ LOG = Log()
 
 
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
+    _index_32_bits = _c_contiguous = True
+
     def __init__(self, memory):
         self.memory = np.asarray(memory)
 
@@ -157,17 +159,16 @@ def launcher(body):
 
     def launch(grid, block, args):
         args = memory_of(args)
-        signature = tuple((each.dtype, each.ndim, isinstance(each, np.ndarray)) for each in map(typed, args))
+        signature = tuple((each.dtype, each.ndim) for each in args)
         LOG.launches[body.py_func.__code__, signature] = body.py_func.__globals__["__name__"]
         each_thread(shuffled(grid[0] * block[0]), THREAD, args)
 
-    return launch
+    def first_launch(*launched):
+        first_launch._cache["types"] = launch, False
+        launch(*launched)
 
-
-def typed(argument):
-    if not (isinstance(argument, np.ndarray) or np.isscalar(argument)):
-        raise TypeError(f"{type(argument)} is not supported for RawKernel")
-    return np.bool_(argument) if isinstance(argument, bool) else argument
+    first_launch._cache = {}
+    return first_launch
 
 
 @lru_cache(16)
@@ -194,7 +195,9 @@ def thread_index():
 
 @numba.njit(boundscheck=True)
 def atomic_add(array, index, value):
+    before = array[index]
     array[index] += value
+    return before
 
 
 def module(name, **members):
@@ -205,7 +208,7 @@ def module(name, **members):
 
 @cache
 def modules():
-    """The stand-ins by name, and isofront's launcher as it is when imported over those."""
+    """The stand-ins by name, and isofront's CUDA modules as they are when imported over those."""
     runtime = module("runtime", getDeviceCount=lambda: 1)
     cupy = module(
         "cupy",
@@ -214,7 +217,7 @@ def modules():
         abs=abs,
         asarray=asarray,
         empty=empty,
-        cuda=module("cuda", runtime=runtime),
+        cuda=module("cuda", runtime=runtime, get_device_id=lambda: 0),
     )
     jit = module("jit", rawkernel=rawkernel, grid=thread_index(), atomic_add=atomic_add)
     return {
@@ -226,14 +229,14 @@ def modules():
 
 @contextmanager
 def simulated_cupy():
-    """Within the block, `import cupy` gives the stand-in, and isofront's launcher is built on it."""
-    built_on_cupy = "isofront.backend.cuda"
+    """Within the block, `import cupy` gives the stand-in, and isofront's CUDA modules are built on it."""
+    built_on_cupy = ("isofront.backend.cuda", "isofront.levelset.cuda_front")
     with pytest.MonkeyPatch.context() as patch:
-        patch.delitem(sys.modules, built_on_cupy, raising=False)
+        for name in built_on_cupy:
+            patch.delitem(sys.modules, name, raising=False)
         for name, stand_in in modules().items():
             patch.setitem(sys.modules, name, stand_in)
         try:
             yield modules()["cupy"]
         finally:
-            if built_on_cupy in sys.modules:
-                modules()[built_on_cupy] = sys.modules.pop(built_on_cupy)
+            modules().update({name: sys.modules.pop(name) for name in built_on_cupy if name in sys.modules})

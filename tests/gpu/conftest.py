@@ -19,12 +19,12 @@ def cupy(request):
 @pytest.fixture
 def launches(cupy, monkeypatch):
     """Gains the name of each kernel that is launched on the GPU."""
-    from isofront.backend.cuda import launch
+    from isofront.backend.cuda import _bound
 
     def noted(kernel, *args):
         seen.append(kernel.__name__)
-        launch(kernel, *args)
+        return _bound(kernel, *args)
 
     seen = []
-    monkeypatch.setitem(launch.__globals__, "launch", noted)
+    monkeypatch.setitem(_bound.__globals__, "_bound", noted)
     return seen

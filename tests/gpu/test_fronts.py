@@ -9,7 +9,6 @@ from scipy import ndimage
 import isofront
 from isofront.backend.device import sent
 from isofront.levelset import evolve as evolve_module
-from isofront.levelset.cuda_front import CudaFront
 from isofront.levelset.front import front_at
 from isofront.measure.overlap import dice
 
@@ -84,6 +83,8 @@ def steps_to_rest(device, speed, advection=None):
 
 
 def test_a_sleeping_front_is_noticed_at_the_next_look(cupy):
+    from isofront.levelset.cuda_front import CudaFront
+
     speed = np.clip(15.3 - radius((48, 48), (1, 1)), -1, 1)
     late = steps_to_rest("cuda", speed) - steps_to_rest("cpu", speed)
     assert np.all((late >= 0) & (late < CudaFront._STEPS_A_LOOK))

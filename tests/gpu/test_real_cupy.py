@@ -36,21 +36,22 @@ def test_cupy_takes_each_call_that_numpy_hands_it(log):
 def test_every_kernel_compiles_for_an_h100(log):
     from cupyx.jit import _compile, _cuda_types
 
-    from isofront.backend.cuda import _translated
+    from isofront.backend.cuda import translated
 
     assert {"_move", "_step_voxel", "_bin_cells", "_climb"} <= {code.co_name for code, _ in log.launches}
     for (code, signature), module in log.launches.items():
-        kernel = _translated(getattr(import_module(module), code.co_name), False)
+        kernel = translated(getattr(import_module(module), code.co_name), device=False)
+        assert kernel._cache == {}
         types = [
-            _cuda_types.CArray(dtype, ndim, True, True) if is_array else _cuda_types.Scalar(dtype)
-            for dtype, ndim, is_array in signature
+            _cuda_types.CArray(dtype, ndim, True, True) if ndim else _cuda_types.Scalar(dtype)
+            for dtype, ndim in signature
         ]
         found = _compile.transpile(
             kernel._func, ['extern "C"', "__global__"], "cuda", types, _cuda_types.void
         )
         # A stray double would slow most GPUs many times over.
         assert not re.search(r"\bdouble\b", found.code) or any(
-            each.name == "float64" for each, _, _ in signature
+            each.name == "float64" for each, _ in signature
         )
         core = cupy._core.core
         source = "".join(f"#include <cupy/{header}>\n" for header in HEADERS) + found.code

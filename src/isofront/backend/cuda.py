@@ -14,8 +14,13 @@ from isofront.arrays import Array
 from isofront.backend.compile import Real
 
 _THREADS_A_BLOCK = 256
-# Numba's types for Python's numbers, which CuPy would narrow.
-_WIDE: dict[type, Callable[[Any], Any]] = {int: np.int64, float: np.float64, np.ndarray: cupy.asarray}
+# Python's numbers get Numba's types, where CuPy would narrow them.
+_SENT: dict[type, Callable[[Any], Any]] = {
+    bool: np.bool_,
+    int: np.int64,
+    float: np.float64,
+    np.ndarray: cupy.asarray,
+}
 
 
 def own_range(first: int, stop: int) -> tuple[Real, Real]:
@@ -23,16 +28,16 @@ def own_range(first: int, stop: int) -> tuple[Real, Real]:
     return item, min(item + np.uint64(1), np.uint64(stop))
 
 
-def count_one(counts: Array, index: Real) -> None:
-    jit.atomic_add(counts, (jit.grid(1) % len(counts), index), np.uint32(1))
+def count_one(counts: Array, index: Real) -> Real:
+    return jit.atomic_add(counts, (jit.grid(1) % len(counts), index), np.uint32(1))
 
 
 _OWN_FORMS: dict[str, Callable[..., Any]] = {"own_range": own_range, "count_one": count_one}
 
 
-def launch(kernel: Callable[..., Any], count: int, *args: Any) -> None:
-    """Run `kernel(0, count, *args)` with a thread for each item. NumPy arrays are sent along, to be read."""
-    _start(kernel, count, (0, count, *args))
+def launcher(kernel: Callable[..., Any], count: int, *args: Any) -> Callable[[], None]:
+    """A call that queues `kernel(0, count, *args)` on `count` threads. NumPy arrays are sent, to be read."""
+    return _bound(kernel, count, (0, count, *args))
 
 
 @cache
@@ -43,23 +48,47 @@ def launching(kernel: Callable[..., Any]) -> Callable[..., Any]:
     """
 
     def start(formula: Callable[..., Any], *args: Any) -> None:
-        _start(formula, int(args[-1]), args)
+        _bound(formula, int(args[-1]), args)()
 
     return _rebound(kernel, lambda formula: partial(start, formula))
 
 
-def _start(kernel: Callable[..., Any], threads: int, args: tuple[Any, ...]) -> None:
-    if threads:
-        typed = tuple(_WIDE[type(each)](each) if type(each) in _WIDE else each for each in args)
-        # CuPy reads the source, and warns of each decorator that is not its own.
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            _translated(kernel, False)((-(-threads // _THREADS_A_BLOCK),), (_THREADS_A_BLOCK,), typed)
+def _bound(kernel: Callable[..., Any], threads: int, args: tuple[Any, ...]) -> Callable[[], None]:
+    args = tuple(_SENT[type(each)](each) if type(each) in _SENT else each for each in args)
+    types = tuple(
+        (each.dtype, each.ndim, each._c_contiguous, each._index_32_bits) if each.ndim else each.dtype
+        for each in args
+    )
+    blocks = max(-(-threads // _THREADS_A_BLOCK), 1)
+    return partial(_variant(kernel, types, cupy.cuda.get_device_id()), (blocks,), (_THREADS_A_BLOCK,), args)
 
 
 @cache
-def _translated(function: Callable[..., Any], device: bool = True) -> Any:
+def _variant(kernel: Callable[..., Any], *_: object) -> Callable[..., None]:
+    """The kernel for one set of types on one GPU.
+
+    `cupyx.jit` compiles it at the first call. Later calls go straight to the machine code, because its own
+    look-up takes ten times as long as the launch.
+    """
+    lazy = translated(kernel, device=False)
+
+    def call(*launch: Any) -> None:
+        if lazy._cache:
+            ((compiled, _),) = lazy._cache.values()
+            compiled(*launch)
+        else:  # CuPy reads the source, and warns of each decorator that is not its own.
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                lazy(*launch)
+
+    return call
+
+
+def translated(function: Callable[..., Any], *, device: bool = True) -> Any:
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # "Experimental", it says.
-        return jit.rawkernel(device=device)(_rebound(function, _translated))
+        return jit.rawkernel(device=device)(_rebound(function, _device_function))
+
+
+_device_function = cache(translated)
 
 
 def _rebound(function: Callable[..., Any], bind: Callable[[Any], Any]) -> Callable[..., Any]:

@@ -17,6 +17,8 @@ def own_range(first: int, stop: int) -> tuple[Real, Real]:
 
 
 @formula
-def count_one(counts: Array, index: Real) -> None:
-    """Add 1 to a flat index of the counts that `tally` gives a kernel."""
-    counts[0, np.uint64(index)] += 1
+def count_one(counts: Array, index: Real) -> Real:
+    """Add 1 at a flat index of counts such as `tally` gives a kernel, and return what was there."""
+    before = counts[0, np.uint64(index)]
+    counts[0, np.uint64(index)] = before + np.uint32(1)
+    return before

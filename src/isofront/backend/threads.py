@@ -47,9 +47,9 @@ def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_
     asks `own_range` for its items.
     """
     if any(map(is_cupy, args)):
-        from isofront.backend.cuda import launch
+        from isofront.backend.cuda import launcher
 
-        launch(kernel, count, *args)
+        launcher(kernel, count, *args)()
         return
     blocks = min(_available(), count, count * voxels_each // _VOXELS_WORTH_A_THREAD)
     if blocks <= 1:

@@ -4,6 +4,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import Real, formula, kernel
+from isofront.backend.portable import own_range
 from isofront.backend.scratch import LANES, lanes
 from isofront.levelset.formulas import ZERO
 from isofront.levelset.stencil import (
@@ -117,5 +118,6 @@ def collect(awake: Array, words: Array, first: int, stop: int, runs: Array) -> i
 
 @kernel
 def wake_near_front(first: int, stop: int, phi: Array, borders: Array, awake: Array, band: Real) -> None:
-    for run in range(Offset(first), Offset(stop)):
+    begin, end = own_range(first, stop)
+    for run in range(begin, end):
         awake[run] = near_front(phi, run, borders[run], band)

@@ -114,10 +114,7 @@ class Front:
         while taken < steps and self._count and self._idle_steps <= patience:
             # Patience cannot run out within a batch, so the result does not depend on the batch's size.
             batch = int(min(self._STEPS_A_LOOK, steps - taken, patience + 1 - self._idle_steps))
-            for _ in range(batch):
-                self._move(time_step)
-                self._redistance(limits)
-            self._look()
+            self._take(batch, time_step, limits)
             taken += batch
         return taken
 
@@ -132,12 +129,19 @@ class Front:
         return tuple(np.array(limits, np.float32))
 
     def _redistance_everywhere(self, steps: int) -> None:
-        self._wake_all()
-        self._redistance(self._limits(float(1 - STEEPER), watched=BAND_VOXELS))
-        self._look()
+        self._awake[: self._borders.size] = self._borders & stencil.PADDING == 0
+        self._collect(0, self._borders.size)
+        self._take(1, None, self._limits(float(1 - STEEPER), watched=BAND_VOXELS))
         self._moved[...] = self._phi
         self._run(steps, 0.0, self._limits(watched=BAND_VOXELS))
         self._count = 0
+
+    def _wake_near_front(self) -> None:
+        runs = self._borders.size
+        run_in_blocks(
+            band.wake_near_front, runs, self._phi, self._borders, self._awake, self._band, voxels_each=2
+        )
+        self._collect(0, runs)
 
     def _term(self, term: Any) -> Any:
         if np.ndim(term):
@@ -155,7 +159,7 @@ class Front:
         rows = flat[LANES:-LANES].reshape(self._padded_shape[-len(self._shape) :])
         return rows[..., : self._shape[-1]]
 
-    # The launches, which `CudaFront` replaces.
+    # The CPU's own part, which `CudaFront` replaces.
 
     def _allocate(self) -> None:
         self._awake: Array = np.zeros(-(-self._borders.size // 8) * 8, np.uint8)
@@ -163,16 +167,13 @@ class Front:
         self._crossed = np.zeros(self._borders.size, np.uint16)
         self._advanced = np.zeros(1, np.bool_)
 
-    def _wake_all(self) -> None:
-        self._awake[: self._borders.size] = self._borders & stencil.PADDING == 0
-        self._collect(0, self._borders.size)
-
-    def _wake_near_front(self) -> None:
-        runs = self._borders.size
-        run_in_blocks(
-            band.wake_near_front, runs, self._phi, self._borders, self._awake, self._band, voxels_each=2
-        )
-        self._collect(0, runs)
+    def _take(self, steps: int, time_step: float | None, limits: tuple[Real, ...]) -> None:
+        """Take steps, which with no `time_step` only redistance. Count the awake runs and the idle steps."""
+        for _ in range(steps):
+            if time_step is not None:
+                self._move(time_step)
+            self._redistance(limits)
+            self._look()
 
     def _move(self, time_step: float) -> None:
         run_in_blocks(
@@ -189,7 +190,6 @@ class Front:
         )  # fmt: skip
 
     def _look(self) -> None:
-        """Bring up to date the count of awake runs, and that of the steps since a voxel was newly reached."""
         self._idle_steps = 0 if self._advanced[0] else self._idle_steps + 1
         reach = (self._grid[0] * (len(self._shape) == 3) + self._grid[1]) // LANES + 2
         first, last = int(self._runs[0]), int(self._runs[self._count - 1])

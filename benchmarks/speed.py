@@ -11,9 +11,10 @@ import SimpleITK
 import isofront
 from benchmarks import classic_peers, strokes
 from benchmarks.cases import load_peers, load_suite
-from benchmarks.gpu import course
-from benchmarks.tables import DOCS, cases_and_tables, publish, table
-from benchmarks.timing import peak_bytes, python, timed, warm_seconds
+from benchmarks.gpu import against_the_cpu, has_gpu
+from benchmarks.inputs import course, three_tissues
+from benchmarks.tables import DOCS, cases_and_tables, publish, seconds, table
+from benchmarks.timing import fresh_peak_bytes, peak_bytes, python, timed, warm_seconds
 from isofront import phantoms
 from isofront.backend.threads import limit_threads
 from isofront.features.mean_shift import mean_shift
@@ -23,10 +24,6 @@ from isofront.models import METHODS
 from isofront.report import render_report
 
 REFERENCE_IMPORTS = "import numba, scipy.ndimage, nibabel, matplotlib.figure"
-
-
-def seconds(value):
-    return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.3g} s"
 
 
 def row(work, ours, peer, theirs):
@@ -131,23 +128,15 @@ def part_by_part(_, scratch):
 
 
 def as_the_image_grows(*_):
-    """Three tissues with shading, and no mask."""
-    brain, rng, rows = phantoms.brain(noise=0), np.random.default_rng(0), []
-    tile = brain.image.data[20:76, 24:88, 20:52]
+    rows = []
     for side in (128, 276):
-        clean = np.pad(tile, [(0, side - size) for size in tile.shape], "symmetric")
-        shading = np.linspace(0.85, 1.15, side, dtype=np.float32)
-        image = (clean * shading + 4 * rng.standard_normal(clean.shape, np.float32)).astype(np.int16)
-        work = partial(isofront.segment, image, classes=3)
-        work()
-        peak, times, threads = peak_bytes(work), [], limit_threads(1)
+        work, warm_up = (partial(isofront.segment, three_tissues(each), classes=3) for each in (side, 40))
+        peak, times, threads = fresh_peak_bytes(warm_up, work), [], limit_threads(1)
         for count in (1, 2):
             limit_threads(count)
             times.append(warm_seconds(work))
         limit_threads(threads)
-        rows.append(
-            [f"{side}³", *map(seconds, times), f"{times[0] / times[1]:.2f}", f"{peak / image.size:.0f}"]
-        )
+        rows.append([f"{side}³", *map(seconds, times), f"{times[0] / times[1]:.2f}", f"{peak / side**3:.0f}"])
     return table(["Voxels", "One thread", "Two threads", "Gain", "Peak bytes a voxel"], rows)
 
 
@@ -173,13 +162,18 @@ def corrections(root, scratch):
     return table(["Work", "Time"], rows)
 
 
+def on_the_gpu(root, _):
+    case = load_suite(root, "brain-1mm")[0]
+    return against_the_cpu(case.image, case.truth, case.mask)
+
+
 def main():
     tables = {
         "scaling": as_the_image_grows,
         "peers": against_peers,
         "parts": part_by_part,
         "other": corrections,
-    }
+    } | ({"gpu": on_the_gpu} if has_gpu() else {})
     root, names = cases_and_tables("speed", __doc__, tables)
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:

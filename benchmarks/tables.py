@@ -7,6 +7,10 @@ from pathlib import Path
 DOCS = Path(__file__).parents[1] / "docs"
 
 
+def seconds(value):
+    return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.3g} s"
+
+
 def table(header, rows):
     """Floats get three decimals."""
     cells = [[f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]

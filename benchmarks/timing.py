@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import psutil
@@ -37,6 +39,17 @@ def peak_bytes(work):
     done.set()
     watcher.join()
     return max(sizes) - sizes[0]
+
+
+def fresh_peak_bytes(warm_up, work):
+    """`peak_bytes` in a new process, which holds no freed memory that the work could use unseen."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_peak_after, warm_up, work).result()
+
+
+def _peak_after(warm_up, work):
+    warm_up()
+    return peak_bytes(work)
 
 
 def python(*arguments, **environment):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -54,6 +55,23 @@ class Step:
     labels: Callable[[], Array]
 
 
+class _OnFirstUse:
+    """A dataclass's array that may be given as a function, which is called when the array is first read."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, owner: object, value: Array | Callable[[], Array]) -> None:
+        vars(owner)[self._name] = value
+
+    def __get__(self, owner: object, _: type) -> Array:
+        if owner is None:
+            raise AttributeError(self._name)  # This tells the dataclass that there is no default.
+        if callable(value := vars(owner)[self._name]):
+            value = vars(owner)[self._name] = value()
+        return cast(Array, value)
+
+
 @dataclass(frozen=True, eq=False)
 class Segmentation:
     """A model's answer for K classes. Arrays cover only `box`; beyond it, the mask holds class `outside`.
@@ -64,6 +82,7 @@ class Segmentation:
         outside: The class of the voxels beyond the box. Without meaning where the box holds the whole mask.
         fractions: (K, *box) float32 in 0..1, summing to 1 inside the mask and 0 outside it.
         fronts: (K, *box) float32 level sets, negative inside. They are distances in mm only near the front.
+            A function may be given instead, to make them on first use.
         converged: False where a cap on the steps ended the run.
         stop_reason: A sentence.
         history: For each round, the share of the solved voxels that changed class.
@@ -80,9 +99,9 @@ class Segmentation:
     box: Box
     outside: int
     fractions: Array
-    fronts: Array
-    converged: bool
-    stop_reason: str
+    fronts: _OnFirstUse = _OnFirstUse()
+    converged: bool  # type: ignore[misc]  # mypy takes the line above for a default.
+    stop_reason: str  # type: ignore[misc]
     history: tuple[float, ...] = ()
     mixture: MixtureFit | None = None
     uncertainty: Array | None = None

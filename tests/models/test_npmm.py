@@ -1,5 +1,7 @@
 """The default method against known truth."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -392,3 +394,13 @@ def test_a_few_changed_voxels_do_not_change_the_field(seed):
     one, other = (isofront.segment(each, classes=2) for each in (image, nudged))
     assert np.abs(one.bias / other.bias - 1).mean() < 5e-4
     assert np.mean(one.labels != other.labels) < 1e-4
+
+
+def test_fronts_made_on_first_use_survive_a_pickle_and_changes_to_the_outputs():
+    expected = isofront.segment(DISC.image, classes=2).partial
+    result = isofront.segment(DISC.image, classes=2)
+    copy = pickle.loads(pickle.dumps(result))
+    result.fractions[1][...] = result.labels[...] = 0
+    assert expected.any()
+    assert np.array_equal(copy.partial, expected)
+    assert np.array_equal(result.partial, expected)

@@ -7,6 +7,7 @@ the file was stored, a flipped or transposed scan gets the very same answer.
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -62,7 +63,7 @@ class Frame:
             found,
             box=self.turn_box(found.box),
             fractions=self.turn(found.fractions),
-            fronts=self.turn(found.fronts),
+            fronts=partial(self._turned_fronts, found),
             uncertainty=None if found.uncertainty is None else self.turn(found.uncertainty),
             bias=None if found.bias is None else self.turn(found.bias),
         )
@@ -77,6 +78,9 @@ class Frame:
                 except StopIteration as end:
                     return back.turn_answer(end.value)
                 yield back._turn_step(step)
+
+    def _turned_fronts(self, found: Segmentation) -> Array:
+        return self.turn(found.fronts)
 
     def _turn_step(self, step: Step) -> Step:
         return replace(step, box=self.turn_box(step.box), labels=lambda: self.turn(step.labels()))

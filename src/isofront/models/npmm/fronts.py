@@ -4,29 +4,33 @@ import math
 
 import numpy as np
 
-from isofront.arrays import Array
+from isofront.arrays import Array, Spacing
 from isofront.backend.threads import in_slabs
 from isofront.features.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from
 from isofront.mixture.purity import OUTSIDE
-from isofront.models.npmm.scene import Scene
 
 
 class Fronts:
     """The terms that all fronts share. A front exists only while it moves, which keeps memory low."""
 
-    def __init__(self, scene: Scene, strokes: Array, weight: float, stopping: Array | None = None) -> None:
+    def __init__(
+        self,
+        spacing: Spacing,
+        mask: Array | None,
+        strokes: Array,
+        weight: float,
+        stopping: Array | None = None,
+    ) -> None:
         """`strokes` holds class indices, `weight` is the boundary terms' in mm, and `stopping` is g."""
-        self._scene, self.weight = scene, weight
+        self._spacing, self._mask, self.weight = spacing, mask, weight
         self._painted = np.nonzero(strokes != OUTSIDE)
         self._painted_classes = strokes[self._painted]
         self._curvature: Array | float = weight
         self._advection: list[Array] | None = None
         if stopping is not None:
             self._curvature = np.float32(weight) * stopping
-            self._advection = [
-                np.negative(along, out=along) for along in gradient(self._curvature, scene.spacing)
-            ]
+            self._advection = [np.negative(along, out=along) for along in gradient(self._curvature, spacing)]
 
     def moved(self, k: int, region: Array, speed: Array, voxels: float) -> Array:
         """Class k's φ after the time in which a front at full speed would cross so many voxels."""
@@ -47,27 +51,27 @@ class Fronts:
         def keep_to_class(phi: Array, moved: Array, labels: Array) -> None:
             phi[...] = np.where(labels == k, moved, np.maximum(moved, np.float32(1e-3 * min(spacing))))
 
-        spacing = self._scene.spacing
+        spacing = self._spacing
         in_slabs(set_speed, phi, fraction, mixed)
         front = self._around(self._held(k, phi) > 0)
         front.set_terms(phi, self._curvature)
         in_slabs(keep_to_class, phi, self._advanced(k, front, 1.0), labels)
 
     def _around(self, region: Array) -> Front:
-        return front_from(region, self._scene.spacing, whole_band=False)
+        return front_from(region, self._spacing, whole_band=False)
 
     def _held(self, k: int, speed: Array) -> Array:
         speed[self._painted] = np.where(self._painted_classes == k, 1, -1)
-        if self._scene.mask is not None:
-            np.copyto(speed, -1, where=~self._scene.mask)
+        if self._mask is not None:
+            np.copyto(speed, -1, where=~self._mask)
         return speed
 
     def _advanced(self, k: int, front: Front, voxels: float) -> Array:
-        spacing = self._scene.spacing
+        spacing = self._spacing
         front.advance(math.ceil(voxels * min(spacing) / front.time_step))
         phi = front.phi
         side = np.where(self._painted_classes == k, -1, 1)
         phi[self._painted] = side * np.maximum(side * phi[self._painted], min(spacing) / 4)
-        if self._scene.mask is not None:
-            np.copyto(phi, band_width(spacing) / 6, where=~self._scene.mask & (phi < 0))
+        if self._mask is not None:
+            np.copyto(phi, band_width(spacing) / 6, where=~self._mask & (phi < 0))
         return phi

@@ -90,7 +90,7 @@ class Loop:
         for _ in range(_MOST_ROUNDS):
             weight = self.model.smoothness * self._boundary_weight() * min(self.scene.spacing)
             if fronts is None or fronts.weight != weight:
-                fronts = Fronts(self.scene, self.strokes, weight, self._stopping)
+                fronts = Fronts(self.scene.spacing, self.scene.mask, self.strokes, weight, self._stopping)
             self._relabel(self._contested(fronts) if self.model.competition else self._kept_apart(fronts))
             if relearn:
                 self.learner.from_regions(self.labels, self._claimed)
@@ -134,16 +134,21 @@ class Loop:
     def _contested(self, fronts: Fronts) -> Array:
         """Each voxel goes to the front that it lies deepest in. Of two fronts, one mirrors the other."""
         classes, labels = len(self.numbers), np.zeros_like(self.labels)
-        phi = fronts.moved(0, self.labels == 0, self.scores.margin(0), _TRAVEL)
         # Only local fractions read the fronts, and a whole volume's would raise the peak of memory.
-        keep = self._guide is not None or self.learner.uneven
-        deepest, self.phis = phi.copy(), [phi] if keep else []
+        keep, self.phis = self._guide is not None or self.learner.uneven, []
+        deepest = self._moved(fronts, 0).copy()
+        if keep:
+            self.phis.append(deepest.copy())
         for k in range(1, classes):
-            phi = -phi if classes == 2 else fronts.moved(k, self.labels == k, self.scores.margin(k), _TRAVEL)
+            phi = -deepest if classes == 2 else self._moved(fronts, k)
             in_slabs(partial(_claim, k), labels, phi, deepest)
             if keep:
                 self.phis.append(phi)
+            del phi
         return labels
+
+    def _moved(self, fronts: Fronts, k: int) -> Array:
+        return fronts.moved(k, self.labels == k, self.scores.margin(k), _TRAVEL)
 
     def _kept_apart(self, fronts: Fronts) -> Array:
         """Equation 30 as published: fronts hold pure voxels only. The rest go to a front nearby, if any."""

@@ -1,9 +1,12 @@
 """From settled regions to the answer: fractions, the fronts of the pure voxels, and the doubt."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
-from isofront.arrays import Array
-from isofront.backend.device import beside, on_host
+from isofront.arrays import Array, Spacing
+from isofront.backend.device import beside, on_host, sent
 from isofront.features.intensity import heights_above
 from isofront.features.pooling import pooled
 from isofront.levelset.coverage import coverage
@@ -47,17 +50,18 @@ def outcome(loop: Loop) -> Segmentation:
     summary = learner.summary()
     loop.forget_image()
 
-    fronts = Fronts(scene, loop.strokes, _FINAL_CURVATURE_VOXELS * min(scene.spacing) * loop.has_fronts)
-    phis = np.empty_like(fractions)
-    for k, fraction in enumerate(fractions):
-        fronts.inhibited(k, labels, fraction, loop.model.purity, mixed, phis[k])
+    weight = _FINAL_CURVATURE_VOXELS * min(scene.spacing) * loop.has_fronts
+    fractions, *fields = map(on_host, (fractions, labels, mixed, loop.strokes, scene.mask))
+    fronts = partial(
+        _pure_fronts, scene.problem.device, scene.spacing, weight, loop.model.purity, fractions, *fields
+    )
     gains, zeros = learner.bias_fields()
     return Segmentation(
         class_numbers=loop.numbers,
         box=scene.box,
         outside=loop.numbers[loop.outside],
-        fractions=on_host(fractions),
-        fronts=on_host(phis),
+        fractions=fractions,
+        fronts=fronts() if loop.marks else fronts,  # A correction would need them at once.
         converged=loop.converged,
         stop_reason=_stop_reason(loop),
         history=tuple(loop.history),
@@ -67,6 +71,16 @@ def outcome(loop: Loop) -> Segmentation:
         bias_zeros=zeros,
         blur=blur,
     )
+
+
+def _pure_fronts(device: str, spacing: Spacing, weight: float, purity: float, *fields: Any) -> Array:
+    """Each class's front under the inhibition, from fields on the host, so that no result holds a GPU."""
+    resident: list[Any] = [each if each is None else sent(each, device) for each in fields]
+    fractions, labels, mixed, strokes, mask = resident
+    fronts, phis = Fronts(spacing, mask, strokes, weight), np.empty_like(fractions)
+    for k, fraction in enumerate(fractions):
+        fronts.inhibited(k, labels, fraction, purity, mixed, phis[k])
+    return sent(phis, "cpu")
 
 
 def _stop_reason(loop: Loop) -> str:

@@ -26,7 +26,7 @@ Answer = TypeVar("Answer")
 
 _VOXELS_WORTH_A_THREAD = 40_000
 _SLAB_VOXELS = 1 << 18
-# Threads that add to one count take turns, so a GPU spreads them over copies of a small table.
+# A tally's threads add to copies of a small table: one each on the CPU, and a share of one on a GPU.
 _MOST_COPIES, _MOST_COUNTS = 128, 1 << 22
 _limit: int = numba.config.NUMBA_NUM_THREADS
 _this_thread = threading.local()
@@ -64,22 +64,31 @@ def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_
 
 def tally(kernel: Callable[..., object], shape: tuple[int, ...], field: Array, *args: Any) -> Array:
     """On the host, the uint32 counts that `kernel(first, stop, flat field, *args, counts)` adds up."""
-    size = math.prod(shape)
-    copies = min(_MOST_COUNTS // size + 1, _MOST_COPIES) if is_cupy(field) else 1
+    size, flat = math.prod(shape), field.ravel()
+    copies = min(_MOST_COUNTS // size + 1, _MOST_COPIES if is_cupy(field) else _available())
     counts = np.zeros((copies, size), np.uint32, like=field)
-    run_in_blocks(kernel, field.size, field.ravel(), *args, counts, voxels_each=0)  # One thread on the CPU.
+
+    def count_shares(first: int, stop: int) -> None:
+        kernel(flat.size * first // copies, flat.size * stop // copies, flat, *args, counts[first:])
+
+    if is_cupy(field):
+        run_in_blocks(kernel, flat.size, flat, *args, counts)
+    else:
+        run_in_blocks(count_shares, copies, voxels_each=flat.size // copies // 4)
     total: Array = on_host(counts.sum(axis=0, dtype=np.uint32) if copies > 1 else counts)
     return total.reshape(shape)
 
 
 def in_slabs(work: Callable[..., object], *arrays: Any) -> None:
-    """Call `work` on like slabs of the arrays' first axis, on all cores. It writes into one of them.
+    """Call `work` on like slabs of arrays of one shape, on all cores.
 
     For voxelwise NumPy: temporaries then stay small enough for the cache.
     """
     if is_cupy(arrays[0]):
         work(*arrays)
         return
+    slowest = int(np.argmax(np.abs(arrays[0].strides)))
+    arrays = tuple(array.swapaxes(0, slowest) for array in arrays)
     length = len(arrays[0])
     plane = max(arrays[0].size // max(length, 1), 1)
     depth = max(_SLAB_VOXELS // plane, 1)

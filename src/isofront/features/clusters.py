@@ -87,9 +87,13 @@ class _Plateaus:
     def clusters(self, count: int | None) -> Clusters:
         whole = Histogram.of(within(self.values, self.mask), *self.span)
         levels = whole.levels(self.modes, count or max(len(self.modes), 2))
+
+        def label(values: Array, labels: Array) -> None:
+            for threshold in thresholds_between(levels).tolist():
+                labels += values > threshold
+
         labels = np.zeros(self.values.shape, np.uint8, like=self.values)
-        for threshold in thresholds_between(levels).tolist():
-            labels += self.values > threshold
+        in_slabs(label, self.values, labels)
         return Clusters(labels, levels)
 
     @cached_property
@@ -122,7 +126,7 @@ def _level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
     for axis in range(modes.ndim):
         along, kept = np.moveaxis(modes, axis, 0), np.moveaxis(level, axis, 0)
         alike = np.empty_like(kept[1:])
-        in_slabs(compare, *(np.moveaxis(each, 0, axis) for each in (along[1:], along[:-1], alike)))
+        in_slabs(compare, along[1:], along[:-1], alike)
         if mask is not None:
             inside = np.moveaxis(mask, axis, 0)
             alike &= inside[1:] & inside[:-1]

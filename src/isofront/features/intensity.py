@@ -9,6 +9,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.device import on_host, values_at
+from isofront.backend.threads import in_slabs
 from isofront.problem import Problem
 
 _SAMPLE_SIZE = 20_000
@@ -61,19 +62,28 @@ def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
     """
     corners = [(slice(None, -1),) * channel.ndim]
     corners += [(*corners[0][:axis], slice(1, None), *corners[0][axis + 1 :]) for axis in range(channel.ndim)]
-    values = within(channel, mask)
-    least, most = float(values.min()), float(values.max())
-    whole = None if mask is None else reduce(np.logical_and, (mask[corner] for corner in corners))
-    if min(channel.shape) > 1 and (whole is None or whole.any()):
-        floors, ceilings = channel[corners[0]].copy(), channel[corners[0]].copy()
-        for corner in corners[1:]:
-            np.minimum(floors, channel[corner], out=floors)
-            np.maximum(ceilings, channel[corner], out=ceilings)
-        low, high = float(within(ceilings, whole).min()), float(within(floors, whole).max())
+    least, most = _inner_range([channel], [] if mask is None else [mask])
+    if min(channel.shape) > 1:
+        views = ([] if each is None else [each[corner] for corner in corners] for each in (channel, mask))
+        low, high = _inner_range(*views)
         if high - low > 1e-9 * (most - least):
             margin = 0.25 * (high - low)
             least, most = max(least, low - margin), min(most, high + margin)
     return least, most if most > least else least + max(abs(least), 1.0)
+
+
+def _inner_range(views: list[Array], masks: list[Array]) -> tuple[float, float]:
+    """The least of the views' maxima and the most of their minima, where every mask holds."""
+    lows, highs = [math.inf], [-math.inf]
+
+    def measure(*slabs: Array) -> None:
+        whole = reduce(np.logical_and, slabs[len(views) :]) if masks else None
+        if whole is None or whole.any():
+            lows.append(float(within(reduce(np.maximum, slabs[: len(views)]), whole).min()))
+            highs.append(float(within(reduce(np.minimum, slabs[: len(views)]), whole).max()))
+
+    in_slabs(measure, *views, *masks)
+    return min(lows), max(highs)
 
 
 def even_sample(region: Array, size: int = _SAMPLE_SIZE) -> Array:

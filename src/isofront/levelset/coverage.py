@@ -3,12 +3,19 @@
 import numpy as np
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.threads import in_slabs
 
 
-def coverage(phi: Array, spacing: Spacing) -> Array:
-    """The share of each voxel inside a front that is taken to be flat across it."""
-    coverage = (phi < 0).astype(np.float32)
-    near = np.unravel_index(np.flatnonzero(np.abs(phi) < max(spacing) / 2), phi.shape)
+def coverage(phi: Array, spacing: Spacing, out: Array) -> None:
+    """Fill `out` with the share of each voxel inside a front that is taken to be flat across it."""
+
+    def sort(phi: Array, out: Array, is_near: Array) -> None:
+        out[...] = phi < 0
+        np.less(np.abs(phi), max(spacing) / 2, out=is_near)
+
+    is_near = np.empty(phi.shape, bool, like=phi)
+    in_slabs(sort, phi, out, is_near)
+    near = np.unravel_index(np.flatnonzero(is_near), phi.shape)
     squares = np.zeros(len(near[0]), np.float32, like=phi)
     for axis, size in enumerate(phi.shape):
         before, after = (
@@ -16,5 +23,4 @@ def coverage(phi: Array, spacing: Spacing) -> Array:
         )
         squares += (phi[after] - phi[before]) ** 2
     width = np.clip(np.sqrt(squares) / 2, min(spacing) / 2, max(spacing))
-    coverage[near] = np.clip(0.5 - phi[near] / width, 0, 1)
-    return coverage
+    out[near] = np.clip(0.5 - phi[near] / width, 0, 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from isofront.arrays import Array, Spacing
 from isofront.backend.compile import Real
 from isofront.backend.device import beside, filled, is_cupy
 from isofront.backend.scratch import LANES
-from isofront.backend.threads import run_in_blocks
+from isofront.backend.threads import in_slabs, run_in_blocks
 from isofront.levelset import band, stencil
 from isofront.levelset.formulas import STEEPER
 
@@ -152,7 +153,7 @@ class Front:
         flat = np.empty(self._borders.size * LANES, np.float32, like=self._borders)
         flat[:LANES] = flat[-LANES:] = padding
         flat[LANES:-LANES].reshape(-1, self._padded_shape[-1])[:, self._shape[-1] :] = padding
-        self._view(flat)[...] = field
+        in_slabs(partial(np.copyto, casting="unsafe"), self._view(flat), field)
         return flat
 
     def _view(self, flat: Array) -> Array:
@@ -211,11 +212,15 @@ def front_at(phi: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
 def front_from(region: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
     """The front that lies halfway between a region's voxels and their neighbours outside."""
     width = np.float32(band_width(spacing))
-    return front_at(width - np.float32(2 * width) * region, spacing, whole_band=whole_band)
+    phi = np.empty(region.shape, np.float32, like=region)
+    in_slabs(lambda inside, out: np.subtract(width, np.float32(2 * width) * inside, out=out), region, phi)
+    return front_at(phi, spacing, whole_band=whole_band)
 
 
-def _largest(field: Array) -> float:
-    return max(float(field.max()), -float(field.min()))
+def _largest(flat: Array) -> float:
+    sizes: list[float] = []
+    in_slabs(lambda slab: sizes.extend((float(slab.max()), -float(slab.min()))), flat)
+    return max(sizes)
 
 
 def _borders(depth: int, height: int, width: int, runs_a_row: int) -> Array:

@@ -100,7 +100,7 @@ def _neighbour(run: Real, which: int, back: Real, on: Real) -> Real:
 
 @formula
 def near_front(phi: Array, run: Real, border: int, band: Real) -> Real:
-    nearest = band
+    near = np.int32(0)
     for lane in range(RUN):
-        nearest = min(nearest, abs(phi[run * RUN + lane]))
-    return (nearest < band) & (border & PADDING == 0)
+        near = np.int32(near | np.int32(abs(phi[run * RUN + lane]) < band))
+    return (near != 0) & (border & PADDING == 0)

@@ -27,11 +27,16 @@ def voxel_volume(image: Image) -> float:
 
 def labels_in_box(segmentation: Segmentation) -> Array:
     """The class with the largest fraction, the lowest number in a tie, and 0 outside the mask."""
-    largest = np.zeros_like(segmentation.fractions[0])
-    labels = np.zeros_like(largest, np.min_scalar_type(max(segmentation.class_numbers)))
-    for number, fraction in zip(segmentation.class_numbers, segmentation.fractions, strict=True):
-        np.copyto(labels, number, where=fraction > largest)
-        np.maximum(largest, fraction, out=largest)
+    from isofront.backend.threads import in_slabs
+
+    def label(labels: Array, *fractions: Array) -> None:
+        largest = np.zeros_like(fractions[0])
+        for number, fraction in zip(segmentation.class_numbers, fractions, strict=True):
+            np.copyto(labels, number, where=fraction > largest)
+            np.maximum(largest, fraction, out=largest)
+
+    labels = np.zeros_like(segmentation.fractions[0], np.min_scalar_type(max(segmentation.class_numbers)))
+    in_slabs(label, labels, *segmentation.fractions)
     return labels
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from isofront.arrays import Array, boundary_faces
 from isofront.backend.device import filled, on_host
+from isofront.backend.threads import in_slabs
 from isofront.levelset.coverage import coverage
 from isofront.levelset.front import band_width
 from isofront.models.workspace import Partition, Workspace
@@ -42,11 +43,15 @@ class Evolution:
 
     def claimed(self, phis: Sequence[Array]) -> Array:
         """The regions that one φ for each moving class marks out. The deepest front takes an overlap."""
+
+        def claim(regions: Array, *phis: Array) -> None:
+            deepest = reduce(np.minimum, phis)
+            inside = deepest < 0
+            for k, phi in zip(self.partition.movers, phis, strict=True):
+                np.copyto(regions, k, where=inside if phi is deepest else inside & (phi == deepest))
+
         regions = filled(phis[0].shape, self.partition.ground, np.uint8, like=phis[0])
-        deepest = reduce(np.minimum, phis)
-        inside = deepest < 0
-        for k, phi in zip(self.partition.movers, phis, strict=True):
-            np.copyto(regions, k, where=inside if phi is deepest else inside & (phi == deepest))
+        in_slabs(claim, regions, *phis)
         return regions
 
     def finish(self, distances: Sequence[Array]) -> Segmentation:
@@ -66,13 +71,17 @@ class Evolution:
 
     def _exclusive(self, distances: Sequence[Array]) -> Array:
         """One level set a class, the ground included, with no overlap and every stroke inside its own."""
-        phis = list(distances)
-        phis.insert(self.partition.ground, -reduce(np.minimum, phis))
-        fronts = np.stack(phis)
-        if len(phis) > 2:
-            for k, front in enumerate(fronts):
-                front -= reduce(np.minimum, phis[:k] + phis[k + 1 :])
-                front *= 0.5
+
+        def divide(*slabs: Array) -> None:
+            phis = list(slabs[len(fronts) :])
+            phis.insert(self.partition.ground, -reduce(np.minimum, phis))
+            for k, (front, phi) in enumerate(zip(slabs, phis, strict=False)):
+                front[...] = (
+                    phi if len(phis) == 2 else (phi - reduce(np.minimum, phis[:k] + phis[k + 1 :])) * 0.5
+                )
+
+        fronts = np.empty((len(distances) + 1, *distances[0].shape), np.float32, like=distances[0])
+        in_slabs(divide, *fronts, *distances)
         painted, classes = self.work.strokes
         for k, front in enumerate(fronts):
             sign = np.where(classes == k, -1, 1)
@@ -84,11 +93,13 @@ class Evolution:
     def _fractions(self, fronts: Array) -> Array:
         fractions = np.empty_like(fronts)
         for k in self.partition.movers:
-            fractions[k] = coverage(fronts[k], self.work.spacing)
+            coverage(fronts[k], self.work.spacing, out=fractions[k])
         if len(fronts) == 2:
-            np.subtract(1, fractions[self.partition.movers[0]], out=fractions[self.partition.ground])
+            in_slabs(
+                partial(np.subtract, 1), fractions[self.partition.movers[0]], fractions[self.partition.ground]
+            )
         else:
-            fractions[self.partition.ground] = coverage(fronts[self.partition.ground], self.work.spacing)
+            coverage(fronts[self.partition.ground], self.work.spacing, out=fractions[self.partition.ground])
             fractions /= np.maximum(fractions.sum(axis=0), 1e-6)
         return fractions if self.work.mask is None else np.multiply(fractions, self.work.mask, out=fractions)
 

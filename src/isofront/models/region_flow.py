@@ -75,7 +75,7 @@ class Contest:
         """
         partition, whole = self.evolution.partition, self.counts()
         deep = deep_inside(partition.regions, [1] * partition.regions.ndim)
-        interior = np.where(deep, partition.regions, len(whole))
+        interior = np.maximum(partition.regions, np.uint8(len(whole)) * ~deep)
         pure = histograms(self._bins, interior, len(whole))
         thick = pure.sum(axis=1) > 0.1 * whole.sum(axis=1) + 10
         return np.where(thick[:, None], pure, whole), thick

@@ -109,7 +109,9 @@ def _local_fractions(loop: Loop) -> Array:
         phi[...] = np.where(
             labels == k, np.minimum(phi, -lead), np.where(phi < 0, far, np.maximum(phi, lead))
         )
-    fractions = np.stack([coverage(phi, spacing) for phi in phis])
+    fractions = np.empty_like(phis)
+    for phi, fraction in zip(phis, fractions, strict=True):
+        coverage(phi, spacing, out=fraction)
     fractions *= (labels != OUTSIDE) / np.maximum(fractions.sum(axis=0), np.float32(1e-6))
 
     depths = np.minimum(learner.depths, _DEEPEST_UNMIXING)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.compile import kernel
 from isofront.errors import InputError
 from isofront.features.edges import gradient
 from isofront.levelset.front import Front
@@ -55,7 +56,9 @@ class _Curves:
         down, across = (
             along * step for along, step in zip(gradient(stopping, spacing), spacing, strict=True)
         )
-        self._pull, self._pressure = -_ATTRACTION * (down + 1j * across), pressure
+        # A last row and column of copies spares the interpolation a test for the border.
+        forces = np.stack([-_ATTRACTION * down, -_ATTRACTION * across, pressure], axis=-1)
+        self._forces = np.pad(forces, [(0, 1), (0, 1), (0, 0)], "edge")
         outlines = find_contours(np.pad(region, 1), 0.5, positive_orientation="high")
         self._curves = [(outline[:-1] - 1) @ np.multiply(spacing, (1, 1j)) for outline in outlines]
 
@@ -81,12 +84,8 @@ class _Curves:
         for _ in range(_STEPS_BETWEEN_RESAMPLING):
             tangent = np.roll(curve, -1) - np.roll(curve, 1)
             outward = -1j * tangent / (np.abs(tangent) + 1e-9)
-            pixels = self._pixels(curve)
-            pull, pressure = (
-                ndimage.map_coordinates(field, pixels, order=1, mode="nearest")
-                for field in (self._pull, self._pressure)
-            )
-            push = pressure + (pull * outward.conj()).real
+            push = np.empty(len(curve))
+            _outward_forces(self._forces, self._pixels(curve), outward, push)
             curve = fft.ifft(fft.fft(curve + _TIME_STEP * self._unit * push * outward) * damping)
         rows, columns = np.clip(self._pixels(curve), -1, np.reshape(self._shape, (2, 1)))
         return np.asarray(rows * self._spacing[0] + 1j * columns * self._spacing[1])
@@ -98,7 +97,7 @@ class _Curves:
         """Evenly spaced points, but no more than a curve that tangles could be worth."""
         closed = np.append(curve, curve[0])
         along = np.cumsum(np.abs(np.diff(closed, prepend=closed[0])))
-        count = min(round(along[-1] / gap), 20 * sum(self._shape))
+        count = fft.next_fast_len(min(round(along[-1] / gap), 20 * sum(self._shape)))
         return np.asarray(np.interp(np.linspace(0, along[-1], count, endpoint=False), along, closed))
 
     def _filled(self, fineness: int) -> Array:
@@ -115,4 +114,18 @@ class _Curves:
             )
             at = columns[side] + (line - rows[side]) * np.diff(columns)[side] / np.diff(rows)[side]
             np.add.at(crossings, (line, np.ceil(at).astype(int).clip(0, width)), np.sign(spans[side]))
-        return np.asarray(np.cumsum(crossings[:, :-1], axis=1) > 0)
+        return np.asarray(np.cumsum(crossings, axis=1, out=crossings)[:, :-1] > 0)
+
+
+@kernel
+def _outward_forces(forces: Array, pixels: Array, outward: Array, push: Array) -> None:
+    """The pull along each normal plus the pressure, from (rows, columns, 3) forces taken as bilinear."""
+    for point in range(push.size):
+        y = min(max(pixels[0, point], 0), forces.shape[0] - 2)
+        x = min(max(pixels[1, point], 0), forces.shape[1] - 2)
+        row, column, total = int(y), int(x), 0.0
+        for r in (row, row + 1):
+            for c in (column, column + 1):
+                pull = forces[r, c, 0] * outward[point].real + forces[r, c, 1] * outward[point].imag
+                total += (1 - abs(y - r)) * (1 - abs(x - c)) * (pull + forces[r, c, 2])
+        push[point] = total

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from isofront.models.rsf import RSF as RSF
     from isofront.models.snake import Snake as Snake
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "batch": "cohort.study",

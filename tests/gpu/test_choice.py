@@ -55,6 +55,33 @@ def test_the_command_records_its_device_and_a_rerun_uses_it(launches, tmp_path):
     assert launches
 
 
+def test_a_result_does_not_need_the_gpu_again(launches):
+    result = isofront.segment(phantoms.ball((1, 1)).image, classes=2, device="cuda")
+    launches.clear()
+    assert result.partial.any()
+    assert not launches
+
+
+def test_running_out_of_gpu_memory_names_the_cause(monkeypatch):
+    def refuse(_):
+        raise type("OutOfMemoryError", (MemoryError,), {"__module__": "cupy.cuda.memory"})
+
+    with simulated_cupy() as simulated:
+        monkeypatch.setattr(simulated, "asarray", refuse)
+        with pytest.raises(MemoryError, match="GPU's memory"):
+            isofront.segment(phantoms.ball((1, 1)).image, classes=2, device="cuda")
+
+
+def test_a_batch_on_a_gpu_starts_two_workers_unless_told_otherwise(monkeypatch):
+    from isofront.cohort import cluster
+
+    monkeypatch.setattr(cluster, "CPU_COUNT", 32)
+    monkeypatch.setattr(cluster, "free_memory", lambda: 1e12)
+    assert cluster.local_size(100, None, None, "cpu") == (32, 1)
+    assert cluster.local_size(100, None, None, "cuda") == (2, 16)
+    assert cluster.local_size(100, 8, None, "cuda") == (8, 4)
+
+
 def test_without_cupy_nothing_is_read(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(isofront.InputError, match=r"needs CuPy.*\[gpu\]"):

@@ -122,6 +122,13 @@ def test_evolve_returns_the_kind_of_array_that_phi_is(cupy, launches, device):
     assert bool(launches) == (device == "cuda")
 
 
+@pytest.mark.parametrize("kind", [np.int16, np.float16, np.longdouble, ">f4"], ids=str)
+def test_evolve_takes_any_real_type(cupy, kind):
+    start = np.asfortranarray(radius((20, 24), (1, 1)) - 4).astype(kind)
+    gpu, cpu = (isofront.evolve(start, np.ones_like(start), time=2, device=on) for on in ("cuda", "cpu"))
+    np.testing.assert_allclose(gpu, cpu, atol=1e-3)
+
+
 def test_nan_on_the_gpu_is_refused(cupy):
     with pytest.raises(isofront.InputError, match="NaN"):
         isofront.evolve(cupy.asarray([[1, np.nan]]), 1, device="cuda")

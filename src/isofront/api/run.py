@@ -13,7 +13,7 @@ from isofront.api.result import Result
 from isofront.api.strokes import Strokes
 from isofront.api.tissues import contrast_of, with_doubt_of_a_head, with_tissue_names
 from isofront.arrays import Array
-from isofront.backend.device import chosen_device
+from isofront.backend.device import chosen_device, explaining_gpu_memory
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.measure.objects import PET_UNITS
@@ -64,7 +64,7 @@ def segment(
         method: A name, or a model that holds its settings, such as `NPMM(smoothness=2.0)`.
         spacing: The voxel size in mm of a bare array, in its axis order.
         channel_axis: The axis of an array that holds channels, such as -1 for RGB.
-        device: "cuda" moves the fronts on an NVIDIA GPU, with the statistics on the host. "auto" is "cpu".
+        device: "cpu", or "cuda" to solve on an NVIDIA GPU. "auto" is the CPU.
         progress: Called with each `Step`.
         previous: An earlier result. Where only the seeds differ, it is corrected, which is quicker than a
             new run and depends on the order of the strokes. Otherwise the run starts afresh.
@@ -144,12 +144,14 @@ def solve(
     problem, strokes = _own_copy(prepared.problem, previous)
     prepared, checksums = replace(prepared, problem=problem), {}
     if previous is None or model != previous.model or not _differs_only_in_seeds(problem, previous.problem):
-        found = yield from model.run(problem)
+        with explaining_gpu_memory():
+            found = yield from model.run(problem)
     else:
         found, latest, strokes = previous.segmentation, strokes[0], previous.strokes
         checksums = {key: value for key, value in previous.checksums.items() if key[0] != "seeds"}
         if not latest.same_as(strokes[-1]):
-            found = yield from model.correct(problem, found, strokes[-1].painted(problem.shape))
+            with explaining_gpu_memory():
+                found = yield from model.correct(problem, found, strokes[-1].painted(problem.shape))
             strokes += (latest,)
     if contrast is not None:
         prepared = with_tissue_names(prepared, found, contrast)

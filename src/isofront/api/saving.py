@@ -49,8 +49,8 @@ def save_result(
     exports = export_names(export)
     check_exports(exports, result.prepared)
     check_folder(folder, overwrite=overwrite)
-    check_memory(_BYTES_PER_VOXEL * _voxels_held(result, exports), "Saving the result", "Crop the image")
     _ = result.segmentation.fronts  # Made now and on all threads, since several files need them.
+    check_memory(_BYTES_PER_VOXEL * _voxels_held(result, exports), "Saving the result", "Crop the image")
     with replacing(folder, overwrite=overwrite) as new:
         _write_tables(result, new)  # First, because measuring the objects takes all the threads itself.
         images = [partial(_write_image, result, make, new / name) for name, make in _images(result).items()]

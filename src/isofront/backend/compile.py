@@ -15,7 +15,7 @@ import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Real: TypeAlias = Any  # A float32 scalar, once compiled.
+Real: TypeAlias = Any  # A scalar of a fixed width, once compiled: float32 unless its maker says otherwise.
 
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 

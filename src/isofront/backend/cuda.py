@@ -56,7 +56,9 @@ def launching(kernel: Callable[..., Any]) -> Callable[..., Any]:
 def _bound(kernel: Callable[..., Any], threads: int, args: tuple[Any, ...]) -> Callable[[], None]:
     args = tuple(_SENT[type(each)](each) if type(each) in _SENT else each for each in args)
     types = tuple(
-        (each.dtype, each.ndim, each._c_contiguous, each._index_32_bits) if each.ndim else each.dtype
+        (each.dtype, each.ndim, each._c_contiguous, each._index_32_bits)
+        if isinstance(each, cupy.ndarray)
+        else each.dtype
         for each in args
     )
     blocks = max(-(-threads // _THREADS_A_BLOCK), 1)

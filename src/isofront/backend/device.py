@@ -5,6 +5,8 @@ on the host. NumPy hands a call on a CuPy array to CuPy, and `like=field` makes 
 """
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any, cast
@@ -38,6 +40,20 @@ def chosen_device(device: str) -> str:
             'Check the driver with nvidia-smi, or use the device "cpu".'
         ) from error
     return device
+
+
+@contextmanager
+def explaining_gpu_memory() -> Iterator[None]:
+    """CuPy's own error names neither the GPU nor a remedy."""
+    try:
+        yield
+    except MemoryError as error:
+        if not type(error).__module__.startswith("cupy"):
+            raise
+        raise MemoryError(
+            "The GPU's memory ran out. Crop or mask the image, run fewer jobs at once, "
+            'or use the device "cpu".'
+        ) from error
 
 
 def is_cupy(value: object) -> bool:

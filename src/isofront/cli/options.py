@@ -97,7 +97,7 @@ def _add_method(parser: CommandParser) -> None:
     name = chooser.parse_known_args(parser.words)[0].method
     group = parser.add_argument_group(f"the method, and the settings of {name}")
     group.add_argument("--method", default=name, metavar="NAME", help=f"one of: {', '.join(METHODS)}")
-    group.add_argument("--device", default="auto", metavar="auto|cpu|cuda", help="where the fronts move")
+    group.add_argument("--device", default="auto", metavar="auto|cpu|cuda", help="where to solve")
     for each in settings_of(model_class(name)):
         group.add_argument(f"--{each.name.replace('_', '-')}", **_setting_option(each))
 

@@ -23,6 +23,7 @@ except ModuleNotFoundError as error:
 
 _LOOPBACK = "127.0.0.1"
 _BYTES_FOR_A_WORKER = 2e9
+_WORKERS_ON_A_GPU = 2  # They share its memory. One can solve while the other reads or writes.
 _CONNECT_SECONDS = 10
 _DIED = "Its worker died each time that it was tried, most often for lack of memory. Use fewer --workers."
 
@@ -36,9 +37,10 @@ _LOCAL_CONFIG = {
 }
 
 
-def local_size(cases: int, workers: int | None, threads: int | None) -> tuple[int, int]:
+def local_size(cases: int, workers: int | None, threads: int | None, device: str) -> tuple[int, int]:
     """Workers, and threads for each: as many workers as the cores, the memory and the cases allow."""
     fitting = min(CPU_COUNT // (threads or 1), int(free_memory() / _BYTES_FOR_A_WORKER))
+    fitting = min(fitting, _WORKERS_ON_A_GPU) if device == "cuda" else fitting
     workers = max(min(workers or fitting, cases), 1)
     return workers, threads or max(CPU_COUNT // workers, 1)
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from isofront.cohort.outcome import Outcome
+from isofront.features.intensity import SD_PER_MAD
 
 _FEWEST = 3  # Cases, for any of them to be unusual.
 _MAJORITY = 0.66
 _UNUSUAL = 3.5  # Robust SDs, after Iglewicz and Hoaglin.
-_SD_PER_MAD = 1.4826
 _LEAST_SPREAD = 0.05  # Of a log volume. Among near copies, a few per cent is still not worth a look.
 _DIFFERENT_KIND = 1e6  # Ranks ahead of any difference in size.
 
@@ -96,7 +96,7 @@ def _other_sizes(cases: Sequence[Outcome]) -> Iterator[tuple[str, float, str]]:
             continue
         logs = np.log([max(case.volumes[number], 1e-12) for case in group])
         middle = np.median(logs)
-        spread = max(_SD_PER_MAD * np.median(np.abs(logs - middle)), _LEAST_SPREAD)
+        spread = max(SD_PER_MAD * np.median(np.abs(logs - middle)), _LEAST_SPREAD)
         for case, score in zip(group, np.abs(logs - middle) / spread, strict=True):
             own = f"Class {number} is {case.volumes[number]:.4g} {unit}"
             yield case.name, float(score), f"{own}; the study's median is {math.exp(middle):.4g}."

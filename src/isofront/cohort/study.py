@@ -88,11 +88,12 @@ def batch(
     def sources_of(case: Case) -> Any:
         return image_sources(case.images, case.series or series, suv=suv, frame=frame)
 
-    plan = make_plan(source, folder, Job.of(**options), pattern, sources_of)
+    job = Job.of(**options)
+    plan = make_plan(source, folder, job, pattern, sources_of)
     check_study_folder(folder, bids=plan.is_bids, overwrite=overwrite)
     opened: AbstractContextManager[Any]
     if client is None:
-        workers, threads = cluster.local_size(len(plan.entries), workers, threads)
+        workers, threads = cluster.local_size(len(plan.entries), workers, threads, job.device)
         opened = cluster.local_client(workers, memory)
     else:
         opened = cluster.connect(client) if isinstance(client, str) else nullcontext(client)

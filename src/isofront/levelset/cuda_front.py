@@ -62,14 +62,16 @@ class CudaFront(Front):
             if time_step is not None:
                 move()
             redistance()
-            self._listed.fill(0)
-            self._list_awake()
+            self._relist()
         self._count, self._idle_steps = int(self._listed[0, 0]), int(self._idle[0])
 
     def _collect(self, first: int, stop: int) -> None:
+        self._relist()
+        self._count = int(self._listed[0, 0])
+
+    def _relist(self) -> None:
         self._listed.fill(0)
         self._list_awake()
-        self._count = int(self._listed[0, 0])
 
     def _on_band(self, kernel: Callable[..., None], *args: object) -> Callable[[], None]:
         layout = self._listed, self._runs, self._borders, *self._grid, *self._reciprocals

@@ -4,13 +4,13 @@ import math
 import warnings
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
-from isofront.backend.device import chosen_device, is_cupy, on_host, sent
+from isofront.backend.device import chosen_device, in_c_order, is_cupy, on_host, sent
 from isofront.errors import InputError
 from isofront.levelset.front import front_at
 
@@ -82,7 +82,7 @@ def evolve(
 
 
 def _finite(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> Any:
-    array: Any = value if is_cupy(value) else np.asarray(value)
+    array: Any = in_c_order(cast(Array, value)) if is_cupy(value) else np.asarray(value)
     if array.dtype.kind not in "iuf":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}.")
     if shapes and array.shape not in shapes:
@@ -90,4 +90,4 @@ def _finite(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> Any:
     # The kernels square float32 differences.
     if array.size and not -1e15 < float(array.min()) <= float(array.max()) < 1e15:
         raise InputError(f"{name} holds NaN, infinity or values beyond 1e15. Replace them first.")
-    return array
+    return array.astype(float) if array.itemsize > 8 else array  # No GPU takes long doubles.

@@ -69,7 +69,7 @@ class RegionCompetition(RegionFlow):
 
 
 def _shared_boundaries(partition: Partition) -> Array:
-    """The number of voxel faces between each pair of different classes."""
+    """The number of voxel faces between each pair of classes. The diagonal has no meaning."""
     side = len(partition.numbers) + 1
     turned = (partition.regions.swapaxes(0, axis) for axis in range(partition.regions.ndim))
     shared = np.sum([joint_counts(planes[1:], planes[:-1], (side, side)) for planes in turned], axis=0)

@@ -1,12 +1,11 @@
 """From settled regions to the answer: fractions, the fronts of the pure voxels, and the doubt."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing
-from isofront.backend.device import beside, on_host, sent
+from isofront.arrays import Array
+from isofront.backend.device import beside, is_cupy, on_host, sent
 from isofront.features.intensity import heights_above
 from isofront.features.pooling import pooled
 from isofront.levelset.coverage import coverage
@@ -51,17 +50,17 @@ def outcome(loop: Loop) -> Segmentation:
     loop.forget_image()
 
     weight = _FINAL_CURVATURE_VOXELS * min(scene.spacing) * loop.has_fronts
-    fractions, *fields = map(on_host, (fractions, labels, mixed, loop.strokes, scene.mask))
-    fronts = partial(
-        _pure_fronts, scene.problem.device, scene.spacing, weight, loop.model.purity, fractions, *fields
-    )
+    inhibited = Fronts(scene.spacing, scene.mask, loop.strokes, weight)
+    fronts = partial(_pure_fronts, inhibited, labels, fractions, loop.model.purity, mixed)
+    # A correction would need them at once, and a result must not need a GPU.
+    can_wait = loop.marks is None and not is_cupy(fractions)
     gains, zeros = learner.bias_fields()
     return Segmentation(
         class_numbers=loop.numbers,
         box=scene.box,
         outside=loop.numbers[loop.outside],
-        fractions=fractions,
-        fronts=fronts() if loop.marks else fronts,  # A correction would need them at once.
+        fractions=on_host(fractions),
+        fronts=fronts if can_wait else fronts(),
         converged=loop.converged,
         stop_reason=_stop_reason(loop),
         history=tuple(loop.history),
@@ -73,11 +72,8 @@ def outcome(loop: Loop) -> Segmentation:
     )
 
 
-def _pure_fronts(device: str, spacing: Spacing, weight: float, purity: float, *fields: Any) -> Array:
-    """Each class's front under the inhibition, from fields on the host, so that no result holds a GPU."""
-    resident: list[Any] = [each if each is None else sent(each, device) for each in fields]
-    fractions, labels, mixed, strokes, mask = resident
-    fronts, phis = Fronts(spacing, mask, strokes, weight), np.empty_like(fractions)
+def _pure_fronts(fronts: Fronts, labels: Array, fractions: Array, purity: float, mixed: Array) -> Array:
+    phis = np.empty_like(fractions)
     for k, fraction in enumerate(fractions):
         fronts.inhibited(k, labels, fraction, purity, mixed, phis[k])
     return sent(phis, "cpu")

@@ -70,7 +70,8 @@ class Scene:
             return values
         rest = values[1:].reshape(len(values) - 1, -1)
         directions = np.linalg.eigh(np.cov(channels_at(rest, self.sample)))[1][:, :-MOST_CHANNELS:-1]
-        components = np.einsum("cd,cv->dv", beside(rest, directions.astype(np.float32)), rest)
-        components -= components.min(axis=1, keepdims=True)
-        components /= np.maximum(components.max(axis=1, keepdims=True), 1e-9)
+        components = in_c_order(np.einsum("cd,cv->dv", beside(rest, directions.astype(np.float32)), rest))
+        for component in components:
+            component -= component.min()
+            component /= np.maximum(component.max(), 1e-9)
         return np.concatenate([values[:1], components.reshape(-1, *self.shape)])

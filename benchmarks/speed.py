@@ -127,15 +127,21 @@ def part_by_part(_, scratch):
     )
 
 
+def on_threads(count, work):
+    earlier = limit_threads(count)
+    took = timed(work)[1]
+    limit_threads(earlier)
+    return took
+
+
 def as_the_image_grows(*_):
     rows = []
     for side in (128, 276):
         work, warm_up = (partial(isofront.segment, three_tissues(each), classes=3) for each in (side, 40))
-        peak, times, threads = fresh_peak_bytes(warm_up, work), [], limit_threads(1)
-        for count in (1, 2):
-            limit_threads(count)
-            times.append(warm_seconds(work))
-        limit_threads(threads)
+        peak = fresh_peak_bytes(warm_up, work)
+        work()
+        # By turns, so that a slow spell of the machine falls on both.
+        times = np.median([[on_threads(count, work) for count in (1, 2)] for _ in range(7)], axis=0)
         rows.append([f"{side}³", *map(seconds, times), f"{times[0] / times[1]:.2f}", f"{peak / side**3:.0f}"])
     return table(["Voxels", "One thread", "Two threads", "Gain", "Peak bytes a voxel"], rows)
 

@@ -49,6 +49,11 @@ def numbers_in(labels: Array) -> list[int]:
     return [int(number) for number in np.unique(firsts) if number]
 
 
+def places_of(region: Array) -> tuple[Array, ...]:
+    """`np.nonzero`, several times quicker."""
+    return np.unravel_index(np.flatnonzero(region), region.shape)
+
+
 def common_box(box: Box, other: Box) -> Box:
     """Where two boxes overlap. A side is empty where they do not."""
     starts = [max(a.start, b.start) for a, b in zip(box, other, strict=True)]

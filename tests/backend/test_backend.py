@@ -5,9 +5,16 @@ import textwrap
 
 import numpy as np
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
-from isofront.backend.threads import limit_threads, map_on_threads, run_in_blocks, serial_blas
+from isofront.backend import threads
+from isofront.backend.threads import copied, limit_threads, map_on_threads, run_in_blocks, serial_blas
+from isofront.features.blocks import Blocks
+from isofront.features.intensity import robust_range
+from isofront.mixture.bins import joint_counts
+from isofront.mixture.purity import crossings, deep_inside
 
 
 @pytest.fixture
@@ -69,3 +76,39 @@ def test_the_disk_cache_hits_until_a_formula_in_another_file_changes(tmp_path):
     assert [run(), run()] == ["compiled 2", "2"]
     (tmp_path / "helper.py").write_text(helper.format(5))
     assert run() == "compiled 6"
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(
+    st.lists(st.integers(1, 12), min_size=2, max_size=3),
+    st.sampled_from("CF"),
+    st.booleans(),
+    st.integers(0, 99),
+)
+def test_work_in_slabs_matches_whole_arrays(shape, order, masked, seed):
+    rng = np.random.default_rng(seed)
+    values = np.asarray(rng.normal(size=shape), order=order)[::-1]
+    labels, mask = (values > 0).astype(np.uint8), rng.random(shape) < 0.9 if masked else None
+    assume(mask is None or mask.any())
+
+    def results():
+        blocks = Blocks(values.shape, (1.0,) * values.ndim, 3.0)
+        return (
+            copied(values, np.float32),
+            robust_range(values, mask),
+            deep_inside(labels, [2] * values.ndim),
+            crossings(labels, values.ndim - 1),
+            blocks.expanded(blocks.sums(values)),
+        )
+
+    whole = results()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(threads, "_SLAB_VOXELS", 5)
+        patch.setattr(threads, "_VOXELS_WORTH_A_THREAD", 1)
+        assert all(map(np.array_equal, results(), whole))
+
+
+def test_a_tally_on_threads_counts_each_voxel_once(three_threads):
+    rows, columns = np.random.default_rng(0).integers(0, (3, 200), (1_000_003, 2), np.uint8).T.copy()
+    expected = np.bincount(rows.astype(int) * 200 + columns).reshape(3, 200)
+    assert np.array_equal(joint_counts(rows, columns, (3, 200)), expected)

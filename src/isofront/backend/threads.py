@@ -10,12 +10,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numpy.typing import DTypeLike
 from threadpoolctl import ThreadpoolController
 
 from isofront.arrays import Array
@@ -80,17 +81,17 @@ def tally(kernel: Callable[..., object], shape: tuple[int, ...], field: Array, *
 
 
 def in_slabs(work: Callable[..., object], *arrays: Any) -> None:
-    """Call `work` on like slabs of arrays of one shape, on all cores.
+    """Call `work` on like slabs of the arrays, on all cores, cut across the first one's slowest axis.
 
     For voxelwise NumPy: temporaries then stay small enough for the cache.
     """
-    if is_cupy(arrays[0]):
+    if arrays[0].size <= _SLAB_VOXELS or is_cupy(arrays[0]):
         work(*arrays)
         return
     slowest = int(np.argmax(np.abs(arrays[0].strides)))
     arrays = tuple(array.swapaxes(0, slowest) for array in arrays)
     length = len(arrays[0])
-    plane = max(arrays[0].size // max(length, 1), 1)
+    plane = arrays[0].size // length
     depth = max(_SLAB_VOXELS // plane, 1)
 
     def slabs(first: int, stop: int) -> None:
@@ -98,6 +99,17 @@ def in_slabs(work: Callable[..., object], *arrays: Any) -> None:
             work(*(array[at : at + depth] for array in arrays))
 
     run_in_blocks(slabs, -(-length // depth), voxels_each=depth * plane // 4)
+
+
+def copy_into(out: Array, field: Array) -> Array:
+    """Fill `out` on all cores, and return it. Fresh memory costs more to touch than to fill."""
+    in_slabs(partial(np.copyto, casting="unsafe"), out, field)
+    return out
+
+
+def copied(field: Array, dtype: DTypeLike | None = None) -> Array:
+    """In C order."""
+    return copy_into(np.empty(field.shape, dtype or field.dtype, like=field), field)
 
 
 def map_on_threads(

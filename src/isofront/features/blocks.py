@@ -6,6 +6,7 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.device import beside
+from isofront.backend.threads import in_slabs
 from isofront.features.smoothing import gaussian
 
 
@@ -47,13 +48,21 @@ class Blocks:
     def expanded(self, coarse: Array) -> Array:
         """Linear interpolation back to the image's grid."""
         for axis, side in reversed(list(enumerate(self.sides))):
-            last = coarse.shape[axis] - 1
-            places = np.clip((np.arange(self.shape[axis]) + 0.5) / side - 0.5, 0, last)
-            before, share = (
-                beside(coarse, places.astype(int)),
-                beside(coarse, (places % 1).astype(np.float32)),
-            )
-            rise = rises(coarse, axis).take(before, axis)
-            rise *= share.reshape(-1, *[1] * (coarse.ndim - axis - 1))
-            coarse = np.add(rise, coarse.take(before, axis), out=rise)
+            places = np.clip((np.arange(self.shape[axis]) + 0.5) / side - 0.5, 0, coarse.shape[axis] - 1)
+            coarse = _interpolated(coarse, places, axis)
         return coarse
+
+
+def _interpolated(coarse: Array, places: Array, axis: int) -> Array:
+    def blend(out: Array, before: Array, share: Array) -> None:
+        np.multiply(rise.take(before, axis), share.reshape(-1, *[1] * (out.ndim - axis - 1)), out=out)
+        out += coarse.take(before, axis)
+
+    rise, shape = rises(coarse, axis), (*coarse.shape[:axis], len(places), *coarse.shape[axis + 1 :])
+    out = np.empty(shape, coarse.dtype, like=coarse)
+    terms = out, beside(out, places.astype(int)), beside(out, (places % 1).astype(np.float32))
+    if axis:
+        blend(*terms)
+    else:  # This pass comes last, and alone has the image's size.
+        in_slabs(blend, *terms)
+    return out

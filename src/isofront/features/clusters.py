@@ -1,5 +1,6 @@
 """Intensity classes found with no help: mean shift, then rules that turn its plateaus into classes."""
 
+import operator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from isofront.arrays import Array, Spacing
 from isofront.backend.device import beside, filled, on_host
 from isofront.backend.threads import in_slabs
 from isofront.features.blocks import Blocks
-from isofront.features.intensity import within
+from isofront.features.intensity import value_range
 from isofront.features.mean_shift import LEAST_NOISE, bandwidth_for, mean_shift
 from isofront.features.modes import Histogram, thresholds_between
 from isofront.features.smoothing import convolve_along, gaussian
@@ -85,7 +86,7 @@ class _Plateaus:
         return cls(values, _level_voxels(values, bandwidth_for(noise), mask), mask, noise)
 
     def clusters(self, count: int | None) -> Clusters:
-        whole = Histogram.of(within(self.values, self.mask), *self.span)
+        whole = Histogram.of(self.values, self.mask, *self.span)
         levels = whole.levels(self.modes, count or max(len(self.modes), 2))
 
         def label(values: Array, labels: Array) -> None:
@@ -98,7 +99,8 @@ class _Plateaus:
 
     @cached_property
     def span(self) -> tuple[float, float]:
-        return min(float(self._votes.min()), 0.0), max(float(self._votes.max()), 1.0)
+        low, high = value_range(self.values, self._voters)
+        return min(low, 0.0), max(high, 1.0)
 
     @cached_property
     def modes(self) -> Array:
@@ -109,11 +111,11 @@ class _Plateaus:
 
     @cached_property
     def _histogram(self) -> Histogram:
-        return Histogram.of(self._votes, *self.span)
+        return Histogram.of(self.values, self._voters, *self.span)
 
     @cached_property
-    def _votes(self) -> Array:
-        return within(self.values, self.flat if self.flat.any() else None)
+    def _voters(self) -> Array | None:
+        return self.flat if self.flat.any() else None
 
 
 def _level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
@@ -130,8 +132,8 @@ def _level_voxels(modes: Array, step: float, mask: Array | None) -> Array:
         if mask is not None:
             inside = np.moveaxis(mask, axis, 0)
             alike &= inside[1:] & inside[:-1]
-        kept[1:] &= alike
-        kept[:-1] &= alike
+        for side in (kept[1:], kept[:-1]):
+            in_slabs(operator.iand, side, alike)
     return level
 
 

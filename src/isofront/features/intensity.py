@@ -62,7 +62,7 @@ def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
     """
     corners = [(slice(None, -1),) * channel.ndim]
     corners += [(*corners[0][:axis], slice(1, None), *corners[0][axis + 1 :]) for axis in range(channel.ndim)]
-    least, most = _inner_range([channel], [] if mask is None else [mask])
+    least, most = value_range(channel, mask)
     if min(channel.shape) > 1:
         views = ([] if each is None else [each[corner] for corner in corners] for each in (channel, mask))
         low, high = _inner_range(*views)
@@ -70,6 +70,10 @@ def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
             margin = 0.25 * (high - low)
             least, most = max(least, low - margin), min(most, high + margin)
     return least, most if most > least else least + max(abs(least), 1.0)
+
+
+def value_range(field: Array, mask: Array | None) -> tuple[float, float]:
+    return _inner_range([field], [] if mask is None else [mask])
 
 
 def _inner_range(views: list[Array], masks: list[Array]) -> tuple[float, float]:

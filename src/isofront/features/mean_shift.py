@@ -4,9 +4,9 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.compile import Real, formula, kernel
-from isofront.backend.device import filled, in_c_order
+from isofront.backend.device import filled
 from isofront.backend.portable import own_range
-from isofront.backend.threads import run_in_blocks
+from isofront.backend.threads import copied, copy_into, run_in_blocks
 
 LEAST_NOISE = 0.01
 
@@ -32,7 +32,7 @@ def mean_shift(values: Array, spacing: Spacing, bandwidth: float, mask: Array | 
     shape = (1, *values.shape)[-3:]
     inner = tuple(slice(margin, margin + size) for margin, size in zip(margins.tolist(), shape, strict=True))
     padded = filled(tuple((shape + 2 * margins).tolist()), _FAR, np.float32, like=values)
-    padded[inner] = values
+    copy_into(padded[inner], values.reshape(shape))
     if mask is not None:
         np.copyto(padded[inner], _FAR, where=~mask)
     row, modes = padded.shape[2], np.zeros_like(padded)
@@ -42,7 +42,7 @@ def mean_shift(values: Array, spacing: Spacing, bandwidth: float, mask: Array | 
         window.T.astype(np.float32, order="C"), np.float32(bandwidth), modes.ravel(), voxels_each=len(window),
     )  # fmt: skip
     del padded
-    return in_c_order(modes[inner]).reshape(values.shape)
+    return copied(modes[inner]).reshape(values.shape)
 
 
 def _window(spacing: Spacing, shape: tuple[int, ...]) -> Array:

@@ -25,10 +25,11 @@ class Histogram:
     counts: Array
 
     @classmethod
-    def of(cls, samples: Array, low: float, high: float) -> "Histogram":
-        """Samples beyond the range count in its end bins."""
+    def of(cls, values: Array, mask: Array | None, low: float, high: float) -> "Histogram":
+        """Values beyond the range count in its end bins."""
         width = (high - low) / _BINS
-        counts = tally(_count, (_BINS,), samples, low, 1 / width)
+        inside = np.zeros(0, bool) if mask is None else mask.ravel()
+        counts = tally(_count, (_BINS,), values, inside, low, 1 / width)
         return cls(low + (np.arange(_BINS) + 0.5) * width, counts)
 
     def modes(self, bandwidth: float) -> Array:
@@ -79,10 +80,13 @@ class Histogram:
 
 
 @kernel
-def _count(first: int, stop: int, samples: Array, low: float, bins_a_unit: float, counts: Array) -> None:
+def _count(
+    first: int, stop: int, values: Array, inside: Array, low: float, bins_a_unit: float, counts: Array
+) -> None:
     begin, end = own_range(first, stop)
     for at in range(begin, end):
-        count_one(counts, int(min(max((samples[at] - low) * bins_a_unit, 0), _BINS - 1)))
+        if inside.size == 0 or inside[at]:
+            count_one(counts, int(min(max((values[at] - low) * bins_a_unit, 0), _BINS - 1)))
 
 
 def thresholds_between(levels: Array) -> Array:

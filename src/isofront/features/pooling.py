@@ -13,9 +13,9 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import Real, formula, kernel
-from isofront.backend.device import filled, in_c_order, is_cupy
+from isofront.backend.device import filled, is_cupy
 from isofront.backend.portable import own_range
-from isofront.backend.threads import run_in_blocks
+from isofront.backend.threads import copied, run_in_blocks
 
 _PAD = 3
 _CHUNK_SLICES = 8
@@ -49,7 +49,7 @@ def pooled(values: Array, noise: Sequence[float], mask: Array | None) -> Array:
     else:
         chunks = math.ceil((stop - start) / chunk)
         run_in_blocks(_pool_chunks, chunks, (start, stop, chunk), *terms, voxels_each=chunk)
-    return in_c_order(out[(slice(None), *[slice(_PAD, -_PAD)] * len(shape))])
+    return copied(out[(slice(None), *[slice(_PAD, -_PAD)] * len(shape))])
 
 
 @formula

@@ -7,16 +7,16 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.compile import kernel
-from isofront.backend.device import in_c_order, is_cupy
+from isofront.backend.device import is_cupy
 from isofront.backend.portable import own_range
-from isofront.backend.threads import run_in_blocks
+from isofront.backend.threads import copied, run_in_blocks
 
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 
 
 def gaussian(array: Array, sigma: float | Sequence[float], spacing: Spacing) -> Array:
     """A new array, smoothed by `sigma` mm (one for all axes, or one each). The border repeats."""
-    smooth = in_c_order(array, np.float32)
+    smooth = array if array.dtype == np.float32 and array.flags.c_contiguous else copied(array, np.float32)
     for axis, width in enumerate(np.divide(sigma, spacing)):
         if width > 0.2 and array.shape[axis] > 1:
             smooth = convolve_along(smooth, gaussian_weights(width), axis)

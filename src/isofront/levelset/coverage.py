@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array, Spacing, places_of
 from isofront.backend.threads import in_slabs
 
 
@@ -15,7 +15,7 @@ def coverage(phi: Array, spacing: Spacing, out: Array) -> None:
 
     is_near = np.empty(phi.shape, bool, like=phi)
     in_slabs(sort, phi, out, is_near)
-    near = np.unravel_index(np.flatnonzero(is_near), phi.shape)
+    near = places_of(is_near)
     squares = np.zeros(len(near[0]), np.float32, like=phi)
     for axis, size in enumerate(phi.shape):
         before, after = (

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
 from isofront.backend.device import chosen_device, in_c_order, is_cupy, on_host, sent
+from isofront.backend.threads import copied
 from isofront.errors import InputError
 from isofront.levelset.front import front_at
 
@@ -78,7 +79,7 @@ def evolve(
         )
     else:
         front.advance_by(time)
-    return sent(front.phi.copy(), "cuda" if is_cupy(phi) else "cpu")
+    return sent(copied(front.phi), "cuda" if is_cupy(phi) else "cpu")
 
 
 def _finite(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> Any:

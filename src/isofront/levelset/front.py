@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from isofront.arrays import Array, Spacing
 from isofront.backend.compile import Real
 from isofront.backend.device import beside, filled, is_cupy
 from isofront.backend.scratch import LANES
-from isofront.backend.threads import in_slabs, run_in_blocks
+from isofront.backend.threads import copied, copy_into, in_slabs, run_in_blocks
 from isofront.levelset import band, stencil
 from isofront.levelset.formulas import STEEPER
 
@@ -59,7 +58,7 @@ class Front:
         rows = self._phi[LANES:-LANES].reshape(-1, row)
         rows[:, width] = rows[:, width - 1]
         self._phi[LANES - 1 : -LANES - 1 : row] = rows[:, 0]
-        self._moved = self._phi.copy()
+        self._moved = copied(self._phi)
         self._speed = self._curvature = self._term(0.0)
         self._advection: Array | None = None
         self.time_step = math.inf
@@ -133,7 +132,7 @@ class Front:
         self._awake[: self._borders.size] = self._borders & stencil.PADDING == 0
         self._collect(0, self._borders.size)
         self._take(1, None, self._limits(float(1 - STEEPER), watched=BAND_VOXELS))
-        self._moved[...] = self._phi
+        copy_into(self._moved, self._phi)
         self._run(steps, 0.0, self._limits(watched=BAND_VOXELS))
         self._count = 0
 
@@ -151,9 +150,9 @@ class Front:
 
     def _laid_out(self, field: Array, padding: float | np.float32 = 0.0) -> Array:
         flat = np.empty(self._borders.size * LANES, np.float32, like=self._borders)
+        copy_into(self._view(flat), field)
         flat[:LANES] = flat[-LANES:] = padding
         flat[LANES:-LANES].reshape(-1, self._padded_shape[-1])[:, self._shape[-1] :] = padding
-        in_slabs(partial(np.copyto, casting="unsafe"), self._view(flat), field)
         return flat
 
     def _view(self, flat: Array) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.device import beside, values_at
+from isofront.backend.threads import in_slabs
 
 # Bumps along the longest side, from a tilt to shading with several peaks.
 _BUMPS = (2, 4, 6, 9, 12)
@@ -38,14 +39,13 @@ class Bias:
         field = beside(values, self.coefficients.astype(np.float32))
         for basis in self.bases:
             field = np.tensordot(field, beside(values, basis.astype(np.float32)), (0, 1))
-        np.clip(field, -_LARGEST_LOG_GAIN, _LARGEST_LOG_GAIN, out=field)
-        return np.exp(field, out=field)
+        in_slabs(lambda logs: np.exp(logs.clip(-_LARGEST_LOG_GAIN, _LARGEST_LOG_GAIN), out=logs), field)
+        return field
 
     def corrected(self, values: Array) -> Array:
-        corrected: Array = values - np.float32(self.zero)
-        corrected /= self.gain(values)
-        corrected += np.float32(self.zero)
-        return corrected
+        zero, out = np.float32(self.zero), self.gain(values)
+        in_slabs(lambda gain, values: np.add((values - zero) / gain, zero, out=gain), out, values)
+        return out
 
 
 def fit_bias(

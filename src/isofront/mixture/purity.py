@@ -7,6 +7,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.device import channels_at, values_at
+from isofront.backend.threads import in_slabs
 from isofront.features.intensity import even_sample
 
 OUTSIDE = 255  # The class index of a voxel outside the mask.
@@ -21,11 +22,12 @@ _PLATEAU = 0.04
 
 def crossings(labels: Array, axis: int) -> Array:
     """The flat indices of a sample of the voxels whose next neighbour on the axis is of another class."""
-    along = np.moveaxis(labels, axis, 0)
-    differs = np.zeros(labels.shape, bool, like=labels)
-    np.moveaxis(differs, axis, 0)[:-1] = (along[1:] != along[:-1]) & (
-        np.maximum(along[1:], along[:-1]) != OUTSIDE
-    )
+
+    def compare(before: Array, after: Array, differs: Array) -> None:
+        np.logical_and(before != after, np.maximum(before, after) != OUTSIDE, out=differs)
+
+    along, differs = np.moveaxis(labels, axis, 0), np.zeros(labels.shape, bool, like=labels)
+    in_slabs(compare, along[:-1], along[1:], np.moveaxis(differs, axis, 0)[:-1])
     return even_sample(differs, _RAYS)
 
 
@@ -84,10 +86,13 @@ def deep_inside(labels: Array, depths: Sequence[int]) -> Array:
     for axis, depth in enumerate(depths):
         along, kept = np.moveaxis(labels, axis, 0), np.moveaxis(deep, axis, 0)
         for shift in range(1, depth + 1):
-            same = along[shift:] == along[:-shift]
-            kept[shift:] &= same
-            kept[:-shift] &= same
+            for side in (kept[shift:], kept[:-shift]):
+                in_slabs(_keep_if_same, side, along[shift:], along[:-shift])
     return deep
+
+
+def _keep_if_same(kept: Array, one: Array, other: Array) -> None:
+    kept &= one == other
 
 
 def flattest(values: Array, voxels: Array, share: float) -> Array:

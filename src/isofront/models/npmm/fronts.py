@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array, Spacing, places_of
 from isofront.backend.threads import in_slabs
 from isofront.features.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from
@@ -24,7 +24,7 @@ class Fronts:
     ) -> None:
         """`strokes` holds class indices, `weight` is the boundary terms' in mm, and `stopping` is g."""
         self._spacing, self._mask, self.weight = spacing, mask, weight
-        self._painted = np.nonzero(strokes != OUTSIDE)
+        self._painted = places_of(strokes != OUTSIDE)
         self._painted_classes = strokes[self._painted]
         self._curvature: Array | float = weight
         self._advection: list[Array] | None = None

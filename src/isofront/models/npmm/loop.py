@@ -7,7 +7,7 @@ import numpy as np
 
 from isofront.arrays import Array, boundary_faces
 from isofront.backend.device import beside, filled, on_host
-from isofront.backend.threads import in_slabs
+from isofront.backend.threads import copied, in_slabs
 from isofront.features.edges import edge_stopping
 from isofront.levelset.front import band_width
 from isofront.mixture.bins import look_up
@@ -136,7 +136,7 @@ class Loop:
         classes, labels = len(self.numbers), np.zeros_like(self.labels)
         # Only local fractions read the fronts, and a whole volume's would raise the peak of memory.
         keep, self.phis = self._guide is not None or self.learner.uneven, []
-        deepest = self._moved(fronts, 0).copy()
+        deepest = copied(self._moved(fronts, 0))
         if keep:
             self.phis.append(deepest.copy())
         for k in range(1, classes):

@@ -1,5 +1,6 @@
 """Time isofront beside its peers, part by part, and as the image grows. Run it on an idle machine."""
 
+import math
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ from benchmarks.cases import load_peers, load_suite
 from benchmarks.gpu import against_the_cpu, has_gpu
 from benchmarks.inputs import course, three_tissues
 from benchmarks.tables import DOCS, cases_and_tables, publish, seconds, table
-from benchmarks.timing import fresh_peak_bytes, peak_bytes, python, timed, warm_seconds
+from benchmarks.timing import allocated_bytes, fresh_peak_bytes, peak_bytes, python, timed, warm_seconds
 from isofront import phantoms
 from isofront.backend.threads import limit_threads
 from isofront.features.mean_shift import mean_shift
@@ -24,6 +25,12 @@ from isofront.models import METHODS
 from isofront.report import render_report
 
 REFERENCE_IMPORTS = "import numba, scipy.ndimage, nibabel, matplotlib.figure"
+SIZES = {  # The shape, and the object's radius.
+    "256²": ((256,) * 2, 40),
+    "2048²": ((2048,) * 2, 320),
+    "48³": ((48,) * 3, 10),
+    "160³": ((160,) * 3, 33),
+}
 
 
 def row(work, ours, peer, theirs):
@@ -84,16 +91,19 @@ def against_peers(root, scratch):
     return table(["Work", "isofront", "Peer", "Its time", "Times faster"], rows)
 
 
+def methods_for(phantom):
+    return [method for method in METHODS if method != "snake" or phantom.image.data.ndim == 2]
+
+
 def parts_of(phantom, folder):
-    image, scan, marks = phantom.image, folder / "scan.nii.gz", folder / "seeds.nii.gz"
-    isofront.save_image(image, scan), isofront.save_image(replace(image, data=phantom.seeds), marks)
+    image, scan = phantom.image, isofront.save_image(phantom.image, folder / "scan.nii.gz")
     result, unit = isofront.segment(image, phantom.seeds), image.data / np.float32(300)
-    for method in METHODS:
-        if method != "snake" or image.data.ndim == 2:
-            yield (
-                f"`{method}`",
-                lambda method=method: isofront.segment(image, phantom.seeds, method=method).labels,
-            )
+
+    def labels(method):
+        return isofront.segment(image, phantom.seeds, method=method).labels
+
+    for method in methods_for(phantom):
+        yield f"`{method}`", partial(labels, method)
     yield "`np_windows`", partial(isofront.np_windows, image.data)
     yield "Mean shift", partial(mean_shift, unit, image.spacing, 0.08)
     yield "Loading NIfTI", partial(isofront.load, scan)
@@ -101,30 +111,26 @@ def parts_of(phantom, folder):
         yield "Meshing", partial(class_surface, result.segmentation, image, 1)
     yield "The report", partial(render_report, result)
     yield "Saving, report included", partial(result.save, folder / "saved", overwrite=True)
-    command = ["segment", scan, "--seeds", marks, "-o", folder / "out", "--overwrite"]
-    yield "`isofront segment`", python("-m", "isofront", *command)
 
 
-def part_by_part(_, scratch):
-    sizes = {
-        "256²": ((256,) * 2, 40),
-        "2048²": ((2048,) * 2, 320),
-        "48³": ((48,) * 3, 10),
-        "160³": ((160,) * 3, 33),
-    }
+def commands_of(phantom, folder):
+    scan = isofront.save_image(phantom.image, folder / "scan.nii.gz")
+    marks = isofront.save_image(replace(phantom.image, data=phantom.seeds), folder / "seeds.nii.gz")
+    words = ["-m", "isofront", "segment", scan, "--seeds", marks, "-o", folder / "out", "--overwrite"]
+    for method in methods_for(phantom):
+        yield f"`{method}`", python(*words, "--method", method)
+
+
+def by_size(jobs_of, bytes_of, runs, _, scratch):
     cells = {}
-    for size, (shape, radius) in sizes.items():
+    for size, (shape, radius) in SIZES.items():
         (scratch / size).mkdir()
-        for name, work in parts_of(phantoms.ball((1.0,) * len(shape), shape, radius=radius), scratch / size):
-            took = timed(work)[1]
-            took = warm_seconds(work, 1 if took > 1 else 3) if took < 10 else took
-            large = max(shape) ** len(shape) > 1e6 and "isofront" not in name and took < 10
-            cells.setdefault(name, {})[size] = seconds(took) + (
-                f", {peak_bytes(work) / 1e6:.0f} MB" if large else ""
-            )
-    return table(
-        ["Work", *sizes], [[name, *(each.get(size, "") for size in sizes)] for name, each in cells.items()]
-    )
+        for name, work in jobs_of(phantoms.ball((1.0,) * len(shape), shape, radius=radius), scratch / size):
+            took = warm_seconds(work, runs)
+            peak = f", {bytes_of(work) / 1e6:.0f} MB" if math.prod(shape) > 1e6 else ""
+            cells.setdefault(name, {})[size] = seconds(took) + peak
+    rows = [[name, *(each.get(size, "") for size in SIZES)] for name, each in cells.items()]
+    return table(["Work", *SIZES], rows)
 
 
 def on_threads(count, work):
@@ -177,7 +183,8 @@ def main():
     tables = {
         "scaling": as_the_image_grows,
         "peers": against_peers,
-        "parts": part_by_part,
+        "parts": partial(by_size, parts_of, allocated_bytes, 3),
+        "commands": partial(by_size, commands_of, peak_bytes, 1),
         "other": corrections,
     } | ({"gpu": on_the_gpu} if has_gpu() else {})
     root, names = cases_and_tables("speed", __doc__, tables)

@@ -5,7 +5,9 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 
 import numpy as np
@@ -25,13 +27,15 @@ def warm_seconds(work, runs=3):
 
 
 def peak_bytes(work):
-    """The most resident memory above that at the start, sampled every 2 ms."""
+    """The most resident memory above that at the start, with any child processes', sampled every 5 ms."""
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
+    others = set(process.children())
 
     def watch():
-        while not done.wait(0.002):
-            sizes.append(process.memory_info().rss)
+        while not done.wait(0.005):
+            with suppress(psutil.NoSuchProcess):
+                sizes.append(sum(each.memory_info().rss for each in {process, *process.children()} - others))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -39,6 +43,15 @@ def peak_bytes(work):
     done.set()
     watcher.join()
     return max(sizes) - sizes[0]
+
+
+def allocated_bytes(work):
+    """The most that Python and NumPy hold at once. Unlike resident memory, it counts what is reused."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def fresh_peak_bytes(warm_up, work):

@@ -99,7 +99,9 @@ class _Plateaus:
 
     @cached_property
     def span(self) -> tuple[float, float]:
-        low, high = value_range(self.values, self._voters)
+        low, high = value_range(self.values, None)  # The quicker test, and nearly always enough.
+        if not 0 <= low <= high <= 1:
+            low, high = value_range(self.values, self._voters)
         return min(low, 0.0), max(high, 1.0)
 
     @cached_property

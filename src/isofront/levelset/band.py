@@ -11,9 +11,9 @@ from isofront.levelset.stencil import (
     FIRST_X,
     LAST_X,
     NEXT,
+    PADDING,
     RUN,
     Offset,
-    near_front,
     rate_at,
     reaches,
     redistanced_at,
@@ -120,4 +120,9 @@ def collect(awake: Array, words: Array, first: int, stop: int, runs: Array) -> i
 def wake_near_front(first: int, stop: int, phi: Array, borders: Array, awake: Array, band: Real) -> None:
     begin, end = own_range(first, stop)
     for run in range(begin, end):
-        awake[run] = near_front(phi, run, borders[run], band)
+        # The branch also makes the compiler vectorise over the lanes, rather than gather across runs.
+        if borders[run] & PADDING == 0:
+            near = ZERO
+            for lane in range(RUN):
+                near += np.float32(abs(phi[run * RUN + lane]) < band)
+            awake[run] = near > ZERO

@@ -96,11 +96,3 @@ def wake_around(
 def _neighbour(run: Real, which: int, back: Real, on: Real) -> Real:
     """For 0, 1 and 2: the run before along an axis, the run itself, and the run after."""
     return run - back // RUN if which == 0 else run if which == 1 else run + on // RUN
-
-
-@formula
-def near_front(phi: Array, run: Real, border: int, band: Real) -> Real:
-    near = np.int32(0)
-    for lane in range(RUN):
-        near = np.int32(near | np.int32(abs(phi[run * RUN + lane]) < band))
-    return (near != 0) & (border & PADDING == 0)

@@ -61,7 +61,9 @@ class Contest:
         self.evolution, self.work, self._flow = evolution, evolution.work, flow
         self._bins = binned(self.work.values)
         partition = evolution.partition
-        self._fronts = [front_from(partition.regions == k, self.work.spacing) for k in partition.movers]
+        self._fronts = [
+            front_from(partition.regions == k, self.work.spacing, whole_band=False) for k in partition.movers
+        ]
 
     def counts(self) -> Array:
         """(classes, bins): the histograms of the current regions."""

@@ -9,7 +9,7 @@ from scipy import ndimage
 import isofront
 from isofront.backend.device import sent
 from isofront.levelset import evolve as evolve_module
-from isofront.levelset.front import front_at
+from isofront.levelset.front import front_from
 from isofront.measure.overlap import dice
 
 pytestmark = pytest.mark.xdist_group("gpu")
@@ -73,7 +73,7 @@ def test_a_sphere_follows_its_closed_form(cupy, speed, curvature, time, expected
 
 
 def steps_to_rest(device, speed, advection=None):
-    front = front_at(sent(radius(speed.shape, (1, 1)) - 5, device), (1.0, 1.0))
+    front = front_from(sent(radius(speed.shape, (1, 1)) - 5, device), (1.0, 1.0))
     counts = []
     for sign in (1, -1):  # New terms start the count afresh.
         front.set_terms(sent(sign * speed, device), 0, None if advection is None else sent(advection, device))

@@ -148,16 +148,11 @@ def _evened_out(plateaus: _Plateaus, spacing: Spacing) -> Array:
     flat = _level_voxels(plateaus.values, 1.5 * plateaus.noise, plateaus.mask)
     blocks = Blocks(logs.shape, spacing, _SHADING_SCALE * max(np.multiply(logs.shape, spacing).tolist()))
     weights = blocks.smoothed(blocks.sums(flat)) + 0.01 * np.prod(blocks.sides)
-    slopes = [
-        side
-        * blocks.smoothed(
-            blocks.sums(np.multiply(along := convolve_along(logs, _CENTRAL, axis), flat, out=along))
-        )
-        / weights
-        if size > 1
-        else 0 * weights
-        for axis, (side, size) in enumerate(zip(blocks.sides, logs.shape, strict=True))
-    ]
+    slopes, along = [], np.empty_like(logs)
+    for axis, (side, size) in enumerate(zip(blocks.sides, logs.shape, strict=True)):
+        in_slabs(operator.imul, convolve_along(logs, _CENTRAL, axis, out=along), flat)
+        slopes.append(side * blocks.smoothed(blocks.sums(along)) / weights if size > 1 else 0 * weights)
+    del along
     field = _integrated(list(map(on_host, slopes)))
     field -= np.average(field, weights=on_host(weights))
     in_slabs(

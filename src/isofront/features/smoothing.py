@@ -17,9 +17,11 @@ FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 def gaussian(array: Array, sigma: float | Sequence[float], spacing: Spacing) -> Array:
     """A new array, smoothed by `sigma` mm (one for all axes, or one each). The border repeats."""
     smooth = array if array.dtype == np.float32 and array.flags.c_contiguous else copied(array, np.float32)
+    spare = None
     for axis, width in enumerate(np.divide(sigma, spacing)):
         if width > 0.2 and array.shape[axis] > 1:
-            smooth = convolve_along(smooth, gaussian_weights(width), axis)
+            earlier, smooth = smooth, convolve_along(smooth, gaussian_weights(width), axis, out=spare)
+            spare = None if earlier is array else earlier
     return smooth.copy() if smooth is array else smooth
 
 
@@ -30,9 +32,9 @@ def gaussian_weights(sigma: float) -> Array:
     return np.asarray(weights / weights.sum(), np.float32)
 
 
-def convolve_along(array: Array, weights: Array, axis: int) -> Array:
+def convolve_along(array: Array, weights: Array, axis: int, out: Array | None = None) -> Array:
     """Correlate a C-ordered float32 array with an odd number of float32 weights along one axis."""
-    out = np.empty_like(array)
+    out = np.empty_like(array) if out is None else out
     length, inner = array.shape[axis], math.prod(array.shape[axis + 1 :])
     if is_cupy(array):
         run_in_blocks(_at_voxel, array.size, array.ravel(), length, inner, weights, out.ravel())

@@ -13,7 +13,7 @@ from isofront.arrays import Array
 from isofront.backend.device import chosen_device, in_c_order, is_cupy, on_host, sent
 from isofront.backend.threads import copied
 from isofront.errors import InputError
-from isofront.levelset.front import front_at
+from isofront.levelset.front import front_from
 
 # The step cap lets the fastest front cross the image's diagonal this many times.
 _CROSSINGS = 200
@@ -65,7 +65,7 @@ def evolve(
     drift = None if advection is None else _finite("advection", advection, (start.ndim, *start.shape))
     push = _finite("speed", speed, (), start.shape)
 
-    front = front_at(sent(start, device), tuple(steps.astype(float).tolist()))
+    front = front_from(sent(start, device), tuple(steps.astype(float).tolist()))
     front.set_terms(sent(push, device), sent(bend, device), None if drift is None else sent(drift, device))
     if time is None:
         cap = math.ceil(_CROSSINGS * np.linalg.norm(steps * start.shape) / steps.min())

@@ -33,28 +33,29 @@ class Front:
     """A level set that solves φ_t = −advection·∇φ − speed·|∇φ| + curvature·κ|∇φ| near its zero.
 
     φ is negative inside, a signed distance in mm within `band_width(spacing)` of the front, and clamped
-    beyond. Fronts meet the image's border at right angles. Every field lies on the device that φ came from.
+    beyond. Fronts meet the image's border at right angles. Every field lies on the device of the start.
     """
 
     _STEPS_A_LOOK = 1
 
-    def __init__(self, phi: Array, spacing: Spacing, *, whole_band: bool = True) -> None:
+    def __init__(self, start: Array, spacing: Spacing, *, whole_band: bool = True) -> None:
         """Start from any finite 2D or 3D φ, which is made a distance with its zero kept.
 
-        Without `whole_band`, that is done only beside the front, and the rest follows as the front moves.
+        From a boolean region, the front lies halfway between its voxels and their neighbours outside.
+        Without `whole_band`, φ is a distance only beside the front, and the rest follows as the front moves.
         """
-        self._shape, self._spacing = phi.shape, spacing
-        depth, height, width = (1, *phi.shape)[-3:]
+        self._shape, self._spacing = start.shape, spacing
+        depth, height, width = (1, *start.shape)[-3:]
         row = -(-(width + 2) // LANES) * LANES
         self._padded_shape = (depth, height, row)
         self._grid = (height * row, row, (width - 1) % LANES + 1)
-        self._borders = beside(phi, _borders(depth, height, width, row // LANES))
+        self._borders = beside(start, _borders(depth, height, width, row // LANES))
         self._reciprocals = np.array([0, *(1 / step for step in spacing)][-3:], np.float32)
         self._band = np.float32(band_width(spacing))
         self._patience = math.floor(_PATIENCE * max(spacing) / min(spacing))
         self._allocate()
         self._count = self._idle_steps = 0
-        self._phi = self._laid_out(phi, self._band)
+        self._phi = self._laid_out(start, self._band)
         rows = self._phi[LANES:-LANES].reshape(-1, row)
         rows[:, width] = rows[:, width - 1]
         self._phi[LANES - 1 : -LANES - 1 : row] = rows[:, 0]
@@ -150,7 +151,11 @@ class Front:
 
     def _laid_out(self, field: Array, padding: float | np.float32 = 0.0) -> Array:
         flat = np.empty(self._borders.size * LANES, np.float32, like=self._borders)
-        copy_into(self._view(flat), field)
+        if field.dtype == bool:
+            far = self._band
+            in_slabs(lambda phi, inside: np.subtract(far, 2 * far * inside, out=phi), self._view(flat), field)
+        else:
+            copy_into(self._view(flat), field)
         flat[:LANES] = flat[-LANES:] = padding
         flat[LANES:-LANES].reshape(-1, self._padded_shape[-1])[:, self._shape[-1] :] = padding
         return flat
@@ -199,21 +204,13 @@ class Front:
         self._count = band.collect(self._awake, self._awake.view(np.uint64), first, stop, self._runs)
 
 
-def front_at(phi: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
-    """A `Front` for φ's device."""
-    if is_cupy(phi):
+def front_from(start: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
+    """A `Front` for the device that the start is on."""
+    if is_cupy(start):
         from isofront.levelset.cuda_front import CudaFront
 
-        return CudaFront(phi, spacing, whole_band=whole_band)
-    return Front(phi, spacing, whole_band=whole_band)
-
-
-def front_from(region: Array, spacing: Spacing, *, whole_band: bool = True) -> Front:
-    """The front that lies halfway between a region's voxels and their neighbours outside."""
-    width = np.float32(band_width(spacing))
-    phi = np.empty(region.shape, np.float32, like=region)
-    in_slabs(lambda inside, out: np.subtract(width, np.float32(2 * width) * inside, out=out), region, phi)
-    return front_at(phi, spacing, whole_band=whole_band)
+        return CudaFront(start, spacing, whole_band=whole_band)
+    return Front(start, spacing, whole_band=whole_band)
 
 
 def _largest(flat: Array) -> float:

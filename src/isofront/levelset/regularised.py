@@ -16,7 +16,7 @@ from isofront.backend.portable import own_range
 from isofront.backend.scratch import LANES, lanes
 from isofront.backend.threads import run_in_blocks
 from isofront.levelset.formulas import HALF, ONE, ZERO
-from isofront.levelset.front import front_at
+from isofront.levelset.front import front_from
 
 STEP_HEIGHT = 2.0
 
@@ -67,7 +67,7 @@ class RegularisedFront:
 
     def distance(self) -> Array:
         """The signed distance in mm to the front, near it."""
-        return front_at(self.phi * max(self._spacing), self._spacing).phi
+        return front_from(self.phi * max(self._spacing), self._spacing).phi
 
     def set_speed(self, speed: Array) -> None:
         self._inner(self._speed)[...] = speed

@@ -3,11 +3,13 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.threads import in_slabs
 from isofront.features.smoothing import gaussian
 from isofront.levelset.front import front_from
 from isofront.mixture.bins import joint_counts, look_up
@@ -136,7 +138,9 @@ def face_cost(work: Workspace) -> float:
 
 
 def binned(values: Array) -> Array:
-    return (values * np.float32(BINS - 1e-3)).astype(np.uint8)
+    bins = np.empty(values.shape, np.uint8, like=values)
+    in_slabs(partial(np.multiply, np.float32(BINS - 1e-3), casting="unsafe"), values, bins)
+    return bins
 
 
 def histograms(bins: Array, regions: Array, classes: int) -> Array:

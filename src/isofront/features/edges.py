@@ -39,5 +39,10 @@ def edge_stopping(
         for along in gradient(gaussian(channel, min(spacing), spacing), spacing):
             square += np.square(along, out=along)
     sample = values_at(square, mask_sample(mask, square.shape))
-    usual = max(9 * float(np.median(sample)), 0.01 * float(square.max()), 1e-20)
+    return stopping_of(square, float(np.median(sample)), float(square.max()))
+
+
+def stopping_of(square: Array, median: float, largest: float) -> Array:
+    """g from the squared gradient, given its median and its largest value."""
+    usual = max(9 * median, 0.01 * largest, 1e-20)
     return cast(Array, 1 / (1 + square / np.float32(usual)))

@@ -86,8 +86,10 @@ def _own_voxels(first: int, stop: int, listed: Array) -> tuple[Real, Real, Real]
 
 
 @formula
-def _in_image(lane: Real, border: int, last_lanes: int) -> Real:
-    return (border & LAST_X == 0) | (lane < Offset(last_lanes))
+def _voxel_at(place: Real, runs: Array, borders: Array, last_lanes: int) -> tuple[Real, Real, Real]:
+    """Its offset, its run's borders, and whether it is in the image rather than a row's padding."""
+    run, lane = Offset(runs[place // RUN]), place % RUN
+    return run * RUN + lane, borders[run], (borders[run] & LAST_X == 0) | (lane < Offset(last_lanes))
 
 
 @formula
@@ -107,9 +109,8 @@ def _move(
     """One Euler step from `phi` into `moved`."""
     begin, end, stride = _own_voxels(first, stop, listed)
     for place in range(begin, end, stride):
-        run, lane = Offset(runs[place // RUN]), place % RUN
-        i, border = run * RUN + lane, borders[run]
-        if _in_image(lane, border, last_lanes):
+        i, border, in_image = _voxel_at(place, runs, borders, last_lanes)
+        if in_image:
             back_z, on_z, back_y, on_y = reaches(border, plane, row)
             speed_at = i if speed.size > LANES else Offset(0)
             curvature_at = i if curvature.size > LANES else Offset(0)
@@ -129,9 +130,8 @@ def _redistance(
     """Redistance `moved` into `phi`. Threads that write to one flag all write the same value."""
     begin, end, stride = _own_voxels(first, stop, listed)
     for place in range(begin, end, stride):
-        run, lane = Offset(runs[place // RUN]), place % RUN
-        i, border = run * RUN + lane, borders[run]
-        if _in_image(lane, border, last_lanes):
+        i, border, in_image = _voxel_at(place, runs, borders, last_lanes)
+        if in_image:
             back_z, on_z, back_y, on_y = reaches(border, plane, row)
             old = phi[i]
             value = redistanced_at(moved, i, back_z, on_z, back_y, on_y, rz, ry, rx, least_slope, band)
@@ -140,6 +140,7 @@ def _redistance(
                 crossed[i] = True
                 idle[0] = -1  # The listing that ends this step adds 1.
             if stirred(old, value, watched, tolerance):
+                run, lane = i // RUN, i % RUN
                 wake_around(awake, run, border, back_z, on_z, back_y, on_y, lane < NEXT, lane + NEXT == RUN)
 
 

@@ -11,6 +11,7 @@ from isofront.backend.compile import Real
 from isofront.backend.device import beside, filled, is_cupy
 from isofront.backend.scratch import LANES
 from isofront.backend.threads import copied, copy_into, in_slabs, run_in_blocks
+from isofront.features.intensity import value_range
 from isofront.levelset import band, stencil
 from isofront.levelset.formulas import STEEPER
 
@@ -213,10 +214,15 @@ def front_from(start: Array, spacing: Spacing, *, whole_band: bool = True) -> Fr
     return Front(start, spacing, whole_band=whole_band)
 
 
+def keep_sides(phi: Array, at: tuple[Array, ...], inside: Array, spacing: Spacing) -> None:
+    """Put these voxels clearly inside the front where `inside` says so, and the rest clearly outside."""
+    sign = np.where(inside, -1, 1)
+    phi[at] = sign * np.maximum(sign * phi[at], min(spacing) / 4)
+
+
 def _largest(flat: Array) -> float:
-    sizes: list[float] = []
-    in_slabs(lambda slab: sizes.extend((float(slab.max()), -float(slab.min()))), flat)
-    return max(sizes)
+    low, high = value_range(flat, None)
+    return max(high, -low)
 
 
 def _borders(depth: int, height: int, width: int, runs_a_row: int) -> Array:

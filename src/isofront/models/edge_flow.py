@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Protocol, cast
+from typing import Protocol
 
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.features.edges import EDGE_FEATURES, edge_stopping, gradient
+from isofront.features.edges import EDGE_FEATURES, edge_stopping, gradient, stopping_of
 from isofront.features.intensity import within
 from isofront.features.mean_shift import bandwidth_for, mean_shift
 from isofront.features.smoothing import gaussian
@@ -92,5 +92,4 @@ def stopping_function(work: Workspace, feature: str) -> Array:
     slopes = gradient(gaussian(plateaus, finest / 2, work.spacing), spacing)
     square = np.square(np.stack(slopes)).sum(axis=0)
     inside = within(square, work.mask)
-    usual = max(9 * float(np.median(inside)), 0.01 * float(inside.max()), 1e-20)
-    return cast(Array, 1 / (1 + square / np.float32(usual)))
+    return stopping_of(square, float(np.median(inside)), float(inside.max()))

@@ -10,7 +10,7 @@ from isofront.arrays import Array, boundary_faces
 from isofront.backend.device import filled, on_host
 from isofront.backend.threads import in_slabs
 from isofront.levelset.coverage import coverage
-from isofront.levelset.front import band_width
+from isofront.levelset.front import band_width, keep_sides
 from isofront.models.workspace import Partition, Workspace
 from isofront.segmentation import Segmentation, Step
 
@@ -84,8 +84,7 @@ class Evolution:
         in_slabs(divide, *fronts, *distances)
         painted, classes = self.work.strokes
         for k, front in enumerate(fronts):
-            sign = np.where(classes == k, -1, 1)
-            front[painted] = sign * np.maximum(sign * front[painted], min(self.work.spacing) / 4)
+            keep_sides(front, painted, classes == k, self.work.spacing)
             if self.work.mask is not None:
                 np.copyto(front, band_width(self.work.spacing), where=~self.work.mask)
         return fronts

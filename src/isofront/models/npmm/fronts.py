@@ -7,7 +7,7 @@ import numpy as np
 from isofront.arrays import Array, Spacing, places_of
 from isofront.backend.threads import in_slabs
 from isofront.features.edges import gradient
-from isofront.levelset.front import Front, band_width, front_from
+from isofront.levelset.front import Front, band_width, front_from, keep_sides
 from isofront.mixture.purity import OUTSIDE
 
 
@@ -70,8 +70,7 @@ class Fronts:
         spacing = self._spacing
         front.advance(math.ceil(voxels * min(spacing) / front.time_step))
         phi = front.phi
-        side = np.where(self._painted_classes == k, -1, 1)
-        phi[self._painted] = side * np.maximum(side * phi[self._painted], min(spacing) / 4)
+        keep_sides(phi, self._painted, self._painted_classes == k, spacing)
         if self._mask is not None:
             np.copyto(phi, band_width(spacing) / 6, where=~self._mask & (phi < 0))
         return phi

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import isofront
 from isofront import phantoms
-from isofront.features.smoothing import FWHM_PER_SIGMA
+from isofront.filters.smoothing import FWHM_PER_SIGMA
 from isofront.phantoms.canvas import Canvas, dab, radius_in
 
 NEMA_DIAMETERS = np.array([37, 28, 22, 17, 13, 10])

@@ -18,7 +18,7 @@ from benchmarks.tables import DOCS, cases_and_tables, publish, seconds, table
 from benchmarks.timing import allocated_bytes, fresh_peak_bytes, peak_bytes, python, timed, warm_seconds
 from isofront import phantoms
 from isofront.backend.threads import limit_threads
-from isofront.features.mean_shift import mean_shift
+from isofront.filters.mean_shift import mean_shift
 from isofront.measure.overlap import dice
 from isofront.measure.surfaces import class_surface
 from isofront.models import METHODS

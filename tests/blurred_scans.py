@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from isofront.blur import sharpen
+from isofront.pet import sharpen
 from isofront.phantoms.canvas import Canvas, radius_in
 
 FINE = 3

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from isofront.api.inputs import Prepared
 from isofront.api.result import Result
 from isofront.arrays import whole_box
+from isofront.inputs.prepare import Prepared
 from isofront.models.base import Model
 from isofront.problem import Problem
 from isofront.segmentation import Segmentation

@@ -9,7 +9,7 @@ from benchmarks.tables import table
 from isofront import phantoms
 from isofront.measure.overlap import dice
 from isofront.models import METHODS, model_class
-from isofront.models.edge_flow import EdgeFlow
+from isofront.models.classical.edge_flow import EdgeFlow
 
 EDGE_DRIVEN = [method for method in METHODS if issubclass(model_class(method), EdgeFlow)]
 

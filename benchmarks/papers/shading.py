@@ -7,7 +7,7 @@ from benchmarks.papers.output import outline, panels
 from benchmarks.tables import table
 from isofront import phantoms
 from isofront.measure.overlap import dice
-from isofront.models.rsf import STEPS_A_ROUND
+from isofront.models.classical.rsf import STEPS_A_ROUND
 
 
 def starts():

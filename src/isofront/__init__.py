@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from isofront.api.comparison import compare as compare
-    from isofront.api.points import Point as Point
     from isofront.api.reload import load_result as load_result
     from isofront.api.reload import rerun as rerun
     from isofront.api.result import Result as Result
@@ -20,22 +19,23 @@ if TYPE_CHECKING:
     from isofront.image import ClassStyle as ClassStyle
     from isofront.image import Image as Image
     from isofront.image import Source as Source
+    from isofront.inputs.points import Point as Point
     from isofront.io import load as load
     from isofront.io import save_image as save_image
     from isofront.levelset.evolve import evolve as evolve
     from isofront.mixture.np_windows import np_windows as np_windows
-    from isofront.models.bhattacharyya import Bhattacharyya as Bhattacharyya
-    from isofront.models.chan_vese import ChanVese as ChanVese
-    from isofront.models.drlse import DRLSE as DRLSE
-    from isofront.models.geodesic_contour import GeodesicContour as GeodesicContour
-    from isofront.models.geodesic_regions import GeodesicRegions as GeodesicRegions
+    from isofront.models.classical.bhattacharyya import Bhattacharyya as Bhattacharyya
+    from isofront.models.classical.chan_vese import ChanVese as ChanVese
+    from isofront.models.classical.drlse import DRLSE as DRLSE
+    from isofront.models.classical.geodesic_contour import GeodesicContour as GeodesicContour
+    from isofront.models.classical.geodesic_regions import GeodesicRegions as GeodesicRegions
+    from isofront.models.classical.region_competition import RegionCompetition as RegionCompetition
+    from isofront.models.classical.rsf import MSRSF as MSRSF
+    from isofront.models.classical.rsf import RSF as RSF
+    from isofront.models.classical.snake import Snake as Snake
     from isofront.models.npmm import NPMM as NPMM
     from isofront.models.npmm import NPMM2010 as NPMM2010
     from isofront.models.npmm import NPMMICLS as NPMMICLS
-    from isofront.models.region_competition import RegionCompetition as RegionCompetition
-    from isofront.models.rsf import MSRSF as MSRSF
-    from isofront.models.rsf import RSF as RSF
-    from isofront.models.snake import Snake as Snake
 
 __version__ = "0.2.0"
 
@@ -54,21 +54,21 @@ _HOMES = {
     "evolve": "levelset.evolve",
     "np_windows": "mixture.np_windows",
     "Source": "image",
-    "Point": "api.points",
+    "Point": "inputs.points",
     "load": "io",
     "save_image": "io",
     "NPMM": "models.npmm",
     "NPMM2010": "models.npmm",
     "NPMMICLS": "models.npmm",
-    "MSRSF": "models.rsf",
-    "RSF": "models.rsf",
-    "ChanVese": "models.chan_vese",
-    "RegionCompetition": "models.region_competition",
-    "GeodesicRegions": "models.geodesic_regions",
-    "Bhattacharyya": "models.bhattacharyya",
-    "GeodesicContour": "models.geodesic_contour",
-    "DRLSE": "models.drlse",
-    "Snake": "models.snake",
+    "MSRSF": "models.classical.rsf",
+    "RSF": "models.classical.rsf",
+    "ChanVese": "models.classical.chan_vese",
+    "RegionCompetition": "models.classical.region_competition",
+    "GeodesicRegions": "models.classical.geodesic_regions",
+    "Bhattacharyya": "models.classical.bhattacharyya",
+    "GeodesicContour": "models.classical.geodesic_contour",
+    "DRLSE": "models.classical.drlse",
+    "Snake": "models.classical.snake",
 }
 
 __all__ = list(_HOMES)

@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Box: TypeAlias = tuple[slice, ...]
+Roi: TypeAlias = tuple[slice, ...]
 Spacing: TypeAlias = tuple[float, ...]
 
 
-def whole_box(shape: Sequence[int]) -> Box:
+def whole_box(shape: Sequence[int]) -> Roi:
     return tuple(slice(0, size) for size in shape)
 
 
-def box_shape(box: Box) -> tuple[int, ...]:
+def box_shape(box: Roi) -> tuple[int, ...]:
     return tuple(side.stop - side.start for side in box)
 
 
-def bounding_box(region: Array) -> Box:
+def bounding_box(region: Array) -> Roi:
     """The smallest box that holds every non-zero voxel. There must be one."""
     if region.ndim > 1 and region.flags.f_contiguous and not region.flags.c_contiguous:
         return bounding_box(region.T)[::-1]
@@ -31,7 +31,7 @@ def bounding_box(region: Array) -> Box:
     return tuple(box)
 
 
-def padded_box(box: Box, margins: Sequence[int], shape: Sequence[int]) -> Box:
+def padded_box(box: Roi, margins: Sequence[int], shape: Sequence[int]) -> Roi:
     """The box grown by a margin in voxels along each axis, as far as the shape allows."""
     return tuple(
         slice(max(side.start - margin, 0), min(side.stop + margin, size))
@@ -54,13 +54,13 @@ def places_of(region: Array) -> tuple[Array, ...]:
     return np.unravel_index(np.flatnonzero(region), region.shape)
 
 
-def common_box(box: Box, other: Box) -> Box:
+def common_box(box: Roi, other: Roi) -> Roi:
     """Where two boxes overlap. A side is empty where they do not."""
     starts = [max(a.start, b.start) for a, b in zip(box, other, strict=True)]
     return tuple(slice(at, max(min(a.stop, b.stop), at)) for at, a, b in zip(starts, box, other, strict=True))
 
 
-def within_box(box: Box, outer: Box) -> Box:
+def within_box(box: Roi, outer: Roi) -> Roi:
     """A box's place in the array that `outer` cuts out."""
     return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(box, outer, strict=True))
 

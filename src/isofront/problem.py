@@ -3,8 +3,30 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
-from isofront.arrays import Array, Box, Spacing, numbers_in
+from isofront.arrays import Array, Roi, Spacing, numbers_in
+
+
+@dataclass(frozen=True)
+class Span:
+    """A box or a diameter, as two places in voxel indices, which lie within the image.
+
+    A box's `ends` are its lowest and its highest voxel, both inside it. A diameter's lie on the edge.
+    """
+
+    kind: Literal["box", "diameter"]
+    label: int
+    ends: tuple[tuple[float, ...], tuple[float, ...]]
+
+
+@dataclass(frozen=True)
+class OutlinedSlice:
+    """A slice on which the seeds of these classes are whole, so that the rest of it is none of them."""
+
+    axis: int
+    index: int
+    labels: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +40,12 @@ class Problem:
         mask: Boolean and not empty. None means the whole image.
         seeds: Unsigned class numbers, 0 where unmarked and outside the mask. Not empty.
         start: Unsigned class numbers whose regions are free to move. Not empty.
-        classes: The number of classes, given only where there are no seeds, start or prior.
+        classes: The number of classes to find by intensity. Seeds beside it correct those classes.
         prior: By class number, a float32 probability map in 0..1, such as an atlas.
         device: Where to solve: "cpu" or "cuda". The arrays are on the host, until a model sends them there.
+        spans: The boxes and diameters. There may be no seeds beside them.
+        outlined: The slices that `seeds` outlines in full.
+        background: The seeded class that the user named as the surroundings.
     """
 
     channels: tuple[Array, ...]
@@ -31,6 +56,9 @@ class Problem:
     classes: int | None = None
     prior: Mapping[int, Array] | None = None
     device: str = "cpu"
+    spans: tuple[Span, ...] = ()
+    outlined: tuple[OutlinedSlice, ...] = ()
+    background: int | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -45,9 +73,9 @@ class Problem:
         painted, started = (
             set(() if each is None else numbers_in(each)) for each in (self.seeds, self.start)
         )
-        numbers = painted | started | set(self.prior or ())
-        if not numbers:
-            return tuple(range(1, (self.classes or 0) + 1))
+        numbers = painted | started | set(self.prior or ()) | {span.label for span in self.spans}
+        if self.classes or not numbers:
+            return tuple(sorted(numbers.union(range(1, (self.classes or 0) + 1))))
         if len(numbers) == 1:
             numbers.add(0)
         elif self.start is not None and numbers == started:
@@ -55,16 +83,18 @@ class Problem:
             numbers |= {0} if unlabelled.any() else set()
         return tuple(sorted(numbers))
 
-    def crop(self, box: Box) -> "Problem":
+    def crop(self, box: Roi) -> "Problem":
         """The same problem within a box, as views. It keeps the classes of the whole."""
         return self.viewed(lambda array: array[box], self.spacing)
 
     def viewed(self, view: Callable[[Array], Array], spacing: Spacing) -> "Problem":
-        """The same problem with one view taken of every array."""
+        """The same problem with one view taken of every array. It has no spans or outlined slices."""
         viewed = replace(
             self,
             channels=tuple(map(view, self.channels)),
             spacing=spacing,
+            spans=(),
+            outlined=(),
             mask=None if self.mask is None else view(self.mask),
             seeds=None if self.seeds is None else view(self.seeds),
             start=None if self.start is None else view(self.start),

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from isofront.arrays import Array, Box
+from isofront.arrays import Array, Roi
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Step:
 
     stage: str
     done: float
-    box: Box
+    box: Roi
     labels: Callable[[], Array]
 
 
@@ -96,7 +96,7 @@ class Segmentation:
     """
 
     class_numbers: tuple[int, ...]
-    box: Box
+    box: Roi
     outside: int
     fractions: Array
     fronts: _OnFirstUse = _OnFirstUse()

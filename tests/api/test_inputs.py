@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from isofront import Image, InputError, Point, save_image
-from isofront.api.inputs import prepare, with_seeds
+from isofront.inputs.prepare import prepare, with_seeds
 from isofront.io import limits
 
 VALUES = noise((10, 12, 8), "f4")

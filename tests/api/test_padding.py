@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
-from isofront.api.inputs import prepare
+from isofront.inputs.prepare import prepare
 from isofront.phantoms import ball
 
 RADIUS = np.linalg.norm(np.indices((48, 48, 48)) - 23.5, axis=0)

@@ -10,8 +10,8 @@ from nibabel.affines import apply_affine, from_matvec
 from numpy.testing import assert_allclose, assert_array_equal
 
 from isofront import Image, InputError, Point, save_image
-from isofront.api.inputs import prepare
-from isofront.api.sampling import linear, nearest
+from isofront.inputs.prepare import prepare
+from isofront.inputs.sampling import linear, nearest
 
 SCAN = Image(noise((16, 18, 10)), OBLIQUE, unit="SUV")
 SEEDS = np.zeros(SCAN.shape, np.uint16)

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_info
 
 from isofront.backend import threads
 from isofront.backend.threads import copied, limit_threads, map_on_threads, run_in_blocks, serial_blas
-from isofront.features.blocks import Blocks
-from isofront.features.intensity import robust_range
+from isofront.filters.blocks import Blocks
+from isofront.filters.intensity import robust_range
 from isofront.mixture.bins import joint_counts
 from isofront.mixture.purity import crossings, deep_inside
 

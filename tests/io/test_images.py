@@ -227,7 +227,7 @@ def test_a_nifti_run_imports_no_other_format(tmp_path):
     path = save_image(Image(noise((5, 5, 5), "u1") % 3), tmp_path / "scan.nii")
     script = """
 import sys
-from isofront.api.inputs import prepare
+from isofront.inputs.prepare import prepare
 from isofront.io import formats
 formats.import_nibabel_alone()
 prepare(sys.argv[1], sys.argv[1])

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydicom.sr.codedict import codes
 
 from isofront import Image, InputError, Point, load, save_image
-from isofront.api.inputs import prepare
 from isofront.image import ClassStyle
+from isofront.inputs.prepare import prepare
 from isofront.io import nrrd
 
 REAL = Path(__file__).parents[3] / "shared/files"

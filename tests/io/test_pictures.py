@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ImageDraw
 
 from isofront import Image, InputError, load, save_image
-from isofront.api.inputs import prepare
+from isofront.inputs.prepare import prepare
 from isofront.io import write_like
 
 SHAPE = (40, 60)

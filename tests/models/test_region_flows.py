@@ -4,12 +4,12 @@ import pytest
 import isofront
 from isofront import phantoms
 from isofront.measure.overlap import dice
-from isofront.models import evolution
-from isofront.models.bhattacharyya import Bhattacharyya, densities
-from isofront.models.gaussian_mixture import mixture_costs, shortest_mixture_costs
-from isofront.models.geodesic_regions import boundary_probability
-from isofront.models.region_flow import BINS, CENTRES, gaussian_costs
-from isofront.models.workspace import Workspace
+from isofront.models.classical import evolution
+from isofront.models.classical.bhattacharyya import Bhattacharyya, densities
+from isofront.models.classical.gaussian_mixture import mixture_costs, shortest_mixture_costs
+from isofront.models.classical.geodesic_regions import boundary_probability
+from isofront.models.classical.region_flow import BINS, CENTRES, gaussian_costs
+from isofront.models.classical.workspace import Workspace
 from isofront.problem import Problem
 
 SPREADS = phantoms.equal_means()

@@ -5,8 +5,8 @@ from scipy import ndimage
 import isofront
 from isofront import phantoms
 from isofront.measure.overlap import dice
-from isofront.models.local_fits import Estimates, LocalFits
-from isofront.models.workspace import Workspace
+from isofront.models.classical.local_fits import Estimates, LocalFits
+from isofront.models.classical.workspace import Workspace
 from isofront.problem import Problem
 
 SHADED = phantoms.shaded(128)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from isofront import __version__
-from isofront.api.inputs import Prepared
-from isofront.api.points import Point
 from isofront.api.provenance import describe_inputs
 from isofront.api.result import Result
 from isofront.api.strokes import Strokes
 from isofront.arrays import Array
 from isofront.image import ClassStyle, Image, Source
+from isofront.inputs.points import Point
+from isofront.inputs.prepare import Prepared
 from isofront.io.packed import Packing, write_arrays
 from isofront.models.base import Model
 from isofront.problem import Problem

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from isofront.api.placement import resample_labels
 from isofront.api.result import Result
-from isofront.api.sources import as_source, name_of
 from isofront.arrays import numbers_in
 from isofront.errors import InputError
 from isofront.image import Image
+from isofront.inputs.placement import resample_labels
+from isofront.inputs.sources import as_source, name_of
 from isofront.io import load
 from isofront.io.labels import whole_numbers
 from isofront.io.limits import MAX_CLASSES

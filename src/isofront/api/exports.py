@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from isofront.api.fields import whole_fraction
-from isofront.api.inputs import Prepared
 from isofront.api.result import Result
 from isofront.errors import InputError
+from isofront.inputs.prepare import Prepared
 from isofront.io import write_like
 from isofront.io.export import Segments
 from isofront.io.export.bids import split_name, write_bids

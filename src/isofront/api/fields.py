@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from isofront.api.inputs import Prepared
 from isofront.arrays import Array, bounding_box
+from isofront.inputs.prepare import Prepared
 from isofront.io.boxed import Boxed
 from isofront.measure.volumes import labels_in_box
 from isofront.segmentation import Segmentation

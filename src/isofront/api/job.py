@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from isofront.api.exports import check_exports, export_names
-from isofront.api.inputs import Prepared, prepare
 from isofront.api.run import Steps, as_model, on_device, read_inputs, solve
-from isofront.api.tissues import as_contrast
 from isofront.backend.device import chosen_device
 from isofront.errors import InputError
 from isofront.image import Source
+from isofront.inputs.prepare import Prepared, prepare
+from isofront.inputs.tissues import as_contrast
 from isofront.io.formats import format_by_suffix, reading
 from isofront.io.images import identified
 from isofront.models.base import Model

@@ -11,17 +11,17 @@ import numpy as np
 
 from isofront import report
 from isofront.api import fields
-from isofront.api.inputs import Prepared
 from isofront.api.strokes import Strokes
 from isofront.arrays import Array
 from isofront.backend.threads import map_on_threads
 from isofront.image import ClassStyle, Image
+from isofront.inputs.prepare import Prepared
 from isofront.measure import volumes
 from isofront.measure.objects import measure_objects
 from isofront.measure.regions import background_class
 from isofront.measure.surfaces import Mesh, class_surface
 from isofront.models.base import Model
-from isofront.models.doubts import doubts
+from isofront.models.warnings import doubts
 from isofront.palette import complete_styles
 from isofront.problem import Problem
 from isofront.segmentation import MixtureFit, Segmentation

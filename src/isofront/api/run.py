@@ -8,14 +8,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from isofront.api.inputs import Prepared, prepare, with_seeds
 from isofront.api.result import Result
 from isofront.api.strokes import Strokes
-from isofront.api.tissues import contrast_of, with_doubt_of_a_head, with_tissue_names
 from isofront.arrays import Array
 from isofront.backend.device import chosen_device, explaining_gpu_memory
 from isofront.errors import InputError
 from isofront.image import Source
+from isofront.inputs.prepare import Prepared, prepare, with_seeds
+from isofront.inputs.tissues import contrast_of, with_doubt_of_a_head, with_tissue_names
 from isofront.measure.objects import PET_UNITS
 from isofront.models import model_class
 from isofront.models.base import Model

@@ -60,7 +60,7 @@ def is_cupy(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
-def on_host(value: Any) -> Any:
+def to_host(value: Any) -> Any:
     """A CuPy array as a NumPy array, and anything else as it is."""
     return value.get() if is_cupy(value) else value
 
@@ -68,7 +68,7 @@ def on_host(value: Any) -> Any:
 def sent(array: Array, device: str) -> Array:
     """The array on a device. On a GPU it is in C order."""
     if device != "cuda":
-        return cast(Array, on_host(array))
+        return cast(Array, to_host(array))
     import cupy
 
     # It travels in the order in which it is stored, because the GPU is the quicker to transpose.
@@ -101,12 +101,12 @@ def in_c_order(field: Array, dtype: DTypeLike | None = None) -> Array:
 
 def values_at(field: Array, at: Array) -> Array:
     """On the host, a field's values at flat indices."""
-    return cast(Array, on_host(field.ravel()[at]))
+    return cast(Array, to_host(field.ravel()[at]))
 
 
 def channels_at(fields: Array, at: Array) -> Array:
     """On the host, the values of each of a stack of fields at flat indices."""
-    return cast(Array, on_host(fields.reshape(len(fields), -1)[:, at]))
+    return cast(Array, to_host(fields.reshape(len(fields), -1)[:, at]))
 
 
 def ndimage_for(field: Array) -> ModuleType:

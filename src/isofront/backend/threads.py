@@ -20,7 +20,7 @@ from numpy.typing import DTypeLike
 from threadpoolctl import ThreadpoolController
 
 from isofront.arrays import Array
-from isofront.backend.device import is_cupy, on_host
+from isofront.backend.device import is_cupy, to_host
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -76,7 +76,7 @@ def tally(kernel: Callable[..., object], shape: tuple[int, ...], field: Array, *
         run_in_blocks(kernel, flat.size, flat, *args, counts)
     else:
         run_in_blocks(count_shares, copies, voxels_each=flat.size // copies // 4)
-    total: Array = on_host(counts.sum(axis=0, dtype=np.uint32) if copies > 1 else counts)
+    total: Array = to_host(counts.sum(axis=0, dtype=np.uint32) if copies > 1 else counts)
     return total.reshape(shape)
 
 

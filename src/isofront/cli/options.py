@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from isofront.api.exports import EXPORTS
-from isofront.api.points import Point
 from isofront.cli import CommandParser
 from isofront.errors import InputError
+from isofront.inputs.points import Point
 from isofront.models import METHODS, model_class
 from isofront.settings import Setting, settings_of
 

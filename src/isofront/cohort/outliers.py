@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from isofront.cohort.outcome import Outcome
-from isofront.features.intensity import SD_PER_MAD
+from isofront.filters.intensity import SD_PER_MAD
 
 _FEWEST = 3  # Cases, for any of them to be unusual.
 _MAJORITY = 0.66

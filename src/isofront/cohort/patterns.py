@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from isofront.api.points import Point
-from isofront.api.sources import as_source
 from isofront.cohort.cases import Case
 from isofront.errors import InputError
 from isofront.image import Source
+from isofront.inputs.points import Point
+from isofront.inputs.sources import as_source
 
 FILE_ROLES = ("seeds", "start", "mask", "prior", "names")
 

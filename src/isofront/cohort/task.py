@@ -15,7 +15,6 @@ import numpy as np
 
 from isofront.api.archive import settings_of_model
 from isofront.api.exports import EXPORTS
-from isofront.api.inputs import Prepared
 from isofront.api.job import Job
 from isofront.api.provenance import checksum_of_files
 from isofront.api.reload import load_result, recorded_files
@@ -35,6 +34,7 @@ from isofront.cohort.outcome import (
 )
 from isofront.errors import InputError
 from isofront.image import Source
+from isofront.inputs.prepare import Prepared
 from isofront.io.export.names import renumbered
 from isofront.io.folder import RECORD, is_whole, owned_files
 from isofront.io.formats import reading

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from isofront.arrays import Array, Box
+from isofront.arrays import Array, Roi
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +14,7 @@ class Boxed:
     """`part` within `box`. Elsewhere it is `beyond` inside the mask, and `excluded` outside it."""
 
     shape: tuple[int, ...]
-    box: Box
+    box: Roi
     part: Array
     mask: Array | None = None
     beyond: float = 0

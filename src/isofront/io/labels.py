@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from isofront.arrays import Array, Box, bounding_box, numbers_in
+from isofront.arrays import Array, Roi, bounding_box, numbers_in
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 
@@ -18,7 +18,7 @@ class Segment:
 
     number: int
     style: ClassStyle
-    region: Callable[[], tuple[Box, Array]]
+    region: Callable[[], tuple[Roi, Array]]
 
 
 def whole_numbers(values: Array, name: object) -> Array:
@@ -78,7 +78,7 @@ def flatten(segments: Sequence[Segment], grid: Image, source: Source) -> Image:
     )
 
 
-def cropped(region: Array) -> tuple[Box, Array]:
+def cropped(region: Array) -> tuple[Roi, Array]:
     """A boolean array as a `Segment` gives it."""
     box = bounding_box(region) if region.any() else (slice(0, 0),) * region.ndim
     return box, region[box].copy()

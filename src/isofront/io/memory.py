@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from isofront.backend.device import on_host
+from isofront.backend.device import to_host
 from isofront.errors import InputError
 from isofront.image import Image
 from isofront.io.formats import module_for
@@ -25,14 +25,14 @@ def is_nibabel(value: object) -> bool:
 def as_image(value: Any, name: str, channel_axis: int | None = None) -> Image:
     """Wrap a value as an `Image`, without copying where that can be avoided."""
     if isinstance(value, Image):
-        image = replace(value, data=np.asarray(on_host(value.data)))
+        image = replace(value, data=np.asarray(to_host(value.data)))
     elif is_nibabel(value):
         check_size(value.shape, value.get_data_dtype().itemsize, name)
         image = module_for("nifti").from_nibabel(value)
     elif is_simpleitk(value):
         image = module_for("metaimage").from_simpleitk(value)
     else:
-        image = _from_array(on_host(value), name, channel_axis)
+        image = _from_array(to_host(value), name, channel_axis)
     check_size(image.data.shape, 0, name)
     return tidy(resolve_volumes(image, name, None, channel_axis), name)
 
@@ -41,7 +41,7 @@ def with_spacing(image: Image, spacing: float | Sequence[float]) -> Image:
     """Give a voxel size, in the axis order of the data as it was handed in, to an image that has none."""
     axes = len(image.shape) + (image.dropped_axis is not None)
     try:
-        steps = np.array(on_host(spacing), dtype=float)
+        steps = np.array(to_host(spacing), dtype=float)
     except (TypeError, ValueError):
         steps = np.array(np.nan)
     if steps.ndim == 0:

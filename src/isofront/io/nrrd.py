@@ -12,7 +12,7 @@ import nrrd
 import numpy as np
 from isal import igzip
 
-from isofront.arrays import Array, Box
+from isofront.arrays import Array, Roi
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 from isofront.io.grids import MM_PER_UNIT, affine_from, lps_geometry
@@ -126,5 +126,5 @@ def _segments(header: Mapping[str, Any], layers: Array) -> list[Segment]:
     return segments
 
 
-def _region(layer: Array, value: int) -> tuple[Box, Array]:
+def _region(layer: Array, value: int) -> tuple[Roi, Array]:
     return cropped(layer == value)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
-from isofront.backend.device import chosen_device, in_c_order, is_cupy, on_host, sent
+from isofront.backend.device import chosen_device, in_c_order, is_cupy, sent, to_host
 from isofront.backend.threads import copied
 from isofront.errors import InputError
 from isofront.levelset.front import front_from
@@ -54,7 +54,7 @@ def evolve(
     start = _finite("phi", phi)
     if start.ndim not in (2, 3) or start.size == 0:
         raise InputError(f"phi must be a 2D or 3D array, not one of shape {start.shape}.")
-    steps = _finite("spacing", np.ones(start.ndim) if spacing is None else on_host(spacing), (start.ndim,))
+    steps = _finite("spacing", np.ones(start.ndim) if spacing is None else to_host(spacing), (start.ndim,))
     if steps.min() <= 0:
         raise InputError(f"spacing must be positive, not {spacing}.")
     bend = _finite("curvature", curvature, (), start.shape)

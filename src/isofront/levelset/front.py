@@ -11,7 +11,7 @@ from isofront.backend.compile import Real
 from isofront.backend.device import beside, filled, is_cupy
 from isofront.backend.scratch import LANES
 from isofront.backend.threads import copied, copy_into, in_slabs, run_in_blocks
-from isofront.features.intensity import value_range
+from isofront.filters.intensity import value_range
 from isofront.levelset import band, stencil
 from isofront.levelset.formulas import STEEPER
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from isofront.arrays import Array, Box, bounding_box, padded_box
+from isofront.arrays import Array, Roi, bounding_box, padded_box
 from isofront.image import Image
 from isofront.measure.regions import split_objects
 from isofront.measure.volumes import COLUMN_NAMES, labels_in_box, volume_unit, voxel_volume
@@ -76,7 +76,7 @@ def _largest(owners: Array, values: Array) -> Array:
     return largest
 
 
-def _sphere_means(channel: Array, image: Image, box: Box, region: Array) -> Array:
+def _sphere_means(channel: Array, image: Image, box: Roi, region: Array) -> Array:
     """For each voxel of the region, the mean over the part of a 1 mL sphere around it that has values."""
     sphere, extent = _sphere(image.affine[:3, :3], image.shape), bounding_box(region)
     tight = tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(extent, box, strict=True))

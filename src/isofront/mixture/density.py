@@ -6,7 +6,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.device import channels_at
-from isofront.features.smoothing import gaussian
+from isofront.filters.smoothing import gaussian
 from isofront.mixture.bins import Binned
 from isofront.mixture.np_windows import region_masses
 

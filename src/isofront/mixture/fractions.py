@@ -14,7 +14,7 @@ from isofront.arrays import Array
 from isofront.backend.compile import kernel
 from isofront.backend.portable import count_one, own_range
 from isofront.backend.threads import run_in_blocks, tally
-from isofront.features.smoothing import gaussian
+from isofront.filters.smoothing import gaussian
 from isofront.mixture.bins import Binned
 from isofront.mixture.model import Mixture
 from isofront.mixture.purity import OUTSIDE

@@ -5,9 +5,9 @@ from typing import cast
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.device import beside, on_host, values_at
-from isofront.features.blocks import Blocks
-from isofront.features.intensity import even_sample
+from isofront.backend.device import beside, to_host, values_at
+from isofront.filters.blocks import Blocks
+from isofront.filters.intensity import even_sample
 
 # Where a class fills less of the window than this, its level leans on its overall median.
 _SCARCE = 1e-3
@@ -72,6 +72,6 @@ class LocalLevels:
 def _balance(gifts: Array, own: Array, other: Array, classes: int) -> Array:
     """For each pair of classes, the share of the first one's gifts that the boundary's far side matches."""
     # On the host, since a GPU would sum them in an order that changes from run to run.
-    pairs = on_host(own.astype(np.int32) * classes + other)
-    totals = np.bincount(pairs, on_host(gifts), classes**2).reshape(classes, classes)
+    pairs = to_host(own.astype(np.int32) * classes + other)
+    totals = np.bincount(pairs, to_host(gifts), classes**2).reshape(classes, classes)
     return np.clip(np.divide(totals.T, totals, out=np.ones(totals.shape), where=totals != 0), 0, 1)

@@ -9,7 +9,7 @@ places, such as the two modes of a ground, is the same throughout one voxel and 
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.features.smoothing import gaussian
+from isofront.filters.smoothing import gaussian
 
 # Finer steps in the fraction cannot be told apart in a histogram of one, two or three channels.
 _MOST_STEPS = (36, 16, 6)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
 from isofront.backend.compile import Real, formula, kernel
-from isofront.backend.device import is_cupy, on_host
+from isofront.backend.device import is_cupy, to_host
 from isofront.backend.portable import own_range
 from isofront.backend.threads import run_in_blocks
 from isofront.errors import InputError
@@ -43,7 +43,7 @@ def np_windows(
     Returns:
         The `bins` masses, which sum to 1, and the `bins + 1` edges.
     """
-    values, mask = np.asarray(on_host(image)), on_host(mask)
+    values, mask = np.asarray(to_host(image)), to_host(mask)
     if values.dtype.kind not in "biuf" or not 1 <= values.ndim <= 3:
         raise InputError(f"The image must be 1D, 2D or 3D and real, not {values.ndim}D and {values.dtype}.")
     if mask is not None and np.shape(mask) != values.shape:
@@ -73,8 +73,8 @@ def region_masses(values: Array, region: Array, voxels: Array, bins: int) -> tup
     masses, cells = np.zeros((parts, bins), like=values), np.zeros((parts, 4), like=values)
     terms = values.ravel(), region.ravel(), *shape, voxels, masses, cells
     run_in_blocks(_bin_cells, parts, *terms, voxels_each=50 * len(voxels) // parts)
-    by_dimension = on_host(cells.sum(axis=0))
-    return on_host(masses.sum(axis=0)), float(by_dimension @ _VARIANCE_KEPT / max(by_dimension.sum(), 1))
+    by_dimension = to_host(cells.sum(axis=0))
+    return to_host(masses.sum(axis=0)), float(by_dimension @ _VARIANCE_KEPT / max(by_dimension.sum(), 1))
 
 
 @kernel

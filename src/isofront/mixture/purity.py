@@ -8,7 +8,7 @@ import numpy as np
 from isofront.arrays import Array
 from isofront.backend.device import channels_at, values_at
 from isofront.backend.threads import in_slabs
-from isofront.features.intensity import even_sample
+from isofront.filters.intensity import even_sample
 
 OUTSIDE = 255  # The class index of a voxel outside the mask.
 

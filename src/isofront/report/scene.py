@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from isofront.arrays import Array, Box, bounding_box, padded_box
+from isofront.arrays import Array, Roi, bounding_box, padded_box
 from isofront.image import Image
 from isofront.palette import Colour, colour_of
 from isofront.report.planes import Plane, planes_of
@@ -49,12 +49,12 @@ class Scene:
         return occupied if occupied.any() else solved
 
     @cached_property
-    def extent_in_box(self) -> Box:
+    def extent_in_box(self) -> Roi:
         """The objects' bounds, counted from the corner of the solved box."""
         return bounding_box(self._occupied)
 
     @cached_property
-    def extent(self) -> Box:
+    def extent(self) -> Roi:
         """The objects' bounds in the image."""
         return tuple(
             slice(side.start + box.start, side.stop + box.start)
@@ -62,7 +62,7 @@ class Scene:
         )
 
     @cached_property
-    def view(self) -> Box:
+    def view(self) -> Roi:
         """The objects with enough around them to see where they lie."""
         image = self.subject.image
         longest = max((s.stop - s.start) * step for s, step in zip(self.extent, image.spacing, strict=True))
@@ -95,17 +95,17 @@ def is_colour(image: Image) -> bool:
     return image.has_channels and image.data.shape[-1] == 3 and image.data.dtype == np.uint8
 
 
-def thinned(box: Box, most: int) -> Box:
+def thinned(box: Roi, most: int) -> Roi:
     """The box with steps that leave at most `most` voxels along each axis."""
     return tuple(slice(side.start, side.stop, math.ceil((side.stop - side.start) / most)) for side in box)
 
 
-def sampled(box: Box) -> Box:
+def sampled(box: Roi) -> Roi:
     """An even sample of the box, large enough for a histogram."""
     return thinned(box, round(SAMPLE_SIZE ** (1 / len(box))))
 
 
-def grey_windows(image: Image, box: Box) -> Array:
+def grey_windows(image: Image, box: Roi) -> Array:
     """(channels, 2): a range for each channel that a few extreme values do not stretch."""
     return np.array([value_range(channel[sampled(box)], 0.5) for channel in image.channels])
 

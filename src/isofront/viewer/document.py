@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from isofront.api.channels import read_channels
-from isofront.api.marks import read_marks, read_mask
 from isofront.api.reload import load_result
 from isofront.api.result import Result
 from isofront.api.run import Progress, segment
-from isofront.api.sources import open_image
 from isofront.api.strokes import Strokes
 from isofront.arrays import Array, numbers_in
 from isofront.image import ClassStyle, Image, Source
+from isofront.inputs.channels import read_channels
+from isofront.inputs.seeds import read_marks, read_mask
+from isofront.inputs.sources import open_image
 from isofront.io.folder import RECORD
 from isofront.io.formats import reading
 from isofront.models.base import Model

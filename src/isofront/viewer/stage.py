@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from napari.utils import Colormap, DirectLabelColormap
 
-from isofront.arrays import Array, Box
+from isofront.arrays import Array, Roi
 from isofront.image import ClassStyle
 from isofront.palette import PALETTE, colour_of, complete_styles, hex_colour
 from isofront.viewer.document import Document
@@ -29,7 +29,7 @@ class Stage:
         self.surfaces: list[Any] = []
         self.map: Any = None
         self._ring: Any = None
-        self._box: Box | None = None
+        self._box: Roi | None = None
         self._labels = np.zeros(document.image.shape, np.uint8)
         self._hidden: int | None = None
         self._styles: Mapping[int, ClassStyle] = {}
@@ -60,7 +60,7 @@ class Stage:
         self.strokes.colormap = _colormap(styles, None)
         self.result.colormap = _colormap(styles, self._hidden)
 
-    def show_labels(self, labels: Array | None, box: Box, background: int | None) -> None:
+    def show_labels(self, labels: Array | None, box: Roi, background: int | None) -> None:
         """Replace the result's layer with labels within a box, or with nothing. The background is clear."""
         if labels is not None and labels.max() > np.iinfo(self._labels.dtype).max:
             self._labels = np.zeros(self._labels.shape, np.uint32)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from pydicom import Dataset
 
-from isofront.arrays import Array, Box, box_shape
+from isofront.arrays import Array, Roi, box_shape
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, ClassStyle, Image, Source
 from isofront.io.labels import Segment, flatten
@@ -96,7 +96,7 @@ def _grid(contours: Sequence[Array], reference: Image, drawn_on_it: bool) -> Arr
     return affine
 
 
-def _filled(contours: Sequence[Array], to_index: Array, shape: tuple[int, ...]) -> tuple[Box, Array]:
+def _filled(contours: Sequence[Array], to_index: Array, shape: tuple[int, ...]) -> tuple[Roi, Array]:
     """The voxels whose centres lie within an odd number of the contours in their slice."""
     polygons = [_transformed(contour, to_index) for contour in contours]
     corners = np.clip(np.floor(np.concatenate(polygons) + 0.5).astype(int), 0, np.subtract(shape, 1))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from pydicom import Dataset
 
-from isofront.arrays import Array, Box
+from isofront.arrays import Array, Roi
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 from isofront.io.dicom.catalogue import read_header
@@ -63,7 +63,7 @@ def _slice_gap(height: Array, frame: Frame, reference: Image | None, source: Sou
 
 def _region(
     number: int, frames: Sequence[Frame], planes: dict[int, Array], slices: Array, shape: tuple[int, ...]
-) -> tuple[Box, Array]:
+) -> tuple[Roi, Array]:
     header = frames[0].header
     region = np.zeros(shape, bool, order="F")
     for place, frame in enumerate(frames):

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from isofront.arrays import Array, Box, bounding_box, box_shape, common_box, padded_box, within_box
-from isofront.backend.device import on_host
+from isofront.arrays import Array, Roi, bounding_box, box_shape, common_box, padded_box, within_box
+from isofront.backend.device import to_host
 from isofront.models.base import Run
 from isofront.models.npmm.extent import attached
 from isofront.models.npmm.loop import Loop
@@ -56,14 +56,14 @@ def correct(problem: Problem, model: NPMM, previous: Segmentation, earlier_seeds
     return (yield from solve(problem, model))
 
 
-def _box_round(changed: Box, reach: Array, solved: Box) -> Box | None:
+def _box_round(changed: Roi, reach: Array, solved: Roi) -> Roi | None:
     """None where the change lies beyond the solved box, or takes in too much of it."""
     box = common_box(padded_box(changed, reach.tolist(), [side.stop for side in solved]), solved)
     share = np.prod(box_shape(box)) / np.prod(box_shape(solved))
     return box if common_box(changed, solved) == changed and share <= _LARGEST_SHARE else None
 
 
-def _cramps_a_new_object(loop: Loop, previous: Segmentation, changed: Box, reach: Array) -> bool:
+def _cramps_a_new_object(loop: Loop, previous: Segmentation, changed: Roi, reach: Array) -> bool:
     """Whether a stroke began an object that nears the box's faces, where the earlier answer holds it back."""
     box = loop.scene.box
     roomy = padded_box(
@@ -71,7 +71,7 @@ def _cramps_a_new_object(loop: Loop, previous: Segmentation, changed: Box, reach
     )
     beyond = np.ones(loop.scene.shape, bool)
     beyond[within_box(common_box(roomy, box), box)] = False
-    labels, strokes = on_host(loop.labels), on_host(loop.strokes)
+    labels, strokes = to_host(loop.labels), to_host(loop.strokes)
     for k, fraction in enumerate(previous.fractions):
         before = fraction[within_box(box, previous.box)] > 0.5
         if k != loop.outside and (origin := (strokes == k) & ~before).any():
@@ -81,7 +81,7 @@ def _cramps_a_new_object(loop: Loop, previous: Segmentation, changed: Box, reach
     return False
 
 
-def _local_marks(marks: Marks, previous: Segmentation, box: Box) -> Marks:
+def _local_marks(marks: Marks, previous: Segmentation, box: Roi) -> Marks:
     corner, shape = np.array([side.start for side in box]), box_shape(box)
     faces = np.zeros(shape, bool)
     for axis, (side, solved) in enumerate(zip(box, previous.box, strict=True)):
@@ -98,7 +98,7 @@ def _local_marks(marks: Marks, previous: Segmentation, box: Box) -> Marks:
 
 def _patched(previous: Segmentation, local: Segmentation, seeds: Array, earlier: Array) -> Segmentation:
     """Take from `local` what a class won by its new strokes, and what it lost with its erased ones."""
-    part: Box = (slice(None), *within_box(local.box, previous.box))
+    part: Roi = (slice(None), *within_box(local.box, previous.box))
     before, after = Scores(previous.fractions[part]).best(), Scores(local.fractions).best()
     taken = seeds != earlier
     for k, number in enumerate(previous.class_numbers):

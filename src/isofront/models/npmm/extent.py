@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from isofront.arrays import Array, Box, bounding_box
-from isofront.backend.device import filled, ndimage_for, on_host
+from isofront.arrays import Array, Roi, bounding_box
+from isofront.backend.device import filled, ndimage_for, to_host
 from isofront.mixture.purity import OUTSIDE
 
 # An object runs on past a face of the box when it covers this share of its own largest section.
@@ -27,17 +27,17 @@ def attached(labels: Array, marks: Array, ground: int) -> Array:
 def outside_class(labels: Array) -> int:
     """The class that covers most of the box's faces, or failing that most of the box."""
     faces = np.concatenate([labels.take([0, -1], axis).ravel() for axis in range(labels.ndim)])
-    counts = np.bincount(on_host(faces if faces.min() != OUTSIDE else labels.ravel()), minlength=OUTSIDE)
+    counts = np.bincount(to_host(faces if faces.min() != OUTSIDE else labels.ravel()), minlength=OUTSIDE)
     return int(counts[:OUTSIDE].argmax())
 
 
-def grown_box(box: Box, limit: Box, labels: Array, ground: int) -> Box | None:
+def grown_box(box: Roi, limit: Roi, labels: Array, ground: int) -> Roi | None:
     """A box with more room on each side where an object is cut off, or None if there is no such side."""
     if box == limit:
         return None
     objects, grown = (labels != ground) & (labels != OUTSIDE), []
     for axis, (side, most) in enumerate(zip(box, limit, strict=True)):
-        sections = on_host(np.count_nonzero(objects, axis=tuple(a for a in range(labels.ndim) if a != axis)))
+        sections = to_host(np.count_nonzero(objects, axis=tuple(a for a in range(labels.ndim) if a != axis)))
         before, after = (sections[[0, -1]] > _CUT_SHARE * sections.max()) * (side.stop - side.start + 1) // 2
         grown.append(slice(max(side.start - int(before), most.start), min(side.stop + int(after), most.stop)))
     return None if tuple(grown) == box else tuple(grown)

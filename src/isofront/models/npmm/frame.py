@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from isofront.arrays import Array, Box, bounding_box
+from isofront.arrays import Array, Roi, bounding_box
 from isofront.models.base import Run
 from isofront.problem import Problem
 from isofront.segmentation import Segmentation, Step
@@ -53,7 +53,7 @@ class Frame:
         flipped = np.flip(fields, tuple(lead + axis for axis, flip in enumerate(self.flipped) if flip))
         return np.transpose(flipped, [*range(lead), *(lead + axis for axis in self.order)])
 
-    def turn_box(self, box: Box) -> Box:
+    def turn_box(self, box: Roi) -> Roi:
         sides = zip(box, self.shape, self.flipped, strict=True)
         flipped = [slice(size - side.stop, size - side.start) if flip else side for side, size, flip in sides]
         return tuple(flipped[axis] for axis in self.order)

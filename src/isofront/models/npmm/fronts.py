@@ -6,7 +6,7 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing, places_of
 from isofront.backend.threads import in_slabs
-from isofront.features.edges import gradient
+from isofront.filters.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from, keep_sides
 from isofront.mixture.purity import OUTSIDE
 

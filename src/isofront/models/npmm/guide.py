@@ -11,10 +11,10 @@ from typing import cast
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.device import beside, channels_at, on_host, values_at
+from isofront.backend.device import beside, channels_at, to_host, values_at
 from isofront.backend.threads import map_on_threads
-from isofront.features.geodesic import FAR, geodesic_distances
-from isofront.features.smoothing import gaussian
+from isofront.filters.geodesic import FAR, geodesic_distances
+from isofront.filters.smoothing import gaussian
 from isofront.mixture.bins import Binned, look_up
 from isofront.mixture.local import LocalLevels
 from isofront.mixture.model import Mixture
@@ -53,7 +53,7 @@ class Guide:
     def __init__(self, scene: Scene, binned: Binned, marks: Marks, regions: Array, taught: Mixture) -> None:
         """`regions` is the (K, *shape) image of the marks, and `taught` the mixture learned from them."""
         self._scene, self._binned, self._marks, self._regions = scene, binned, marks, regions
-        self._marked = [on_host(np.flatnonzero(region)) for region in regions]
+        self._marked = [to_host(np.flatnonzero(region)) for region in regions]
         self._samples = channels_at(binned.values, np.concatenate(self._marked))
         self._variance = max(float(self._samples.var(axis=1).sum()), 1e-6)
         self._grainy, uneven = self._scatter()
@@ -146,8 +146,8 @@ class Guide:
             (_STRAIGHT * self.confusion**0.7, self._binned.values[:0], 1.0),
         ]
         # A sweep is one long chain of steps, which suits the host's cores better than a GPU.
-        ways = [(weight, on_host(heights), cost) for weight, heights, cost in ways]
-        closeness = partial(self._closeness, on_host(self._regions), on_host(self._scene.mask))
+        ways = [(weight, to_host(heights), cost) for weight, heights, cost in ways]
+        closeness = partial(self._closeness, to_host(self._regions), to_host(self._scene.mask))
         prior, *others = map_on_threads(lambda way: np.float32(way[0]) * closeness(way[1], way[2]), ways)
         for other in others:
             prior += other

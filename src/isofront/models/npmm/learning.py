@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.device import channels_at, filled, on_host, values_at
+from isofront.backend.device import channels_at, filled, to_host, values_at
 from isofront.backend.threads import map_on_threads
-from isofront.features.intensity import even_sample
+from isofront.filters.intensity import even_sample
 from isofront.mixture.bias import Bias, fit_bias
 from isofront.mixture.bins import Binned
 from isofront.mixture.density import class_density
@@ -112,7 +112,7 @@ class Learner:
             zeros.append(0.0 if abs(zero) < 1e-9 * (high - low) else zero)
             if bias:
                 gain[...] = bias.gain(gains)
-        return on_host(gains), tuple(zeros)
+        return to_host(gains), tuple(zeros)
 
     def _measure(self, regions: list[Array], samples: list[Array], blur: float) -> None:
         def measure(k: int) -> None:

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from isofront.arrays import Array, boundary_faces
-from isofront.backend.device import beside, filled, on_host
+from isofront.backend.device import beside, filled, to_host
 from isofront.backend.threads import copied, in_slabs
-from isofront.features.edges import edge_stopping
+from isofront.filters.edges import edge_stopping
 from isofront.levelset.front import band_width
 from isofront.mixture.bins import look_up
 from isofront.mixture.local import LocalLevels
@@ -104,7 +104,7 @@ class Loop:
         numbers = np.zeros(OUTSIDE + 1, np.min_scalar_type(max(self.numbers)))
         numbers[: len(self.numbers)] = self.numbers
         rounds, labels = len(self.history) + 1, self.labels
-        return Step(stage, rounds / (rounds + 3), self.scene.box, lambda: numbers.take(on_host(labels)))
+        return Step(stage, rounds / (rounds + 3), self.scene.box, lambda: numbers.take(to_host(labels)))
 
     def forget_image(self) -> None:
         """Free what only the rounds need, so that the outputs do not add to the peak of memory."""

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from isofront.arrays import Array, Box, Spacing, bounding_box, box_shape, padded_box
+from isofront.arrays import Array, Roi, Spacing, bounding_box, box_shape, padded_box
 from isofront.errors import InputError
-from isofront.features.intensity import even_sample
+from isofront.filters.intensity import even_sample
 from isofront.models.npmm.surroundings import distances_to, surroundings, thinned
 from isofront.problem import Problem
 
@@ -64,7 +64,7 @@ class Marks:
         )
         return cls(voxels, spacing, ground, surrounded, max(gap, min(spacing)), rooms, axes)
 
-    def box(self, shape: tuple[int, ...]) -> Box:
+    def box(self, shape: tuple[int, ...]) -> Roi:
         """A box round all marks. Marks on one slice get as much room across it as they take within it."""
         every = np.concatenate(self.voxels)
         low, high = every.min(axis=0), every.max(axis=0)
@@ -73,7 +73,7 @@ class Marks:
         tight = tuple(slice(a, b + 1) for a, b in zip(low.tolist(), high.tolist(), strict=True))
         return padded_box(tight, (np.ceil(margins / self.spacing).astype(int) + 1).tolist(), shape)
 
-    def regions(self, box: Box) -> Array:
+    def regions(self, box: Roi) -> Array:
         """For each class, a boolean image of its marks within a box."""
         regions = np.zeros((len(self.voxels), *box_shape(box)), bool)
         for region, voxels in zip(regions, self.voxels, strict=True):

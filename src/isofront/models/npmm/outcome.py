@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.device import beside, is_cupy, on_host, sent
-from isofront.features.intensity import heights_above
-from isofront.features.pooling import pooled
+from isofront.backend.device import beside, is_cupy, sent, to_host
+from isofront.filters.intensity import heights_above
+from isofront.filters.pooling import pooled
 from isofront.levelset.coverage import coverage
 from isofront.levelset.front import band_width
 from isofront.mixture.bins import Binned, look_up
@@ -59,13 +59,13 @@ def outcome(loop: Loop) -> Segmentation:
         class_numbers=loop.numbers,
         box=scene.box,
         outside=loop.numbers[loop.outside],
-        fractions=on_host(fractions),
+        fractions=to_host(fractions),
         fronts=fronts if can_wait else fronts(),
         converged=loop.converged,
         stop_reason=_stop_reason(loop),
         history=tuple(loop.history),
         mixture=summary,
-        uncertainty=on_host(doubt),
+        uncertainty=to_host(doubt),
         bias=gains,
         bias_zeros=zeros,
         blur=blur,
@@ -125,7 +125,7 @@ def _allow_for_blur(loop: Loop, fractions: Array) -> float | None:
     scene, given = loop.scene, loop.model.blur
     if given == 0 or len(scene.ranges) > 1 or (given is None and loop.marks is None):
         return None
-    from isofront.blur import sharpen
+    from isofront.pet import sharpen
 
     low, high = scene.ranges[0]
     values = np.empty_like(fractions[0])
@@ -133,10 +133,10 @@ def _allow_for_blur(loop: Loop, fractions: Array) -> float | None:
     values /= np.float32(high - low)
     ground, strokes = (loop.outside, loop.strokes) if loop.marks else (outside_class(loop.labels), None)
     # The fits are small, and run on the host.
-    values, labels, mask, strokes = map(on_host, (values, loop.labels, scene.mask, strokes))
+    values, labels, mask, strokes = map(to_host, (values, loop.labels, scene.mask, strokes))
     sharp = sharpen(values, labels, ground, scene.spacing, mask, strokes, given)
     if sharp is None:
         return None
-    sharp.apply(sharpened := on_host(fractions))
+    sharp.apply(sharpened := to_host(fractions))
     fractions[...] = beside(fractions, sharpened)
     return sharp.fwhm

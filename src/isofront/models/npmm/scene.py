@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from isofront.arrays import Array, Box
+from isofront.arrays import Array, Roi
 from isofront.backend.device import beside, channels_at, filled, in_c_order, resident
-from isofront.features.intensity import mask_sample, noise_level, scale
-from isofront.features.pooling import pooled
+from isofront.filters.intensity import mask_sample, noise_level, scale
+from isofront.filters.pooling import pooled
 from isofront.mixture.bins import MOST_CHANNELS
 from isofront.mixture.purity import OUTSIDE
 from isofront.problem import Problem
@@ -26,7 +26,7 @@ class Scene:
         ranges: For each of the image's channels, the values that 0 and 1 stand for.
     """
 
-    def __init__(self, problem: Problem, box: Box, *, pooling: bool) -> None:
+    def __init__(self, problem: Problem, box: Roi, *, pooling: bool) -> None:
         self.box, self.pooled = box, pooling
         self.problem = resident(problem.crop(box))
         self.spacing, self.shape = self.problem.spacing, self.problem.shape

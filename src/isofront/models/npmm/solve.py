@@ -1,6 +1,6 @@
 """One run from start to finish."""
 
-from isofront.arrays import Box, bounding_box, common_box, whole_box
+from isofront.arrays import Roi, bounding_box, common_box, whole_box
 from isofront.errors import InputError
 from isofront.models.base import Run
 from isofront.models.npmm.extent import grown_box
@@ -19,7 +19,7 @@ def solve(problem: Problem, model: NPMM, *, with_fronts: bool = True) -> Run:
         raise InputError(f"The mixture takes at most {MOST_CLASSES} classes. Give like objects one class.")
     marks = find_marks(problem)
     limit = whole_box(problem.shape) if problem.mask is None else bounding_box(problem.mask)
-    box: Box | None = limit
+    box: Roi | None = limit
     if marks and model.stroke_prior and problem.prior is None:
         box = common_box(marks.box(problem.shape), limit)
     while box is not None:

@@ -24,7 +24,7 @@ def log_atlas(scene: Scene) -> Array | None:
 
 def first_classes(scene: Scene, atlas: Array | None) -> tuple[Array, int]:
     """Uint8 class indices and their count. With no atlas, they rise with the first channel."""
-    from isofront.features.clusters import find_clusters
+    from isofront.filters.clusters import find_clusters
 
     if atlas is not None:
         return Scores(atlas).best(), len(atlas)

@@ -1,0 +1,125 @@
+"""Intensities on a common scale, and their noise."""
+
+import math
+from dataclasses import dataclass
+from functools import reduce
+from typing import cast
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.backend.device import to_host, values_at
+from isofront.backend.threads import in_slabs
+from isofront.problem import Problem
+
+_SAMPLE_SIZE = 20_000
+SD_PER_MAD = 1.4826
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """`values` is (channels, *shape) float32 in 0..1, and 0 outside the mask. Channel c's 0 and 1 stand for
+    `lows[c]` and `highs[c]`."""
+
+    values: Array
+    lows: tuple[float, ...]
+    highs: tuple[float, ...]
+
+    @property
+    def grey(self) -> Array:
+        """The channels' mean, for methods that take one channel."""
+        return cast(Array, self.values[0] if len(self.values) == 1 else self.values.mean(axis=0))
+
+
+def scale(problem: Problem) -> Scaled:
+    """Map each channel to 0..1, clipping stray values but not a small bright or dark object."""
+    values = np.empty((len(problem.channels), *problem.shape), np.float32, like=problem.channels[0])
+    lows, highs = zip(*(robust_range(channel, problem.mask) for channel in problem.channels), strict=True)
+    for out, channel, low, high in zip(values, problem.channels, lows, highs, strict=True):
+        heights_above(channel, low, problem.mask, out)
+        out *= np.float32(1 / (high - low))
+        np.clip(out, 0, 1, out=out)
+    return Scaled(values, lows, highs)
+
+
+def heights_above(channel: Array, low: float, mask: Array | None, out: Array) -> None:
+    """Fill float32 `out`, with 0 outside the mask. A large offset costs no precision."""
+    exact = np.promote_types(channel.dtype, np.float32)
+    with np.errstate(invalid="ignore"):  # Outside the mask there may be any NaN.
+        np.subtract(channel, exact.type(low), out=out, casting="same_kind")
+    if mask is not None:
+        np.copyto(out, 0, where=~mask)
+
+
+def within(field: Array, mask: Array | None) -> Array:
+    return field if mask is None else field[mask]
+
+
+def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
+    """The range of the values that a neighbour along every axis shares or exceeds, a little widened.
+
+    A stray voxel has no such neighbours, whereas the smallest lesion has; percentiles cannot tell them apart.
+    """
+    corners = [(slice(None, -1),) * channel.ndim]
+    corners += [(*corners[0][:axis], slice(1, None), *corners[0][axis + 1 :]) for axis in range(channel.ndim)]
+    least, most = value_range(channel, mask)
+    if min(channel.shape) > 1:
+        views = ([] if each is None else [each[corner] for corner in corners] for each in (channel, mask))
+        low, high = _inner_range(*views)
+        if high - low > 1e-9 * (most - least):
+            margin = 0.25 * (high - low)
+            least, most = max(least, low - margin), min(most, high + margin)
+    return least, most if most > least else least + max(abs(least), 1.0)
+
+
+def value_range(field: Array, mask: Array | None) -> tuple[float, float]:
+    return _inner_range([field], [] if mask is None else [mask])
+
+
+def _inner_range(views: list[Array], masks: list[Array]) -> tuple[float, float]:
+    """The least of the views' maxima and the most of their minima, where every mask holds."""
+    lows, highs = [math.inf], [-math.inf]
+
+    def measure(*slabs: Array) -> None:
+        whole = reduce(np.logical_and, slabs[len(views) :]) if masks else None
+        if whole is None or whole.any():
+            lows.append(float(within(reduce(np.maximum, slabs[: len(views)]), whole).min()))
+            highs.append(float(within(reduce(np.minimum, slabs[: len(views)]), whole).max()))
+
+    in_slabs(measure, *views, *masks)
+    return min(lows), max(highs)
+
+
+def even_sample(region: Array, size: int = _SAMPLE_SIZE) -> Array:
+    """On the host, the flat indices of up to about `size` voxels of a boolean region, evenly spread."""
+    stride = _stride(int(np.count_nonzero(region)) // size, region.size)
+    return cast(Array, to_host(np.flatnonzero(region.ravel()[::stride])) * stride)
+
+
+def mask_sample(mask: Array | None, shape: tuple[int, ...], size: int = _SAMPLE_SIZE) -> Array:
+    """`even_sample` of a mask, where None is the whole image."""
+    voxels = math.prod(shape)
+    return np.arange(0, voxels, _stride(voxels // size, voxels)) if mask is None else even_sample(mask, size)
+
+
+def _stride(least: int, voxels: int) -> int:
+    stride = max(least, 1)
+    while math.gcd(stride, voxels) > 1:  # A stride that shares a factor with a side picks whole columns.
+        stride += 1
+    return stride
+
+
+def noise_level(values: Array, mask: Array | None = None) -> float:
+    """The SD of white noise in a C-ordered array, from second differences. Ramps and most edges drop out."""
+    at, inside, levels = mask_sample(mask, values.shape), None if mask is None else mask.ravel(), []
+    for axis, place in enumerate(np.unravel_index(at, values.shape)):
+        stride = math.prod(values.shape[axis + 1 :])
+        triples = at[(place > 0) & (place < values.shape[axis] - 1)] + np.array([[-stride], [0], [stride]])
+        whole = slice(None) if inside is None else values_at(inside, triples).all(axis=0)
+        before, here, after = values_at(values, triples[:, whole])
+        # Flat stretches are padding or clipping, unless nearly all is flat.
+        varied = (before != here) | (after != here)
+        if here.size:
+            bends = np.abs(before + after - 2 * here)
+            levels.append(np.median(bends[varied] if varied.mean() > 0.25 else bends))
+    return float(SD_PER_MAD * min(levels, default=0.0) / math.sqrt(6))

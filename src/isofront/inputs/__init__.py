@@ -1,0 +1,1 @@
+"""Checking and resampling what the user gives."""

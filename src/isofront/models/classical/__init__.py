@@ -1,0 +1,1 @@
+"""The classical level-set methods and the snake, which the default method is compared with."""

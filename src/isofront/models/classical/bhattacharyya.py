@@ -1,0 +1,61 @@
+"""The Bhattacharyya flow (Michailovich, Rathi and Tannenbaum 2007)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from isofront.arrays import Array, boundary_faces
+from isofront.filters.smoothing import gaussian
+from isofront.models.classical.region_flow import BINS, RegionFlow, binned, face_cost, histograms, moments
+from isofront.models.classical.workspace import Partition, Workspace
+
+_FLOOR = 1e-4 / BINS
+_SPREAD_WINDOW_VOXELS = 2.5
+
+
+@dataclass(frozen=True)
+class Bhattacharyya(RegionFlow):
+    """Makes the classes' intensity distributions overlap as little as possible, whatever their shapes.
+
+    The overlap of two classes is B = ∫√(p₊p₋). With more classes, the sum over all pairs is minimised.
+    A small object overlaps least when it keeps only its most distinctive voxels, so with strokes or a start
+    the classes' areas are taken as equal.
+    """
+
+    name = "bhattacharyya"
+
+    def costs(self, work: Workspace, counts: Array) -> Array:
+        """What a voxel adds to B in each class. Each pair's B is weighted by an area, to give about nats."""
+        roots = np.sqrt(densities(counts, work.noise))
+        areas = np.maximum(counts.sum(axis=1), 1) if work.unsupervised else np.ones(len(counts))
+        weights = 4 / np.add.outer(1 / areas, 1 / areas)
+        overlaps = (weights * (roots @ roots.T)).sum(axis=1, keepdims=True)
+        return np.asarray((weights @ roots / roots - overlaps) / (2 * areas[:, None]))
+
+    def first_partition(self, work: Workspace) -> Partition:
+        """With no marks: a division by intensity or by local spread, whichever is shorter to describe."""
+        by_level = work.first_partition()
+        if not work.unsupervised:
+            return by_level
+        count, window = len(by_level.numbers), _SPREAD_WINDOW_VOXELS * min(work.spacing)
+        deviations = np.abs(work.values - gaussian(work.values, window, work.spacing))
+        spread = gaussian(deviations, window, work.spacing)
+        by_spread = work.clustered(count, of=spread / spread.max())
+        return min(by_level, by_spread, key=lambda partition: self._energy(work, partition))
+
+    def _energy(self, work: Workspace, partition: Partition) -> float:
+        counts = histograms(binned(work.values), partition.regions, len(partition.numbers))
+        likelihood = -float((counts * np.log(densities(counts, work.noise))).sum())
+        return likelihood + face_cost(work) * sum(boundary_faces(partition.regions))
+
+
+def densities(counts: Array, noise: float) -> Array:
+    """Kernel estimates, with Silverman's bandwidth, or one that reaches the mixed values between classes."""
+    sizes = np.maximum(counts.sum(axis=1), 1)
+    means, variances = (column[:, 0] for column in moments(counts, noise))
+    widths = BINS * np.maximum(1.06 * np.sqrt(variances) * sizes**-0.2, 0.1 * np.diff(np.sort(means)).min())
+    smooth = [
+        ndimage.gaussian_filter1d(row, width, truncate=6) for row, width in zip(counts, widths, strict=True)
+    ]
+    return np.asarray(np.array(smooth) / sizes[:, None] + _FLOOR)

@@ -1,0 +1,93 @@
+"""Region competition (Zhu and Yuille 1996)."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.mixture.bins import joint_counts, look_up
+from isofront.models.base import Run
+from isofront.models.classical.evolution import Evolution
+from isofront.models.classical.region_flow import (
+    CENTRES,
+    Contest,
+    RegionFlow,
+    face_cost,
+    gaussian_costs,
+    moments,
+)
+from isofront.models.classical.workspace import Partition, Workspace
+from isofront.problem import Problem
+
+_SPARE_CLASSES = 2
+_ROUNDS_BETWEEN_MERGERS = 3
+
+
+@dataclass(frozen=True)
+class RegionCompetition(RegionFlow):
+    """Describes each class by a Gaussian, and seeks the shortest description: equations 23 and 24.
+
+    With no strokes, start or class count it begins with too many classes. Competition then alternates with
+    merging the pair that shortens the description most, until no pair does.
+    """
+
+    name = "region-competition"
+
+    def costs(self, work: Workspace, counts: Array) -> Array:
+        return gaussian_costs(*moments(counts, work.noise))
+
+    def run(self, problem: Problem) -> Run:
+        if problem.class_numbers:
+            return (yield from super().run(problem))
+        work = Workspace(problem)
+        count = len(work.clustered(None).numbers)
+        evolution = Evolution(work, work.clustered(count + _SPARE_CLASSES))
+        while len(evolution.partition.numbers) > 2:
+            contest = Contest(evolution, self)
+            yield from evolution.settle("Merging regions", contest.refine, _ROUNDS_BETWEEN_MERGERS)
+            counts = contest.counts()
+            saving, pair = self._best_merger(work, evolution.partition, counts)
+            # A rim of mixed voxels can shorten the description, but is no tissue.
+            if saving < 0 and contest.pure_counts()[1].all():
+                break
+            evolution.partition = _merged(work, evolution.partition, counts, pair)
+        return (yield from Contest(evolution, self).play())
+
+    def _best_merger(
+        self, work: Workspace, partition: Partition, counts: Array
+    ) -> tuple[float, tuple[int, int]]:
+        """The most nats that merging two classes saves, and which they are."""
+
+        def length(histogram: Array) -> float:
+            return float(self.costs(work, histogram[None])[0] @ histogram)
+
+        shared = _shared_boundaries(partition)
+        parameters = math.log(counts.sum())
+        return max(
+            (
+                length(counts[j]) + length(counts[k]) - length(counts[j] + counts[k])
+                + self.smoothness * face_cost(work) * shared[j, k] + parameters,
+                (j, k),
+            )
+            for j, k in combinations(range(len(counts)), 2)
+        )  # fmt: skip
+
+
+def _shared_boundaries(partition: Partition) -> Array:
+    """The number of voxel faces between each pair of classes. The diagonal has no meaning."""
+    side = len(partition.numbers) + 1
+    turned = (partition.regions.swapaxes(0, axis) for axis in range(partition.regions.ndim))
+    shared = np.sum([joint_counts(planes[1:], planes[:-1], (side, side)) for planes in turned], axis=0)
+    return np.asarray(shared + shared.T)
+
+
+def _merged(work: Workspace, partition: Partition, counts: Array, pair: tuple[int, int]) -> Partition:
+    """The partition with the pair as one class, renumbered by rising mean."""
+    means = counts @ CENTRES / np.maximum(counts.sum(axis=1), 1)
+    both = counts[list(pair)].sum(axis=0)
+    means[pair[0]], means[pair[1]] = both @ CENTRES / max(both.sum(), 1), np.inf
+    ranks = np.argsort(np.argsort(means, kind="stable")).astype(np.uint8)
+    ranks[pair[1]] = ranks[pair[0]]
+    return work.numbered(look_up(np.append(ranks, ranks[-1]), partition.regions), len(counts) - 1)

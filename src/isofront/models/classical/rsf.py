@@ -1,0 +1,112 @@
+"""Region-scalable fitting (Li et al. 2008), and Bai et al.'s automatic form of it."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.backend.device import filled
+from isofront.errors import InputError
+from isofront.levelset.regularised import RegularisedFront
+from isofront.mixture.bins import joint_counts, look_up
+from isofront.models.base import Model, Run
+from isofront.models.classical.evolution import Evolution
+from isofront.models.classical.local_fits import Estimates, LocalFits
+from isofront.models.classical.workspace import Partition, Workspace, among
+from isofront.problem import Problem
+from isofront.settings import setting
+
+STEPS_A_ROUND = 6
+_RIGIDITY = 0.1
+# The gain is the time step. A front crosses a clear voxel in a step or two, unless the length term, whose
+# weight in voxels times the gain is the tension, would then make it chatter.
+_MOST_GAIN = 20.0
+_MOST_TENSION = 0.5
+
+
+@dataclass(frozen=True)
+class RSF(Model):
+    """Fits each class's intensity within a Gaussian window, so that it may vary across the image.
+
+    The flow is Bai's equation 3, from a binary step at the user's strokes or start. K classes take K − 1
+    nested level sets, in order of intensity.
+    """
+
+    name = "rsf"
+
+    scale: float | None = setting(
+        None, "The window's σ in mm. Lower it for faster shading, raise it for a distant start.", low=1e-6
+    )
+    smoothness: float = setting(1.0, "Multiplies the weight of the contour's length.", advanced=False)
+
+    def run(self, problem: Problem) -> Run:
+        work = Workspace(problem)
+        if work.unsupervised:
+            raise InputError("The method rsf needs strokes or a start. Give one, or use ms-rsf.")
+        start = work.first_partition()
+        return self._flow(work, start, work.clustered(len(start.numbers), shaded=True))
+
+    def _flow(self, work: Workspace, start: Partition, clusters: Partition) -> Run:
+        estimates = Estimates.of(work, clusters)
+        scale, length_weight = self.scale or estimates.scale, self.smoothness * estimates.length_weight
+        gain = _MOST_GAIN / max(1, _MOST_GAIN * length_weight / (_MOST_TENSION * min(work.spacing)))
+        tension = gain * length_weight * (1.0 if work.mask is None else work.mask)
+        order = np.argsort(LocalFits(work, start, scale).means).tolist()
+        darker = [order[:cut] for cut in range(1, len(order))]
+        fronts = [
+            RegularisedFront(among(start.regions, classes), work.spacing, tension, _RIGIDITY, banded=False)
+            for classes in darker
+        ]
+        evolution = Evolution(work, start)
+
+        def one_round() -> Array:
+            fits = LocalFits(work, evolution.partition, scale)
+            errors = [
+                gain * weight * fits.error(k) for k, weight in zip(order, estimates.fit_weights, strict=True)
+            ]
+            regions = filled(work.values.shape, order[-1], np.uint8, like=work.values)
+            for cut, front in reversed(list(enumerate(fronts, start=1))):
+                speed = reduce(np.minimum, errors[cut:]) - reduce(np.minimum, errors[:cut])
+                front.set_speed(
+                    work.hold_strokes(speed.clip(-2 * gain, 2 * gain), order[:cut], 2 * _MOST_GAIN)
+                )
+                front.advance(STEPS_A_ROUND)
+                np.copyto(regions, order[cut - 1], where=front.phi < 0)
+            return regions
+
+        yield from evolution.settle("Fitting local intensities", one_round)
+        nested = [front.distance() for front in fronts]
+        return evolution.finish([_between(nested, order.index(k)) for k in start.movers])
+
+
+@dataclass(frozen=True)
+class MSRSF(RSF):
+    """RSF with no help: mean shift gives the classes, their starting contours and the flow's weights.
+
+    Strokes or a start, where given, name the clusters that they lie on, and strokes keep their class.
+    """
+
+    name = "ms-rsf"
+
+    def run(self, problem: Problem) -> Run:
+        work = Workspace(problem)
+        clusters = work.clustered(len(problem.class_numbers) or None, shaded=True)
+        return self._flow(work, clusters if work.unsupervised else _named(clusters, work), clusters)
+
+
+def _named(clusters: Partition, work: Workspace) -> Partition:
+    """Pair the clusters with the user's classes so that they overlap the most."""
+    from scipy.optimize import linear_sum_assignment
+
+    marked = work.first_partition()
+    count = len(marked.numbers)
+    overlaps = joint_counts(marked.regions, clusters.regions, (count + 1, count + 1))[:count, :count]
+    shares = overlaps / np.maximum(overlaps.sum(axis=1, keepdims=True), 1)
+    classes = linear_sum_assignment(shares.T, maximize=True)[1]
+    return replace(marked, regions=look_up(np.array([*classes, count], np.uint8), clusters.regions))
+
+
+def _between(nested: list[Array], rank: int) -> Array:
+    """The level set of the class that lies inside front `rank` and outside every darker one."""
+    return reduce(np.maximum, [*nested[rank : rank + 1], *(-inner for inner in nested[:rank])])

@@ -1,0 +1,84 @@
+"""Smoothing, pooling, geodesic distance and intensity scales, each against a naive reference."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+from scipy.sparse import dok_array
+from scipy.sparse.csgraph import dijkstra
+
+from isofront.filters.edges import edge_stopping
+from isofront.filters.geodesic import FAR, geodesic_distances
+from isofront.filters.intensity import noise_level, robust_range
+from isofront.filters.pooling import pooled
+from isofront.filters.smoothing import gaussian
+
+shapes = st.lists(st.integers(1, 7), min_size=2, max_size=3).map(tuple)
+quickly = settings(derandomize=True, max_examples=25, deadline=None)
+
+
+@quickly
+@given(shapes, st.floats(0.7, 3))
+def test_smoothing_is_scipys(shape, sigma):
+    values, spacing = np.random.default_rng(0).random(shape), (1.0, 0.5, 2.0)[: len(shape)]
+    widths = np.divide(sigma, spacing)
+    expected = ndimage.gaussian_filter(values, widths, mode="nearest", radius=np.ceil(3 * widths).astype(int))
+    assert gaussian(values, sigma, spacing) == pytest.approx(expected, abs=1e-5)
+
+
+@quickly
+@given(shapes, st.integers(0, 2), st.integers(0, 99))
+def test_geodesic_distance_is_dijkstras(shape, channels, seed):
+    rng = np.random.default_rng(seed)
+    heights, axes = rng.random((channels, *shape), np.float32), 0.3 * rng.random((len(shape),) * 2)
+    mask, source = rng.random(shape) < 0.85, tuple(rng.integers(shape))
+    mask[source] = True
+    index = np.arange(mask.size).reshape(shape)
+    graph = dok_array((mask.size, mask.size))
+    for a, b in itertools.combinations(map(tuple, np.argwhere(mask)), 2):
+        if np.abs(np.subtract(a, b)).max() == 1:
+            rises = heights[(..., *a)] - heights[(..., *b)]
+            graph[index[a], index[b]] = np.linalg.norm([*np.subtract(a, b) @ axes, *rises])
+    expected = dijkstra(graph.tocsr(), directed=False, indices=index[source]).reshape(shape)
+    found = geodesic_distances(heights, axes, (index == index[source])[None], mask, sweeps=30)[0]
+    assert np.where(found > FAR / 2, np.inf, found) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(60, 50), (20, 24, 28)])
+def test_pooling_cuts_noise_and_keeps_a_step_and_a_sheet(shape):
+    clean = np.zeros(shape, np.float32)
+    clean[..., 15:], clean[..., 6] = 0.8, 0.5
+    noisy = clean + np.random.default_rng(0).normal(0, 0.04, shape).astype(np.float32)
+    error = pooled(noisy[None], [0.04], None)[0] - clean
+    assert error.std() < 0.04 / 2
+    assert np.abs(error.reshape(-1, shape[-1]).mean(axis=0)).max() < 0.02
+
+
+def test_pooling_takes_nothing_from_beyond_the_mask():
+    rng = np.random.default_rng(0)
+    values, mask = rng.random((2, 9, 10, 11), np.float32), rng.random((9, 10, 11)) < 0.7
+    other = np.where(mask, values, np.float32(0.5))
+    assert np.array_equal(pooled(values, [0.3, 0.3], mask)[:, mask], pooled(other, [0.3, 0.3], mask)[:, mask])
+
+
+def test_noise_level_ignores_a_ramp_a_step_and_padding():
+    values = np.random.default_rng(0).normal(0, 2, (40, 40, 40)) + 5 * np.arange(40)
+    values[20:] += 100
+    values[:, :15] = 0
+    assert noise_level(values) == pytest.approx(2, rel=0.1)
+
+
+def test_the_range_keeps_a_small_lesion_and_drops_a_stray_voxel():
+    values = np.random.default_rng(0).normal(10, 1, (60, 60, 60))
+    values[10:12, 10:12, 10:12], values[40, 40, 40] = 50, 5000
+    assert 50 <= robust_range(values, None)[1] < 70
+
+
+def test_edge_stopping_is_low_only_on_the_edge_at_any_scale():
+    values = (np.arange(40) > 20) + np.random.default_rng(0).normal(0, 0.05, (1, 30, 40))
+    stopping = edge_stopping(values, (1.0, 1.0))
+    assert stopping[:, 20:22].max() < 0.1 < 0.8 < stopping[:, :15].mean()
+    assert edge_stopping(values * 1e3, (1.0, 1.0)) == pytest.approx(stopping, abs=1e-4)

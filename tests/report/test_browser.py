@@ -63,16 +63,16 @@ def opened(browser, tmp_path):
 def test_the_slices_step_by_button_key_and_slider(opened):
     page = opened(result_of(phantoms.ball((1, 1, 2))))
     caption, slider = page.locator("#stepper figcaption:visible"), page.get_by_role("slider")
-    assert caption.inner_text() == "Axial, slice 13 of 24"
+    assert caption.inner_text() == "Axial, slice 12 (0–23)"
     page.get_by_label("Next slice").click()
-    assert caption.inner_text() == "Axial, slice 14 of 24"
+    assert caption.inner_text() == "Axial, slice 13 (0–23)"
     slider.press("ArrowLeft")
     slider.press("ArrowLeft")
-    assert caption.inner_text() == "Axial, slice 12 of 24"
+    assert caption.inner_text() == "Axial, slice 11 (0–23)"
     assert page.locator("#stepper .outline:visible").count() == 1
     slider.fill("0")
     page.get_by_label("Previous slice").click()
-    assert caption.inner_text() == "Axial, slice 7 of 24"
+    assert caption.inner_text() == "Axial, slice 6 (0–23)"
     assert page.locator("#stepper .outline:visible").count() == 0
 
     page.get_by_label("Outlines").uncheck()

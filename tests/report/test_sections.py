@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from isofront import phantoms
 from isofront.image import Image
+from isofront.report.overview import Overview
 from isofront.report.planes import planes_of
-from isofront.report.scene import Scene
 from isofront.report.section import Section, central_sections, object_sections
 from isofront.report.svg import SUBPIXELS, outline_path
 
@@ -23,7 +23,9 @@ def ball_in(affine, shape, centre=(0, 0, 0), radius=10):
 
 
 def sections_of(inside, affine, **image):
-    return central_sections(Scene(known_result(Image(inside, affine, **image), {1: inside, 2: 1 - inside})))
+    return central_sections(
+        Overview(known_result(Image(inside, affine, **image), {1: inside, 2: 1 - inside}))
+    )
 
 
 def on_screen(section):
@@ -76,7 +78,7 @@ def test_a_picture_is_shown_as_it_is_with_no_sides_and_no_millimetres():
     colours = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
     inside = ball_in(np.eye(4), (30, 40), radius=13)
     image = Image(colours, has_channels=True, calibrated=False, placed=False)
-    (section,) = central_sections(Scene(known_result(image, {1: inside, 2: 1 - inside})))
+    (section,) = central_sections(Overview(known_result(image, {1: inside, 2: 1 - inside})))
     assert np.array_equal(section.pixels(), colours)
     assert (section.plane.sides, section.scale_bar) == ((), (10, "10 px"))
 
@@ -84,45 +86,45 @@ def test_a_picture_is_shown_as_it_is_with_no_sides_and_no_millimetres():
 def test_a_result_solved_in_a_box_looks_like_one_solved_whole():
     ball = phantoms.ball((1, 1, 2))
     box = (slice(10, 39), slice(9, 37), slice(4, 20))
-    whole, boxed = (central_sections(Scene(result_of(ball, box=each))) for each in (None, box))
+    whole, boxed = (central_sections(Overview(result_of(ball, box=each))) for each in (None, box))
     for first, second in zip(whole, boxed, strict=True):
         assert first.index == second.index
         assert np.array_equal(first.fractions, second.fractions)
 
 
 def test_tissues_that_fill_a_mask_are_all_outlined_and_a_ground_is_not():
-    assert list(Scene(result_of(phantoms.ball())).outlined) == [1]
+    assert list(Overview(result_of(phantoms.ball())).outlined) == [1]
     stripes = np.indices((12, 12))[0] // 4
     tissues = known_result(Image(stripes), {k + 1: stripes == k for k in range(3)})
-    assert list(central_sections(Scene(tissues))[0].outlines) == [1, 2, 3]
+    assert list(central_sections(Overview(tissues))[0].outlines) == [1, 2, 3]
 
 
 def test_the_planes_meet_inside_a_hollow_object():
     shell = ball_in(np.eye(4), (41, 41, 41), radius=16) - ball_in(np.eye(4), (41, 41, 41), radius=11)
-    assert shell[Scene(known_result(Image(shell), {1: shell, 2: 1 - shell})).centre] >= 0.5
+    assert shell[Overview(known_result(Image(shell), {1: shell, 2: 1 - shell})).centre] >= 0.5
 
 
 def test_the_slices_span_the_object_and_hold_the_central_one_when_thinned():
-    scene = Scene(result_of(phantoms.ball((1, 1, 2))))
-    drawn = [bool(section.outlines) for section in object_sections(scene, 100)]
+    overview = Overview(result_of(phantoms.ball((1, 1, 2))))
+    drawn = [bool(section.outlines) for section in object_sections(overview, 100)]
     assert drawn == [False, *[True] * 10, False]
-    few = [section.index for section in object_sections(scene, 4)]
+    few = [section.index for section in object_sections(overview, 4)]
     assert len(few) == 4
-    assert scene.centre[2] in few
+    assert overview.centre[2] in few
 
 
 def test_thinning_keeps_the_outline_in_place_and_drops_no_stroke():
     inside = ball_in(np.eye(4), (400, 400), radius=150)
     seeds = np.zeros(inside.shape, np.uint8)
     seeds[201, 203] = 1
-    scene = Scene(known_result(Image(inside, placed=False), {1: inside, 2: 1 - inside}, seeds=seeds))
-    section = Section(scene, scene.planes[0], 0, most=100)
+    overview = Overview(known_result(Image(inside, placed=False), {1: inside, 2: 1 - inside}, seeds=seeds))
+    section = Section(overview, overview.planes[0], 0, most=100)
     assert np.linalg.norm(on_screen(section) - 200, axis=1) == pytest.approx(150, abs=3)
     assert np.argwhere(section.strokes[..., 3]).tolist() == [[50, 50]]
 
 
 def test_path_data_retraces_the_outline():
-    outline = central_sections(Scene(result_of(phantoms.pet_lesions())))[0].outlines[1]
+    outline = central_sections(Overview(result_of(phantoms.pet_lesions())))[0].outlines[1]
     loops = [np.array(re.findall(r"-?\d+", loop), int) for loop in outline_path(outline).split("M")[1:]]
     assert len(loops) == 10  # Nine lesions, one of them hollow.
     retraced = np.concatenate([loop.reshape(-1, 2).cumsum(0) for loop in loops]) / SUBPIXELS
@@ -132,6 +134,6 @@ def test_path_data_retraces_the_outline():
 def test_a_few_extreme_values_do_not_wash_out_the_greys():
     ball = phantoms.ball()
     ball.image.data[0, 0, :3] = [np.nan, np.inf, 1e9]
-    low, high = Scene(result_of(ball)).windows[0]
+    low, high = Overview(result_of(ball)).windows[0]
     assert 60 < low < 100
     assert 200 < high < 240

@@ -69,7 +69,7 @@ def paint_and_segment(user):
 def test_open_paint_segment_correct_save_and_reopen(user, scan, tmp_path):
     path, truth = scan
     user.open(path)
-    assert user.labels_on_screen() == ("APRL", "Axial, slice 8 of 15")
+    assert user.labels_on_screen() == ("APRL", "Axial, slice 7 (0–14)")
     (x, y), (width, height) = bright(user)
     assert x > user.canvas.width() / 2 + width / 4
     assert y < user.canvas.height() / 2 - width / 5

@@ -2,35 +2,35 @@
 
 from typing import TYPE_CHECKING
 
-from isofront.report.subject import Subject
+from isofront.report.reportable import Reportable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def render_report(subject: Subject) -> str:
+def render_report(result: Reportable) -> str:
     """The whole report: one HTML page that loads nothing else."""
     from isofront.report.page import report_page
 
-    return report_page(subject)
+    return report_page(result)
 
 
-def render_summary(subject: Subject) -> str:
+def render_summary(result: Reportable) -> str:
     """Warnings, volumes and the three planes, as a piece of HTML for a notebook."""
     from isofront.report.page import summary_fragment
 
-    return summary_fragment(subject)
+    return summary_fragment(result)
 
 
-def plot(subject: Subject) -> "Figure":
+def plot(result: Reportable) -> "Figure":
     """The three planes with their outlines, and the histogram with the fitted mixture."""
     from isofront.report.figure import draw_figure
 
-    return draw_figure(subject)
+    return draw_figure(result)
 
 
-def thumbnail(subject: Subject, size: int = 160) -> bytes:
+def thumbnail(result: Reportable, size: int = 160) -> bytes:
     """A JPEG of one slice through the object with its outlines, `size` pixels along its longer side."""
     from isofront.report.raster import draw_thumbnail
 
-    return draw_thumbnail(subject, size)
+    return draw_thumbnail(result, size)

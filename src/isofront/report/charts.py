@@ -7,8 +7,8 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.palette import colour_of, hex_colour
-from isofront.report.scene import sampled, value_range
-from isofront.report.subject import Subject
+from isofront.report.overview import sampled, value_range
+from isofront.report.reportable import Reportable
 from isofront.segmentation import MixtureFit
 
 OBSERVED, MIXED, INK = "#d5d9de", "#7b8794", "#1b2129"
@@ -36,15 +36,15 @@ class Chart:
     logarithmic: bool
 
 
-def histogram_chart(subject: Subject) -> Chart:
+def histogram_chart(result: Reportable) -> Chart:
     """The observed intensities with each class's weighted density, as in Joshi and Brady's figure 19."""
-    mixture = subject.segmentation.mixture
-    edges, observed, pure = _measured_densities(subject) if mixture is None else _pure_densities(mixture)
+    mixture = result.segmentation.mixture
+    edges, observed, pure = _measured_densities(result) if mixture is None else _pure_densities(mixture)
     curves = [Curve("Observed", 100 * observed, OBSERVED, "area")]
     if mixture is not None:
         curves += _mixed_curves(mixture, len(pure))
-    for number, density in zip(subject.segmentation.class_numbers, pure, strict=True):
-        style = subject.styles[number]
+    for number, density in zip(result.segmentation.class_numbers, pure, strict=True):
+        style = result.styles[number]
         curves.append(Curve(style.name, 100 * density, hex_colour(colour_of(style)), "bold"))
     if mixture is not None:
         curves.append(Curve("Fit", 100 * mixture.fitted, INK, "dashed"))
@@ -55,12 +55,12 @@ def histogram_chart(subject: Subject) -> Chart:
     logarithmic = lowest_peak < top / 25
     y_range = (max(lowest_peak / 30, top * 1e-7), top * 2) if logarithmic else (0.0, top * 1.05)
     centres = (edges[:-1] + edges[1:]) / 2
-    return Chart(centres, curves, _intensity_label(subject), "Voxels in each bin (%)", y_range, logarithmic)
+    return Chart(centres, curves, _intensity_label(result), "Voxels in each bin (%)", y_range, logarithmic)
 
 
-def convergence_chart(subject: Subject) -> Chart | None:
+def convergence_chart(result: Reportable) -> Chart | None:
     """How much each round changed, where there were several. Those that changed nothing lie on the axis."""
-    changed = 100 * np.array(subject.segmentation.history)
+    changed = 100 * np.array(result.segmentation.history)
     if len(changed) < 2 or not changed.any():
         return None
     y_range = (float(changed[changed > 0].min()) / 10, float(changed.max()) * 2)
@@ -68,8 +68,8 @@ def convergence_chart(subject: Subject) -> Chart | None:
     return Chart(rounds, [Curve("", changed, INK, "bold")], "Round", "Changed class (%)", y_range, True)
 
 
-def _intensity_label(subject: Subject) -> str:
-    image, found = subject.image, subject.segmentation
+def _intensity_label(result: Reportable) -> str:
+    image, found = result.image, result.segmentation
     label = "Intensity of the first channel" if image.has_channels else "Intensity"
     if found.mixture is not None and found.bias is not None:
         label += ", shading removed"
@@ -91,12 +91,12 @@ def _mixed_curves(mixture: MixtureFit, tissues: int) -> list[Curve]:
     ]
 
 
-def _measured_densities(subject: Subject) -> tuple[Array, Array, Array]:
+def _measured_densities(result: Reportable) -> tuple[Array, Array, Array]:
     """For a method with no mixture: the histogram of a sample of the solved voxels, and each class's part."""
-    found = subject.segmentation
+    found = result.segmentation
     sample = sampled(found.box)
     fractions = found.fractions[(slice(None), *(slice(None, None, side.step) for side in sample))]
-    values = subject.image.channels[0][sample]
+    values = result.image.channels[0][sample]
     solved = fractions.any(0)
     values, fractions = values[solved].astype(float), fractions[:, solved]
     edges = _bin_edges(values)

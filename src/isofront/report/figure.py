@@ -12,9 +12,9 @@ from matplotlib.transforms import Affine2D
 
 from isofront.palette import hex_colour
 from isofront.report.charts import Chart, histogram_chart
-from isofront.report.scene import Scene
+from isofront.report.overview import Overview
+from isofront.report.reportable import Reportable
 from isofront.report.section import Section, central_sections
-from isofront.report.subject import Subject
 from isofront.report.templating import significant
 
 # Where the letters for the top, bottom, left and right go, and how each is aligned.
@@ -36,9 +36,9 @@ class _ShownOnce(Figure):
             pyplot.close(self)
 
 
-def draw_figure(subject: Subject) -> Figure:
-    scene = Scene(subject)
-    sections = central_sections(scene)
+def draw_figure(result: Reportable) -> Figure:
+    overview = Overview(result)
+    sections = central_sections(overview)
     figure = pyplot.figure(figsize=(10, 6.8), layout="constrained", FigureClass=_ShownOnce)
     rows = figure.add_gridspec(2, 1, height_ratios=(3, 2))
     above, below = (figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1]))
@@ -47,12 +47,12 @@ def draw_figure(subject: Subject) -> Figure:
     for axes, section in zip(panels, sections, strict=True):
         _draw_section(axes, section)
     volumes = [
-        f"{subject.styles[number].name}: {significant(subject.volumes[number])} {subject.volume_unit}"
-        for number in scene.outlined
+        f"{result.styles[number].name}: {significant(result.volumes[number])} {result.volume_unit}"
+        for number in overview.outlined
     ]
     lines = ("      ".join(volumes[first : first + 4]) for first in range(0, len(volumes), 4))
     figure.suptitle("\n".join(lines), parse_math=False)
-    draw_chart(below.subplots(), histogram_chart(subject), loc="upper left", bbox_to_anchor=(1, 1))
+    draw_chart(below.subplots(), histogram_chart(result), loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
@@ -67,7 +67,7 @@ def _draw_section(axes: Axes, section: Section) -> None:
     for number, outline in section.outlines.items():
         codes = np.full(len(outline.points), Path.LINETO)
         codes[outline.starts[:-1]] = Path.MOVETO
-        path, colour = Path(outline.points, codes), hex_colour(section.scene.colour(number))
+        path, colour = Path(outline.points, codes), hex_colour(section.overview.colour(number))
         patch = PathPatch(path, fill=False, color=colour, linewidth=2.5, joinstyle="round", transform=placed)
         # Only the inner half of the line is drawn, so that neighbours' outlines lie side by side.
         axes.add_artist(patch).set_clip_path(path, placed)

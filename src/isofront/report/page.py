@@ -9,11 +9,11 @@ from isofront.arrays import Array
 from isofront.image import Image
 from isofront.measure.volumes import COLUMN_NAMES
 from isofront.report.charts import convergence_chart, histogram_chart
+from isofront.report.overview import Overview, is_colour
 from isofront.report.raster import data_address
-from isofront.report.scene import Scene, is_colour
+from isofront.report.reportable import Reportable
 from isofront.report.section import Section, as_bytes, central_sections, object_sections
 from isofront.report.solid import solid_data
-from isofront.report.subject import Subject
 from isofront.report.svg import SUBPIXELS, ChartLayout, outline_path
 from isofront.report.templating import render
 from isofront.settings import settings_of
@@ -47,35 +47,35 @@ class Panel:
         return self.section.shape[1] * SUBPIXELS, self.section.shape[0] * SUBPIXELS
 
 
-def report_page(subject: Subject) -> str:
-    scene = Scene(subject)
-    central = central_sections(scene)
-    image = subject.image
+def report_page(result: Reportable) -> str:
+    overview = Overview(result)
+    central = central_sections(overview)
+    image = result.image
     channels = 1 if is_colour(image) else min(len(image.channels), MOST_CHANNELS)
     rows = [[_scan_panel(section, channel) for section in central] for channel in range(channels)]
-    slices = _stepper_panels(scene, rows[0][0])
-    charts = histogram_chart(subject), convergence_chart(subject)
+    slices = _stepper_panels(overview, rows[0][0])
+    charts = histogram_chart(result), convergence_chart(result)
     return render(
         "report.html",
-        subject=subject,
-        scene=scene,
+        result=result,
+        overview=overview,
         rows=rows,
         slices=slices,
         first_slice=next((i for i, each in enumerate(slices) if each.section.index == central[0].index), 0),
         printed_every=-(-len(slices) // PRINTED_SLICES),
         maps=_map_panels(central[0]),
         charts=[chart and (chart, ChartLayout(chart)) for chart in charts],
-        solid=solid_data(scene) if len(central) == 3 else None,
-        objects=_object_table(scene),
+        solid=solid_data(overview) if len(central) == 3 else None,
+        objects=_object_table(overview),
         facts=_image_facts(image),
-        settings=_settings(subject),
+        settings=_settings(result),
         version=__version__,
     )
 
 
-def summary_fragment(subject: Subject) -> str:
-    panels = [_scan_panel(section, 0) for section in central_sections(Scene(subject))]
-    return render("summary.html", subject=subject, panels=panels)
+def summary_fragment(result: Reportable) -> str:
+    panels = [_scan_panel(section, 0) for section in central_sections(Overview(result))]
+    return render("summary.html", result=result, panels=panels)
 
 
 def _scan_panel(section: Section, channel: int) -> Panel:
@@ -89,35 +89,35 @@ def _scan_panel(section: Section, channel: int) -> Panel:
     return Panel(section, section.title, data_address(section.pixels(channel)), strokes, paths)
 
 
-def _stepper_panels(scene: Scene, typical: Panel) -> list[Panel]:
+def _stepper_panels(overview: Overview, typical: Panel) -> list[Panel]:
     weight = len(typical.picture) + sum(len(path) for _, _, path in typical.paths)
     most = min(max(STEPPER_BYTES // weight, FEWEST_SLICES), MOST_SLICES)
-    return [_scan_panel(section, 0) for section in object_sections(scene, most)]
+    return [_scan_panel(section, 0) for section in object_sections(overview, most)]
 
 
 def _map_panels(central: Section) -> list[Panel]:
-    section = Section(central.scene, central.plane, central.index, 384)
-    subject = section.scene.subject
-    found = subject.segmentation
+    section = Section(central.overview, central.plane, central.index, 384)
+    result = section.overview.result
+    found = result.segmentation
 
     def panel(title: str, shares: Array) -> Panel:
         return Panel(section, title, data_address(as_bytes(shares), lossless=True), None, [])
 
     rows = zip(found.class_numbers, section.fractions, strict=True)
-    panels = [panel(subject.styles[number].name, fractions) for number, fractions in rows]
+    panels = [panel(result.styles[number].name, fractions) for number, fractions in rows]
     if found.uncertainty is not None:
         panels.append(panel("Uncertainty", section.of_box(found.uncertainty, 0.0)))
     return panels
 
 
-def _object_table(scene: Scene) -> dict[str, Any] | None:
+def _object_table(overview: Overview) -> dict[str, Any] | None:
     """The largest objects, where they say more than the classes' volumes do: as lesions, or on PET."""
-    subject = scene.subject
-    rows = [] if scene.background is None else subject.objects
-    if not rows or (len(rows) == len(scene.outlined) and "suv_peak" not in rows[0]):
+    result = overview.result
+    rows = [] if overview.background is None else result.objects
+    if not rows or (len(rows) == len(overview.outlined) and "suv_peak" not in rows[0]):
         return None
-    size, unit = COLUMN_NAMES[subject.volume_unit], f" ({rows[0]['unit']})" * bool(rows[0]["unit"])
-    titles = {size: f"Size ({subject.volume_unit})", "mean": f"Mean{unit}", "max": f"Maximum{unit}"}
+    size, unit = COLUMN_NAMES[result.volume_unit], f" ({rows[0]['unit']})" * bool(rows[0]["unit"])
+    titles = {size: f"Size ({result.volume_unit})", "mean": f"Mean{unit}", "max": f"Maximum{unit}"}
     if "suv_peak" in rows[0]:
         titles |= {"suv_peak": "SUVpeak", "tlg": "TLG (g)"}
     largest = sorted(rows, key=lambda row: -row[size])[:MOST_OBJECTS]
@@ -137,13 +137,13 @@ def _image_facts(image: Image) -> dict[str, str]:
     return {name: text for name, text in facts.items() if text}
 
 
-def _settings(subject: Subject) -> list[dict[str, Any]]:
+def _settings(result: Reportable) -> list[dict[str, Any]]:
     return [
         {
             "name": each.name,
-            "value": "automatic" if (value := getattr(subject.model, each.name)) is None else value,
+            "value": "automatic" if (value := getattr(result.model, each.name)) is None else value,
             "changed": value != each.default,
             "help": each.about.help,
         }
-        for each in settings_of(type(subject.model))
+        for each in settings_of(type(result.model))
     ]

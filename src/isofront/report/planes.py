@@ -34,10 +34,10 @@ class Plane:
     sides: tuple[str, ...] = ()
 
     def title(self, index: int, image: Image) -> str:
-        """Slices count from 1 in the order of the file, as in ITK-SNAP."""
+        """The slice's number is its voxel index, from 0 in the image's own axes, as a `Point` takes it."""
         if self.through is None:
             return self.name
-        return f"{self.name}, slice {index + 1} of {image.shape[self.through]}"
+        return f"{self.name}, slice {index} (0–{image.shape[self.through] - 1})"
 
     def shown(self, array: Array, index: int) -> Array:
         """A view of one slice, with rows running down the screen. Channels stay last."""

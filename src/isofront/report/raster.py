@@ -9,9 +9,9 @@ from PIL import Image as Picture
 from PIL import ImageDraw
 
 from isofront.arrays import Array
-from isofront.report.scene import Scene
+from isofront.report.overview import Overview
+from isofront.report.reportable import Reportable
 from isofront.report.section import central_sections
-from isofront.report.subject import Subject
 
 # Smaller pictures are enlarged so much on the page that JPEG's blocks would show.
 LOSSLESS_PIXELS = 96 * 96
@@ -24,8 +24,8 @@ def data_address(pixels: Array, lossless: bool = False) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(_encoded(Picture.fromarray(pixels), kind)).decode()}"
 
 
-def draw_thumbnail(subject: Subject, size: int) -> bytes:
-    section = central_sections(Scene(subject))[0]
+def draw_thumbnail(result: Reportable, size: int) -> bytes:
+    section = central_sections(Overview(result))[0]
     zoom = OVERSAMPLING * size / max(section.size)
     to_canvas = np.vstack([zoom * section.to_screen, [0, 0, 1]])
     width, height = (max(round(zoom * side / OVERSAMPLING), 1) * OVERSAMPLING for side in section.size)
@@ -43,7 +43,7 @@ def draw_thumbnail(subject: Subject, size: int) -> bytes:
     for number, outline in section.outlines.items():
         points = outline.points @ to_canvas[:2, :2].T + to_canvas[:2, 2]
         for start, stop in pairwise(outline.starts):
-            pen.line(points[start:stop].ravel().tolist(), section.scene.colour(number), OVERSAMPLING + 1)
+            pen.line(points[start:stop].ravel().tolist(), section.overview.colour(number), OVERSAMPLING + 1)
     return _encoded(canvas.reduce(OVERSAMPLING), "jpeg")
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from contourpy import contour_generator
 
 from isofront.arrays import Array, box_shape
+from isofront.report.overview import Overview, is_colour, thinned
 from isofront.report.planes import Plane
-from isofront.report.scene import Scene, is_colour, thinned
 from isofront.report.ticks import round_down
 
 
@@ -24,24 +24,24 @@ class Outline:
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Slice `index` of the scene's view, thinned to at most `most` pixels a side.
+    """Slice `index` of the overview's view, thinned to at most `most` pixels a side.
 
     Pixel (row, column) covers the unit square from (column, row), and `to_screen` takes that to mm.
     """
 
-    scene: Scene
+    overview: Overview
     plane: Plane
     index: int
     most: int = 768
 
     @property
     def title(self) -> str:
-        return self.plane.title(self.index, self.scene.subject.image)
+        return self.plane.title(self.index, self.overview.result.image)
 
     @cached_property
     def _voxels(self) -> tuple[Array, Array]:
         """The voxel indices of the rows and of the columns."""
-        view, plane = self.scene.view, self.plane
+        view, plane = self.overview.view, self.plane
         rows, columns = (
             np.arange(side.start, side.stop)[::direction][:: side.step]
             for side, direction in zip(
@@ -56,13 +56,13 @@ class Section:
 
     @cached_property
     def _strides(self) -> tuple[int, int]:
-        view = thinned(self.scene.view, self.most)
+        view = thinned(self.overview.view, self.most)
         return view[self.plane.down].step, view[self.plane.across].step
 
     @cached_property
     def to_screen(self) -> Array:
         """2×3, from (column, row, 1) to mm right of and below the picture's top left corner."""
-        axes = self.plane.pixel_axes(self.scene.subject.image) * self._strides[::-1]
+        axes = self.plane.pixel_axes(self.overview.result.image) * self._strides[::-1]
         return np.column_stack([axes, [max(-axes[0, 1] * self.shape[0], 0), 0]])
 
     @property
@@ -75,12 +75,12 @@ class Section:
     def scale_bar(self) -> tuple[float, str]:
         """A round length of up to a third of the width, and its label."""
         length = round_down(self.size[0] / 3)
-        if not self.scene.subject.image.calibrated:
+        if not self.overview.result.image.calibrated:
             return length, f"{length:g} px"
         return length, f"{length:g} mm" if length >= 1 else f"{length * 1000:g} µm"
 
     def _unthinned(self, array: Array) -> Array:
-        view, through = self.scene.view, self.plane.through
+        view, through = self.overview.view, self.plane.through
         return self.plane.shown(array[view], 0 if through is None else self.index - view[through].start)
 
     def _of_image(self, array: Array) -> Array:
@@ -88,7 +88,7 @@ class Section:
 
     def of_box(self, array: Array, beyond: float) -> Array:
         """The slice of an array that covers only the solved box, with `beyond` around it."""
-        box, (rows, columns) = self.scene.subject.segmentation.box, self._voxels
+        box, (rows, columns) = self.overview.result.segmentation.box, self._voxels
         voxels = {self.plane.down: rows[:, None], self.plane.across: columns[None, :]}
         inside, key = np.ones(self.shape, bool), []
         for axis, (side, size) in enumerate(zip(box, box_shape(box), strict=True)):
@@ -99,16 +99,16 @@ class Section:
 
     def pixels(self, channel: int = 0) -> Array:
         """The scan as uint8: one channel in grey, or a colour picture as it is."""
-        image = self.scene.subject.image
+        image = self.overview.result.image
         if is_colour(image):
             return np.ascontiguousarray(self._of_image(image.data))
-        low, high = self.scene.windows[channel]
+        low, high = self.overview.windows[channel]
         return as_bytes((self._of_image(image.channels[channel]) - low) / (high - low))
 
     @cached_property
     def fractions(self) -> Array:
         """(classes, rows, columns), 0 outside the mask."""
-        found, mask = self.scene.subject.segmentation, self.scene.subject.mask
+        found, mask = self.overview.result.segmentation, self.overview.result.mask
         rows = zip(found.class_numbers, found.fractions, strict=True)
         fractions = np.stack([self.of_box(each, float(number == found.outside)) for number, each in rows])
         return fractions if mask is None else fractions * self._of_image(mask)
@@ -118,7 +118,7 @@ class Section:
         """For each object in the slice, the sub-voxel line within which its fraction is the largest."""
         outlines = {}
         outside = 1 - self.fractions.sum(0)
-        for number, row in self.scene.outlined.items():
+        for number, row in self.overview.outlined.items():
             rival = np.max([outside, *np.delete(self.fractions, row, 0)], axis=0)
             lead = self.fractions[row] - rival
             if (lead > 0).any():
@@ -128,33 +128,33 @@ class Section:
     @cached_property
     def strokes(self) -> Array | None:
         """The strokes as RGBA, or None where the slice has none. Thinning drops no stroke."""
-        seeds = self.scene.subject.seeds
+        seeds = self.overview.result.seeds
         if seeds is None or not (painted := self._unthinned(seeds)).any():
             return None
         rows, columns = np.nonzero(painted)
         numbers, kinds = np.unique(painted[rows, columns], return_inverse=True)
-        colours = np.array([(*self.scene.colour(number), 110) for number in numbers.tolist()], np.uint8)
+        colours = np.array([(*self.overview.colour(number), 110) for number in numbers.tolist()], np.uint8)
         picture = np.zeros((*self.shape, 4), np.uint8)
         picture[rows // self._strides[0], columns // self._strides[1]] = colours[kinds]
         return picture
 
 
-def central_sections(scene: Scene) -> list[Section]:
-    """A slice through the scene's centre in each of its planes."""
-    most = 1536 if len(scene.planes) == 1 else 768
-    return [Section(scene, plane, scene.centre[plane.through or 0], most) for plane in scene.planes]
+def central_sections(overview: Overview) -> list[Section]:
+    """A slice through the overview's centre in each of its planes."""
+    most = 1536 if len(overview.planes) == 1 else 768
+    return [Section(overview, plane, overview.centre[plane.through or 0], most) for plane in overview.planes]
 
 
-def object_sections(scene: Scene, most: int) -> list[Section]:
+def object_sections(overview: Overview, most: int) -> list[Section]:
     """The slices of the objects in the first plane and one beyond each end: all, or every nth of them."""
-    plane = scene.planes[0]
+    plane = overview.planes[0]
     if plane.through is None:
         return []
-    extent, view = scene.extent[plane.through], scene.view[plane.through]
+    extent, view = overview.extent[plane.through], overview.view[plane.through]
     indices = range(max(extent.start - 1, view.start), min(extent.stop + 1, view.stop))
     step = math.ceil(len(indices) / most)
-    first = (scene.centre[plane.through] - indices.start) % step
-    return [Section(scene, plane, index, 384) for index in indices[first::step]]
+    first = (overview.centre[plane.through] - indices.start) % step
+    return [Section(overview, plane, index, 384) for index in indices[first::step]]
 
 
 def as_bytes(shares: Array) -> Array:

@@ -7,29 +7,29 @@ from typing import Any
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.report.overview import Overview, thinned
 from isofront.report.planes import SIDES
-from isofront.report.scene import Scene, thinned
 
 MOST_VOXELS = 2_500_000
 MOST_A_SIDE = 100
 LEVELS = 15  # Few levels compress well, and still place a surface to a small part of a voxel.
 
 
-def solid_data(scene: Scene) -> dict[str, Any]:
+def solid_data(overview: Overview) -> dict[str, Any]:
     """Each object's fractions on one grid with an empty rim, and the step in mm along each of its axes."""
-    image = scene.subject.image
+    image = overview.result.image
     box = thinned(
-        scene.extent_in_box, min(MOST_A_SIDE, round((MOST_VOXELS / len(scene.outlined)) ** (1 / 3)))
+        overview.extent_in_box, min(MOST_A_SIDE, round((MOST_VOXELS / len(overview.outlined)) ** (1 / 3)))
     )
     # The mixed voxels just beyond the extent decide where the surface lies.
     box = tuple(slice(max(side.start - side.step, 0), side.stop + side.step, side.step) for side in box)
     grids = {
-        number: np.pad((scene.subject.segmentation.fractions[row][box] * LEVELS + 0.5).astype(np.uint8), 2)
-        for number, row in scene.outlined.items()
+        number: np.pad((overview.result.segmentation.fractions[row][box] * LEVELS + 0.5).astype(np.uint8), 2)
+        for number, row in overview.outlined.items()
     }
     steps = image.affine[:3, :3] * [side.step for side in box]
     # Tissues that fill their mask hide one another, so the innermost is shown first.
-    first = list(grids) if scene.background is not None else [min(grids, key=lambda n: _spread(grids[n]))]
+    first = list(grids) if overview.background is not None else [min(grids, key=lambda n: _spread(grids[n]))]
     return {
         "shape": next(iter(grids.values())).shape,
         "toGrid": np.linalg.inv(steps).tolist(),
@@ -39,7 +39,7 @@ def solid_data(scene: Scene) -> dict[str, Any]:
         "classes": [
             {
                 "number": number,
-                "colour": scene.colour(number),
+                "colour": overview.colour(number),
                 "shown": number in first,
                 "fractions": base64.b64encode(zlib.compress(grid.tobytes(), 1)).decode(),
             }

@@ -7,7 +7,7 @@ from superqt import QCollapsible
 
 from isofront.report.charts import histogram_chart
 from isofront.report.figure import draw_chart
-from isofront.report.subject import Subject
+from isofront.report.reportable import Reportable
 
 LEGEND = {"loc": "lower center", "bbox_to_anchor": (0.45, 1), "ncols": 3, "columnspacing": 1, "fontsize": 7}
 
@@ -15,14 +15,14 @@ LEGEND = {"loc": "lower center", "bbox_to_anchor": (0.45, 1), "ncols": 3, "colum
 class MixtureChart(QCollapsible):
     def __init__(self) -> None:
         super().__init__("Histogram and fitted mixture")
-        self._subject: Subject | None = None
+        self._subject: Reportable | None = None
         self.figure = Figure(layout="constrained")
         self._canvas = FigureCanvasQTAgg(self.figure)
         self._canvas.setFixedHeight(240)
         self.addWidget(self._canvas)
         self.toggled.connect(self._draw)
 
-    def show_subject(self, subject: Subject | None) -> None:
+    def show_subject(self, subject: Reportable | None) -> None:
         self._subject = subject
         self._draw(self.isExpanded())
 

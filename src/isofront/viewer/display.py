@@ -7,7 +7,7 @@ from nibabel.affines import apply_affine
 
 from isofront.api.result import Result
 from isofront.arrays import Array, whole_box
-from isofront.report.scene import Scene
+from isofront.report.overview import Overview
 from isofront.viewer.compass import Compass
 from isofront.viewer.controls import Controls
 from isofront.viewer.document import Document
@@ -62,7 +62,7 @@ class Display:
         else:
             labels = result.labels
             self.stage.show_labels(
-                labels[result.segmentation.box], result.segmentation.box, Scene(result).background
+                labels[result.segmentation.box], result.segmentation.box, Overview(result).background
             )
         self.list_overlays()
         self.show_overlay()
@@ -96,7 +96,7 @@ class Display:
             self.stage.show_map(overlay.currentText(), values)
 
     def go_to_result(self, result: Result) -> None:
-        self.compass.go_to(Scene(result).centre)
+        self.compass.go_to(Overview(result).centre)
 
     def go_to_doubt(self, result: Result) -> None:
         self._viewer.dims.ndisplay = 2

@@ -10,38 +10,38 @@ from isofront.arrays import Array, Roi, bounding_box, padded_box
 from isofront.image import Image
 from isofront.palette import Colour, colour_of
 from isofront.report.planes import Plane, planes_of
-from isofront.report.subject import Subject
+from isofront.report.reportable import Reportable
 
 SAMPLE_SIZE = 100_000
 CONTEXT_MM = 25.0
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
-    subject: Subject
+class Overview:
+    result: Reportable
 
     @cached_property
     def planes(self) -> list[Plane]:
-        return planes_of(self.subject.image)
+        return planes_of(self.result.image)
 
     @cached_property
     def background(self) -> int | None:
         """The class that surrounds the others, and so needs no outline."""
-        return min(set(self.subject.segmentation.class_numbers) - set(self.subject.foreground), default=None)
+        return min(set(self.result.segmentation.class_numbers) - set(self.result.foreground), default=None)
 
     @cached_property
     def outlined(self) -> dict[int, int]:
         """For each class to outline, its row in the segmentation's arrays."""
-        numbers = self.subject.segmentation.class_numbers
+        numbers = self.result.segmentation.class_numbers
         return {number: row for row, number in enumerate(numbers) if number != self.background}
 
     def colour(self, number: int) -> Colour:
-        return colour_of(self.subject.styles[number])
+        return colour_of(self.result.styles[number])
 
     @cached_property
     def _occupied(self) -> Array:
         """Within the solved box, the voxels of the objects; all that were solved if no object is left."""
-        found, mask = self.subject.segmentation, self.subject.mask
+        found, mask = self.result.segmentation, self.result.mask
         solved = np.ones(found.fractions.shape[1:], bool) if mask is None else mask[found.box]
         if self.background is None:
             return solved
@@ -58,13 +58,13 @@ class Scene:
         """The objects' bounds in the image."""
         return tuple(
             slice(side.start + box.start, side.stop + box.start)
-            for side, box in zip(self.extent_in_box, self.subject.segmentation.box, strict=True)
+            for side, box in zip(self.extent_in_box, self.result.segmentation.box, strict=True)
         )
 
     @cached_property
     def view(self) -> Roi:
         """The objects with enough around them to see where they lie."""
-        image = self.subject.image
+        image = self.result.image
         longest = max((s.stop - s.start) * step for s, step in zip(self.extent, image.spacing, strict=True))
         margin = 0.05 * longest if self.background is None else 0.4 * longest
         if image.calibrated and self.background is not None:
@@ -86,7 +86,7 @@ class Scene:
     @cached_property
     def windows(self) -> Array:
         """(channels, 2): the values shown as black and as white. Small, bright objects keep their detail."""
-        image = self.subject.image
+        image = self.result.image
         around, within = grey_windows(image, self.view), grey_windows(image, self.extent)
         return np.stack([np.minimum(around, within)[:, 0], np.maximum(around, within)[:, 1]], axis=1)
 

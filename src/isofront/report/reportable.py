@@ -9,7 +9,7 @@ from isofront.models.base import Model
 from isofront.segmentation import Segmentation
 
 
-class Subject(Protocol):
+class Reportable(Protocol):
     """A finished run. `isofront.Result` is one."""
 
     @property

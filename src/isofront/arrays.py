@@ -69,3 +69,9 @@ def boundary_faces(regions: Array) -> list[int]:
     """Along each axis, the number of neighbouring pairs that differ."""
     turned = (regions.swapaxes(0, axis) for axis in range(regions.ndim))
     return [int(np.count_nonzero(planes[1:] != planes[:-1])) for planes in turned]
+
+
+def neighbour_steps(spacing: Sequence[float], reach: int) -> Array:
+    """(N, ndim) steps to the other voxels within so many along every axis, the shortest first."""
+    steps = np.indices((2 * reach + 1,) * len(spacing)).reshape(len(spacing), -1).T - reach
+    return np.asarray(steps[np.argsort(np.square(steps * spacing).sum(axis=1), kind="stable")[1:]])

@@ -5,14 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
-from skimage.measure import points_in_poly
+from scipy.spatial.distance import pdist
+from skimage.measure import marching_cubes, mesh_surface_area, points_in_poly
 
 from isofront import Image
 from isofront.arrays import whole_box
 from isofront.measure.contours import class_patches
-from isofront.measure.objects import PEAK_RADIUS_MM, measure_objects
-from isofront.measure.regions import background_class, split_objects
+from isofront.measure.objects import find_objects, object_table
+from isofront.measure.regions import background_class, connected_parts, share_out
+from isofront.measure.shape import measure_shapes
+from isofront.measure.splitting import depth_inside, split_touching
 from isofront.measure.surfaces import class_surface
+from isofront.measure.uptake import PEAK_RADIUS_MM
 from isofront.measure.volumes import labels_in_box
 from isofront.phantoms import ball, brain
 from isofront.segmentation import Segmentation
@@ -26,6 +30,10 @@ def of_fractions(*fractions):
     return Segmentation(
         tuple(range(1, len(stack) + 1)), whole_box(stack.shape[1:]), 1, stack, -stack, True, ""
     )
+
+
+def measure_objects(found, image, units, number):
+    return object_table(find_objects(found, image, [number]), image, units)
 
 
 def speckle(seed, shape):
@@ -77,24 +85,23 @@ def test_every_channel_is_measured_and_pet_need_not_come_first():
 @given(SEEDS, st.sampled_from([(1.0, 1.3), (1.0, 1.1, 1.3)]))
 def test_each_fraction_counts_for_the_nearest_object(seed, spacing):
     rng = np.random.default_rng(seed)
-    fraction = rng.random((12,) * len(spacing)) ** 60
+    fraction = rng.random((4,) * len(spacing)) ** 8
     fraction[fraction < 0.01] = 0
     fraction.flat[0] = 1
-    objects = split_objects(fraction > 0.5, fraction, spacing)
-    distances = [
-        ndimage.distance_transform_edt(objects.ids != k + 1, spacing) for k in range(objects.sizes.size)
-    ]
+    parts, count = connected_parts(fraction > 0.5)
+    sizes = share_out(parts, count, fraction, spacing)[0]
+    distances = [ndimage.distance_transform_edt(parts != k + 1, spacing) for k in range(count)]
     nearest = np.isclose(distances, np.min(distances, axis=0))
     axes = tuple(range(1, nearest.ndim))
-    assert objects.sizes.sum() == pytest.approx(fraction.sum())
-    assert (objects.sizes <= (nearest * fraction).sum(axes) + 1e-9).all()
-    assert (objects.sizes >= (nearest * (nearest.sum(0) == 1) * fraction).sum(axes) - 1e-9).all()
+    assert sizes.sum() == pytest.approx(fraction.sum())
+    assert (sizes <= (nearest * fraction).sum(axes) + 1e-9).all()
+    assert (sizes >= (nearest * (nearest.sum(0) == 1) * fraction).sum(axes) - 1e-9).all()
 
 
 def test_faint_fractions_are_shared_in_proportion():
     fraction = np.full((20, 20), 0.001)
     fraction[1, 1] = fraction[5, 5:8] = 1
-    assert split_objects(fraction > 0.5, fraction, (1, 1)).sizes == pytest.approx([1.099, 3.297])
+    assert share_out(*connected_parts(fraction > 0.5), fraction, (1, 1))[0] == pytest.approx([1.099, 3.297])
 
 
 def test_the_background_is_the_class_that_surrounds_the_rest():
@@ -144,3 +151,87 @@ def test_an_island_in_a_hole_keeps_its_own_hole():
     assert [len(patch.holes) for patch in patches] == [1, 1]
     filled = sum(points_in_poly(np.argwhere(np.ones((15, 15))), patch.keyholed()) for patch in patches)
     assert np.array_equal(filled, rings.ravel())
+
+
+@quick
+@given(SEEDS)
+def test_shapes_are_those_of_each_objects_own_mesh(seed):
+    rng = np.random.default_rng(seed)
+    ids = rng.integers(0, 3, (5, 6, 4)).astype(np.int32)
+    axes = np.diag([1, 2, 0.7]) + rng.normal(0, 0.1, (3, 3))
+    shapes = measure_shapes(ids, 2, axes)
+    for row in range(2):
+        vertices, faces = marching_cubes(np.pad(ids == row + 1, 1), 0.5)[:2]
+        vertices = vertices @ axes.T
+        area, volume = mesh_surface_area(vertices, faces), abs(np.linalg.det(vertices[faces]).sum()) / 6
+        assert shapes.surface[row] == pytest.approx(area, rel=1e-5)
+        assert shapes.sphericity[row] == pytest.approx((36 * np.pi * volume**2) ** (1 / 3) / area, rel=1e-5)
+        assert shapes.diameter[row] == pytest.approx(pdist(vertices).max(), rel=1e-5)
+
+
+def test_a_rectangles_outline_cuts_its_corners():
+    inside = np.pad(np.ones((4, 10)), 2)
+    (row,) = measure_objects(
+        of_fractions(inside, 1 - inside), Image(inside, np.diag([2.0, 1, 1, 1])), [""], 1
+    )
+    perimeter = 2 * 6 + 2 * 9 + 4 * np.hypot(1, 0.5)
+    assert row["perimeter_mm"] == pytest.approx(perimeter)
+    assert row["sphericity"] == pytest.approx(2 * np.sqrt(np.pi * 79) / perimeter)
+    assert row["longest_diameter_mm"] == pytest.approx(np.hypot(8, 9))
+
+
+def test_threshold_volumes_keep_to_their_own_lesion():
+    squares = [np.sum((np.indices((60, 24, 24)).T - (x, 12, 12)).T ** 2, axis=0) for x in (18, 36)]
+    lesions = [peak * np.exp(-each / 18) for peak, each in zip((12, 3), squares, strict=True)]
+    image, inside = Image(np.maximum(*lesions), np.diag([2.0, 2, 2, 1])), np.minimum(*squares) < 9
+    rows = measure_objects(of_fractions(inside, ~inside), image, ["SUV"], 1)
+    for row, lesion in zip(rows, lesions, strict=True):
+        levels = {"41pct": 0.41 * lesion.max(), "50pct": 0.5 * lesion.max(), "suv2.5": 2.5, "suv4": 4}
+        for name, level in levels.items():
+            assert row[f"volume_ml_{name}"] == pytest.approx(0.008 * np.sum(lesion >= level))
+
+
+@quick
+@given(SEEDS, st.sampled_from([(1.0, 1.3), (2.0, 0.7, 1.0)]))
+def test_the_depth_is_the_euclidean_distance(seed, spacing):
+    region = np.random.default_rng(seed).random((11,) * len(spacing)) > 0.03
+    region.flat[5] = False
+    assert depth_inside(region, spacing) == pytest.approx(ndimage.distance_transform_edt(region, spacing))
+
+
+@pytest.mark.parametrize("spacing", [(1, 1), (1, 1, 1), (1, 1, 3)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_touching_balls_are_parted_and_a_long_object_is_not(spacing, sign):
+    x, y, *z = np.ix_(*(np.arange(0, size, step) for size, step in zip((70, 70, 30), spacing, strict=False)))
+    off = sum((each - 15) ** 2 for each in z)
+    large, small = ((x - at) ** 2 + (y - 16) ** 2 + off < r**2 for at, r in ((20, 13), (38, 8)))
+    long = ((x - 35) / 3) ** 2 + (y - 50) ** 2 + off < 81
+    region = large | small | long
+    values = sign * 100 * region + np.random.default_rng(0).normal(0, 10, region.shape)
+    ids, count = split_touching(region, values, spacing)
+    assert count == 3
+    assert np.array_equal(ids > 0, region)
+    for each in (large, small, long):
+        assert np.bincount(ids[each]).max() > 0.9 * each.sum()
+
+
+def test_a_dark_line_parts_what_has_no_neck():
+    y, x = np.indices((40, 70))
+    region = np.hypot(y - 20, np.maximum(np.abs(x - 35) - 12, 0)) < 12
+    assert split_touching(region, 100.0 * region, (1, 1))[1] == 1
+    assert split_touching(region, region * np.where(np.abs(x - 35) < 2, 40, 100.0), (1, 1))[1] == 2
+
+
+def test_object_numbers_are_rows_and_small_objects_can_be_left_out():
+    labels = np.full((12, 20), 3)
+    labels[1:3, 1:3], labels[5:9, 5:9], labels[10, 1], labels[1:4, 12:15] = 1, 1, 1, 2
+    found, image = of_fractions(*(labels == k for k in (1, 2, 3))), Image(labels)
+    objects = find_objects(found, image, [1, 2], min_volume=2)
+    rows = object_table(objects, image, [""])
+    assert [(row["label"], row["object"], row["voxels"]) for row in rows] == [
+        (1, 1, 16),
+        (1, 2, 4),
+        (2, 1, 9),
+    ]
+    assert np.bincount(objects.ids.ravel()).tolist()[1:] == [16, 4, 9]
+    assert object_table(find_objects(found, image, [1, 2], min_volume=99), image, [""]) == []

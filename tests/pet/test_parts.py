@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 from isofront import phantoms
+from isofront.pet import blurred_channel
 from isofront.pet.filters import blur_slopes, blurring, filtered
 from isofront.pet.noise import Noise
 from isofront.pet.pooling import shared_contrasts
@@ -61,3 +62,11 @@ def test_contrasts_are_pooled_only_as_far_as_they_agree():
     shared = shared_contrasts(contrasts, np.zeros(5), doubts)
     assert 10 < shared[2] < 10.45
     assert shared[[0, 1, 3, 4]] == pytest.approx(contrasts[[0, 1, 3, 4]], rel=0.002)
+
+
+@pytest.mark.parametrize("ct_contrast", [0, 40, 1000])
+def test_the_blurred_channel_is_found_in_either_order(ct_contrast):
+    rng, inside = np.random.default_rng(0), np.sum((np.indices((24,) * 3) - 12) ** 2, axis=0) < 25
+    pet = ndimage.gaussian_filter(1 + 3.0 * inside, 1.3) + rng.normal(0, 0.15, inside.shape)
+    ct = ct_contrast * inside + rng.normal(0, 15, inside.shape)
+    assert (blurred_channel([pet, ct]), blurred_channel([ct, pet])) == (0, 1)

@@ -1,61 +1,144 @@
-"""The table of connected objects: size, place and intensity, and the PET measures."""
+"""The objects of a segmentation, and the table of their sizes, places, intensities and shapes."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from isofront.arrays import Array, Roi, bounding_box, padded_box
+from isofront.arrays import Array, Roi
+from isofront.backend.compile import kernel
+from isofront.backend.threads import in_slabs
 from isofront.image import Image
-from isofront.measure.regions import split_objects
+from isofront.measure.regions import connected_parts, share_out
+from isofront.measure.shape import measure_shapes
+from isofront.measure.splitting import split_touching
+from isofront.measure.uptake import pet_channel, sphere_means, voxels_above
 from isofront.measure.volumes import COLUMN_NAMES, labels_in_box, volume_unit, voxel_volume
 from isofront.segmentation import Segmentation
 
-PEAK_RADIUS_MM = (3 * 1000 / (4 * math.pi)) ** (
-    1 / 3
-)  # Of a sphere of 1 mL, as PERCIST and the IBSI have it.
+_SHARES_OF_MAXIMUM = {"volume_ml_41pct": 0.41, "volume_ml_50pct": 0.5}
+_SUVS = {"volume_ml_suv2.5": 2.5, "volume_ml_suv4": 4.0}
+_SLAB_PLANES = 32  # Enough to read whole cache lines from an image that is stored the other way round.
 
-_SAMPLES_ACROSS = 64
-PET_UNITS = ("SUV", "Bq/mL")
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """The objects in the order of the table: by class, and the largest first.
+
+    Attributes
+    ----------
+    box : tuple of slice
+        The part of the image that `ids` covers.
+    ids : ndarray of int32
+        0, or the row of the voxel's object, from 1.
+    classes : ndarray
+        Each object's class number.
+    sizes : ndarray
+        Each object's volume in voxels, from the fractions.
+    centres : ndarray, shape (objects, ndim)
+        The centres of mass of those fractions, as indices into the image.
+    """
+
+    box: Roi
+    ids: Array
+    classes: Array
+    sizes: Array
+    centres: Array
+
+
+def find_objects(
+    found: Segmentation, image: Image, numbers: Sequence[int], *, split: bool = False, min_volume: float = 0.0
+) -> Objects:
+    """Divide classes into objects.
+
+    Parameters
+    ----------
+    found : Segmentation
+        The labels and fractions.
+    image : Image
+        Its first channel helps to part touching objects.
+    numbers : sequence of int
+        The classes that have objects.
+    split : bool
+        Part objects that touch, by their shape and intensity. Otherwise an object is a connected region.
+    min_volume : float
+        Leave out smaller objects. It is in the unit of the volumes: mL, mm², voxels or pixels.
+    """
+    labels = labels_in_box(found)
+    ids = np.zeros(labels.shape, np.int32)
+    classes, sizes, centres = [np.zeros(0, int)], [np.zeros(0)], [np.zeros((0, ids.ndim))]
+    for number in numbers:
+        region = np.ascontiguousarray(labels == number)
+        parts, count = (
+            split_touching(region, image.channels[0][found.box], image.spacing)
+            if split
+            else connected_parts(region)
+        )
+        size, centre = share_out(
+            parts, count, found.fractions[found.class_numbers.index(number)], image.spacing
+        )
+        order = np.argsort(-size, kind="stable")
+        order = order[size[order] * voxel_volume(image) >= min_volume]
+        rows = np.zeros(count + 1, np.int32)
+        rows[order + 1] = sum(map(len, sizes)) + 1 + np.arange(order.size)
+        in_slabs(lambda ids, parts, rows=rows: np.add(ids, rows.take(parts), out=ids), ids, parts)
+        classes.append(np.full(order.size, number))
+        sizes.append(size[order])
+        centres.append(centre[order] + [side.start for side in found.box])
+    return Objects(found.box, ids, *map(np.concatenate, (classes, sizes, centres)))
 
 
 def object_columns(image: Image, units: Sequence[str]) -> list[str]:
-    """Lengths are in RAS mm, or indices where the image has no spacing."""
-    place = [f"centre_{axis}_mm" for axis in "xyz"]
-    if not image.calibrated:
-        place = [f"centre_{axis}" for axis in "ijk"[: len(image.shape)]]
+    """The table's columns after the class's. Places are in RAS mm, or indices where there is no spacing."""
+    ndim, length = len(image.shape), "mm" if image.calibrated else volume_unit(image)
+    place = (
+        [f"centre_{axis}_mm" for axis in "xyz"] if image.calibrated else [f"centre_{a}" for a in "ijk"[:ndim]]
+    )
     suffixes = ["", *(f"_{number}" for number in range(2, len(units) + 1))]
     values = [f"{measure}{suffix}" for suffix in suffixes for measure in ("mean", "max", "unit")]
-    pet = _pet_channel(image, units)
-    uptake = [] if pet is None else ["suv_peak", "tlg"] if units[pet] == "SUV" else ["peak", "total"]
-    return ["object", COLUMN_NAMES[volume_unit(image)], "voxels", *place, *values, *uptake]
+    uptake = []
+    if (pet := pet_channel(image, units)) is not None:
+        in_suv = units[pet] == "SUV"
+        uptake = ["suv_peak", "tlg"] if in_suv else ["peak", "total"]
+        uptake += [*_SHARES_OF_MAXIMUM, *(_SUVS if in_suv else ())]
+    surface = f"perimeter_{length}" if ndim == 2 else f"surface_area_{length}" + "2" * image.calibrated
+    shape = [f"longest_diameter_{length}", surface, "sphericity"]
+    return ["object", COLUMN_NAMES[volume_unit(image)], "voxels", *place, *values, *uptake, *shape]
+
+
+def object_table(objects: Objects, image: Image, units: Sequence[str]) -> list[dict[str, Any]]:
+    """A row for each object: its class as "label", then `object_columns`. `units` has each channel's."""
+    count, volumes = len(objects.classes), objects.sizes * voxel_volume(image)
+    if not count:
+        return []
+    firsts = np.flatnonzero(np.diff(objects.classes, prepend=-1))
+    ranks = np.arange(1, count + 1) - np.repeat(firsts, np.diff(firsts, append=count))
+    intensities = [_intensities(objects.ids, count, channel[objects.box]) for channel in image.channels]
+    centres = to_world(objects.centres, image) if image.calibrated else objects.centres
+    columns = [objects.classes, ranks, volumes, intensities[0][0], *centres.T]
+    for (_, means, maxima), unit in zip(intensities, units, strict=True):
+        columns += [means, maxima, np.full(count, unit)]
+    if (pet := pet_channel(image, units)) is not None:
+        _, means, maxima = intensities[pet]
+        channel, filled, peaks = image.channels[pet], objects.ids > 0, np.full(count, -np.inf)
+        np.maximum.at(peaks, objects.ids[filled] - 1, sphere_means(channel, image, objects.box, filled))
+        levels = [share * maxima for share in _SHARES_OF_MAXIMUM.values()]
+        levels += [np.full(count, suv) for suv in _SUVS.values() if units[pet] == "SUV"]
+        above = voxels_above(channel, image, objects.box, objects.ids, objects.classes, np.transpose(levels))
+        columns += [peaks, means * volumes, *above.T * voxel_volume(image)]
+    ndim = objects.ids.ndim
+    shapes = measure_shapes(objects.ids, count, (image.affine if image.calibrated else np.eye(4))[:3, :ndim])
+    columns += [shapes.diameter, shapes.surface, shapes.sphericity]
+    names = ["label", *object_columns(image, units)]
+    return [dict(zip(names, row, strict=True)) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
 
 def measure_objects(
     found: Segmentation, image: Image, units: Sequence[str], number: int
 ) -> list[dict[str, Any]]:
-    """A row of `object_columns` for each object of one class, the largest first."""
-    region = labels_in_box(found) == number
-    objects = split_objects(region, found.fractions[found.class_numbers.index(number)], image.spacing)
-    if not objects.sizes.size:
-        return []
-    owners = objects.ids[region] - 1
-    counts, volumes = np.bincount(owners), objects.sizes * voxel_volume(image)
-    centres = objects.centres + np.array([side.start for side in found.box])
-    columns = [volumes, counts, *(to_world(centres, image) if image.calibrated else centres).T]
-    means = []
-    for channel, unit in zip(image.channels, units, strict=True):
-        values = channel[found.box][region].astype(np.float64)
-        means.append(np.bincount(owners, values) / counts)
-        columns += [means[-1], _largest(owners, values), np.full(counts.size, unit)]
-    if (pet := _pet_channel(image, units)) is not None:
-        peaks = _sphere_means(image.channels[pet], image, found.box, region)
-        columns += [_largest(owners, peaks), means[pet] * volumes]
-    order = np.argsort(-volumes, kind="stable")
-    rows = zip(range(1, order.size + 1), *(column[order].tolist() for column in columns), strict=True)
-    names = object_columns(image, units)
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    """The rows of one class."""
+    return object_table(find_objects(found, image, [number]), image, units)
 
 
 def to_world(indices: Array, image: Image) -> Array:
@@ -63,46 +146,20 @@ def to_world(indices: Array, image: Image) -> Array:
     return np.asarray(indices @ image.affine[:3, : indices.shape[1]].T + image.affine[:3, 3])
 
 
-def _pet_channel(image: Image, units: Sequence[str]) -> int | None:
-    if len(image.shape) < 3 or not image.calibrated:
-        return None
-    by_unit = (index for index, unit in enumerate(units) if unit in PET_UNITS)
-    return next(by_unit, 0 if image.modality == "PT" else None)
+def _intensities(ids: Array, count: int, channel: Array) -> tuple[Array, Array, Array]:
+    """Each object's number of voxels, and their mean and largest value."""
+    sums = np.tile([0, 0, np.finfo(float).min], (count + 1, 1))
+    for at in range(0, len(ids), _SLAB_PLANES):
+        slab = slice(at, at + _SLAB_PLANES)
+        _add_values(ids[slab].ravel(), np.array(channel[slab], float, order="C").ravel(), sums)
+    return sums[1:, 0].astype(int), sums[1:, 1] / sums[1:, 0], sums[1:, 2]
 
 
-def _largest(owners: Array, values: Array) -> Array:
-    largest = np.full(owners.max() + 1, -np.inf)
-    np.maximum.at(largest, owners, values)
-    return largest
-
-
-def _sphere_means(channel: Array, image: Image, box: Roi, region: Array) -> Array:
-    """For each voxel of the region, the mean over the part of a 1 mL sphere around it that has values."""
-    sphere, extent = _sphere(image.affine[:3, :3], image.shape), bounding_box(region)
-    tight = tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(extent, box, strict=True))
-    wide = padded_box(tight, [size // 2 for size in sphere.shape], image.shape)
-    known = np.isfinite(channel[wide])
-    # The convolution is full, so it is shifted by half the sphere's width.
-    shifts = [a.start - b.start + size // 2 for a, b, size in zip(tight, wide, sphere.shape, strict=True)]
-    at = tuple(index + shift for index, shift in zip(np.nonzero(region[extent]), shifts, strict=True))
-    return np.asarray(
-        _convolved(np.where(known, channel[wide], 0), sphere)[at] / _convolved(known, sphere)[at]
-    )
-
-
-def _convolved(values: Array, kernel: Array) -> Array:
-    shape, axes = np.add(values.shape, kernel.shape).tolist(), (0, 1, 2)
-    spectrum = np.fft.rfftn(values.astype(np.float64), shape, axes) * np.fft.rfftn(kernel, shape, axes)
-    return np.fft.irfftn(spectrum, shape, axes)
-
-
-def _sphere(axes: Array, shape: tuple[int, ...]) -> Array:
-    """The share of each voxel that lies within the sphere, as far as an image of this shape can meet it."""
-    reach = np.ceil(PEAK_RADIUS_MM * np.linalg.norm(np.linalg.inv(axes), axis=1) - 0.5).astype(int)
-    reach = np.minimum(reach, np.subtract(shape, 1))
-    samples = np.maximum(_SAMPLES_ACROSS // (2 * reach + 1), 1)
-    steps = [(np.arange((2 * r + 1) * n) + 0.5) / n - r - 0.5 for r, n in zip(reach, samples, strict=True)]
-    grid = np.meshgrid(*steps, indexing="ij", sparse=True)
-    squares = sum((row[0] * grid[0] + row[1] * grid[1] + row[2] * grid[2]) ** 2 for row in axes)
-    inside = np.reshape(squares <= PEAK_RADIUS_MM**2, np.stack([2 * reach + 1, samples], axis=1).ravel())
-    return np.asarray(inside.mean(axis=(1, 3, 5)))
+@kernel
+def _add_values(ids: Array, values: Array, sums: Array) -> None:
+    for at in range(ids.size):
+        row = ids[at]
+        if row > 0:
+            sums[row, 0] += 1
+            sums[row, 1] += values[at]
+            sums[row, 2] = max(sums[row, 2], values[at])

@@ -1,32 +1,16 @@
 """A class's region, split into connected objects that share out its volume."""
 
-from dataclasses import dataclass
-from itertools import product
-
 import numpy as np
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array, Spacing, bounding_box, neighbour_steps, whole_box
+from isofront.backend.compile import kernel
 from isofront.measure.overlap import edge_of
 from isofront.measure.volumes import voxels_beyond_box
 from isofront.segmentation import Segmentation
 
 _MOST = 2 / 3
 _FAINT = 0.01  # Fractions below this lie almost everywhere, so the objects share them in proportion.
-
-
-@dataclass(frozen=True, eq=False)
-class Objects:
-    """The connected parts of one class. Voxels that touch at a corner are connected.
-
-    Attributes:
-        ids: Over the solved box: 0, or the object's number from 1 where the class is the voxel's label.
-        sizes: For each object, its volume in voxels. Each fraction counts for the nearest object.
-        centres: (objects, ndim) centres of mass of those fractions, as indices into the box.
-    """
-
-    ids: Array
-    sizes: Array
-    centres: Array
+_REACH = 3  # Voxels.
 
 
 def background_class(found: Segmentation, shape: tuple[int, ...], mask: Array | None) -> int | None:
@@ -43,22 +27,28 @@ def background_class(found: Segmentation, shape: tuple[int, ...], mask: Array | 
     return found.class_numbers[largest] if found.fractions[largest][rim].mean() > _MOST else None
 
 
-def split_objects(region: Array, fraction: Array, spacing: Spacing) -> Objects:
+def connected_parts(region: Array) -> tuple[Array, int]:
+    """Int32 numbers from 1, and their count. Voxels that touch at a corner are connected."""
     from scipy import ndimage
 
-    if np.isfortran(region):  # Every step below is several times quicker along the memory.
-        turned = split_objects(region.T, fraction.T, spacing[::-1])
-        return Objects(turned.ids.T, turned.sizes, turned.centres[:, ::-1])
-    ids, count = ndimage.label(region, np.ones((3,) * region.ndim))
+    parts = np.zeros(region.shape, np.int32)
+    box = bounding_box(region) if region.any() else whole_box(region.shape)
+    return parts, int(ndimage.label(region[box], np.ones((3,) * region.ndim), output=parts[box]))
+
+
+def share_out(parts: Array, count: int, fraction: Array, spacing: Spacing) -> tuple[Array, Array]:
+    """Each part's volume in voxels, and its centre of mass, where a fraction counts for the nearest part.
+
+    Fractions that are faint, or far from every part, are shared in proportion.
+    """
     if not count:
-        return Objects(ids, np.zeros(0), np.zeros((0, region.ndim)))
-    voxels = np.nonzero(fraction >= _FAINT)
-    weights = fraction[voxels]
-    owners = _nearest_objects(ids, voxels, spacing) if count > 1 else np.ones(weights.size, np.intp)
-    sizes = np.bincount(owners, weights)[1:]
-    moments = [np.bincount(owners, weights * index)[1:] for index in voxels]
-    centres = np.stack(moments, axis=1) / sizes[:, None]
-    return Objects(ids, sizes * (fraction.sum(dtype=np.float64) / sizes.sum()), centres)
+        return np.zeros(0), np.zeros((0, parts.ndim))
+    lead = 3 - parts.ndim
+    steps = np.pad(neighbour_steps(spacing, _REACH), [(0, 0), (lead, 0)])
+    sums = np.zeros((count + 1, 4))
+    _add_moments(*(np.ascontiguousarray(each)[(None,) * lead] for each in (parts, fraction)), steps, sums)
+    sizes = sums[1:, 0]
+    return sizes * (sums[:, 0].sum() / sizes.sum()), sums[1:, 1 + lead :] / sizes[:, None]
 
 
 def inside_field(found: Segmentation, number: int) -> Array:
@@ -78,25 +68,23 @@ def inside_field(found: Segmentation, number: int) -> Array:
     return np.pad(lead, 1, constant_values=-1)
 
 
-def _nearest_objects(ids: Array, voxels: tuple[Array, ...], spacing: Spacing) -> Array:
-    """Nearly every mixed voxel touches its object, so only the few others need a search."""
-    owners = ids[voxels].astype(np.intp)
-    strays = np.flatnonzero(owners == 0)
-    padded = np.pad(ids, 1).ravel()
-    strides = np.cumprod([1, *np.add(ids.shape[:0:-1], 2)])[::-1]
-    places = sum((index[strays] + 1) * stride for index, stride in zip(voxels, strides, strict=True))
-    steps = sorted(
-        product((-1, 0, 1), repeat=ids.ndim), key=lambda step: np.sum(np.multiply(step, spacing) ** 2)
-    )
-    for step in steps[1:]:
-        owners[strays] = beside = padded[np.add(places, strides @ step)]
-        strays, places = strays[beside == 0], np.compress(beside == 0, places)
-    if strays.size:
-        from scipy.spatial import KDTree
-
-        edge = np.nonzero(edge_of(ids > 0))
-        tree = KDTree(np.stack(edge, axis=1) * spacing, balanced_tree=False, compact_nodes=False)
-        owners[strays] = ids[edge][
-            tree.query(np.stack([index[strays] for index in voxels], axis=1) * spacing)[1]
-        ]
-    return owners
+@kernel
+def _add_moments(parts: Array, fraction: Array, steps: Array, sums: Array) -> None:
+    """Row 0 of `sums` takes what belongs to no part. The steps come shortest first."""
+    planes, rows, columns = parts.shape
+    for i in range(planes):
+        for j in range(rows):
+            for k in range(columns):
+                share, owner = fraction[i, j, k], parts[i, j, k]
+                if share == 0:
+                    continue
+                step = 0
+                while owner == 0 and share >= _FAINT and step < len(steps):
+                    u, v, w = i + steps[step, 0], j + steps[step, 1], k + steps[step, 2]
+                    if 0 <= u < planes and 0 <= v < rows and 0 <= w < columns:
+                        owner = parts[u, v, w]
+                    step += 1
+                sums[owner, 0] += share
+                sums[owner, 1] += share * i
+                sums[owner, 2] += share * j
+                sums[owner, 3] += share * k

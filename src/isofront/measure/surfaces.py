@@ -8,7 +8,7 @@ import numpy as np
 from isofront.arrays import Array
 from isofront.image import Image
 from isofront.measure.objects import to_world
-from isofront.measure.regions import inside_field, split_objects
+from isofront.measure.regions import connected_parts, inside_field, share_out
 from isofront.segmentation import Segmentation
 
 _TAUBIN_STEPS = (0.5, -0.53) * 8
@@ -43,9 +43,9 @@ def class_surface(found: Segmentation, image: Image, number: int) -> Mesh:
     vertices, faces = marching_cubes(field, 0.0, gradient_direction="ascent")[:2]
     faces = _without_fins(vertices, faces)
     fraction = np.pad(found.fractions[found.class_numbers.index(number)], 1)
-    objects = split_objects(field > 0, fraction, image.spacing)
-    owners = _owners(vertices, objects.ids)
-    vertices = _offset_to_sizes(_smoothed(vertices.astype(np.float64), faces), faces, owners, objects.sizes)
+    parts, count = connected_parts(field > 0)
+    sizes, owners = share_out(parts, count, fraction, image.spacing)[0], _owners(vertices, parts)
+    vertices = _offset_to_sizes(_smoothed(vertices.astype(np.float64), faces), faces, owners, sizes)
     corner = np.array([side.start - 1 for side in found.box])
     mirrored = np.linalg.det(image.affine[:3, :3]) < 0
     return Mesh(

@@ -1,0 +1,149 @@
+"""Surface area, sphericity and longest diameter, as the Image Biomarker Standardisation Initiative has them.
+
+All are measures of the marching-cubes mesh of an object's voxels. That mesh is never built: the corners of a
+cube of eight voxels can be filled in 256 ways, and a table holds each way's part of the area and the volume.
+A 2D image is taken as a prism, whose side is then the perimeter.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.backend.compile import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """For each object: its mesh's `surface` (in 2D, the perimeter), `sphericity` and longest `diameter`."""
+
+    surface: Array
+    sphericity: Array
+    diameter: Array
+
+
+def measure_shapes(ids: Array, count: int, axes: Array) -> Shapes:
+    """Measure objects 1 to `count`. The columns of `axes`, (3, ndim), are one voxel's steps in mm."""
+    ndim, padded = ids.ndim, np.pad(np.ascontiguousarray(ids), 1)
+    steps = axes if ndim == 3 else np.column_stack([_unit_normal(axes), axes])
+    sums = np.zeros((count + 1, 2))
+    _march(padded.reshape(-1, *padded.shape[-2:]), _cube_table(steps), sums)
+    surface, volume = sums[1:, 0], np.abs(sums[1:, 1] * np.linalg.det(steps))
+    ball = math.pi ** (ndim / 2) / math.gamma(ndim / 2 + 1)
+    sphericity = ndim * ball ** (1 / ndim) * volume ** (1 - 1 / ndim) / surface
+
+    corners = _corners(padded.ravel(), np.array(padded.strides[::-1]) // padded.itemsize)
+    owners = padded.ravel()[corners]
+    order = np.argsort(owners, kind="stable")
+    corners, owners = corners[order], owners[order]
+    # Of a row of voxels, only the two ends can be ends of the diameter.
+    same_row = (np.diff(corners // padded.shape[-1]) == 0) & (np.diff(owners) == 0)
+    ends = np.append(True, ~same_row) | np.append(~same_row, True)
+    points = np.column_stack(np.unravel_index(corners[ends], padded.shape)) @ axes.T
+    starts = np.searchsorted(owners[ends], np.arange(1, count + 2))
+    reaches = np.ascontiguousarray(axes.T, float)
+    diameter = np.array([_diameter(points[a:b], reaches) for a, b in pairwise(starts)])
+    return Shapes(surface, sphericity, diameter)
+
+
+def _unit_normal(axes: Array) -> Array:
+    normal = np.cross(*axes.T)
+    return np.asarray(normal / np.linalg.norm(normal))
+
+
+@cache
+def _cube_triangles() -> tuple[Array, Array]:
+    """Every triangle of every way to fill a cube, (T, 3, 3), and the way's code, whose bits are corners."""
+    from skimage.measure import marching_cubes
+
+    triangles = []
+    for code in range(1, 255):
+        vertices, faces = marching_cubes((code >> np.arange(8) & 1).reshape(2, 2, 2), 0.5)[:2]
+        triangles.append(vertices[faces].astype(float))
+    return np.concatenate(triangles), np.repeat(np.arange(1, 255), list(map(len, triangles)))
+
+
+def _cube_table(steps: Array) -> Array:
+    """(256, 3): the area in mm², and the volume in voxels under the triangles, as slope × index + offset."""
+    triangles, codes = _cube_triangles()
+    first, second = triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
+    areas = np.linalg.norm(np.cross(first @ steps.T, second @ steps.T), axis=1) / 2
+    shadows = np.cross(first, second)[:, 2] / 2
+    parts = areas, shadows, shadows * triangles[:, :, 2].mean(axis=1)
+    return np.column_stack([np.bincount(codes, part, 256) for part in parts])
+
+
+@kernel
+def _march(ids: Array, table: Array, sums: Array) -> None:
+    """Add up each object's area and volume."""
+    rise = min(len(ids) - 1, 1)
+    cube = np.zeros(8, ids.dtype)
+    for i in range(len(ids) - rise):
+        for j in range(ids.shape[1] - 1):
+            a, b, c, d = ids[i, j], ids[i, j + 1], ids[i + rise, j], ids[i + rise, j + 1]
+            for k in range(len(a) - 1):
+                own = a[k]
+                if (own ^ a[k + 1]) | (own ^ b[k]) | (own ^ b[k + 1]) == 0 and (
+                    (own ^ c[k]) | (own ^ c[k + 1]) | (own ^ d[k]) | (own ^ d[k + 1]) == 0
+                ):
+                    continue
+                for side in range(2):
+                    cube[side], cube[2 + side] = a[k + side], b[k + side]
+                    cube[4 + side], cube[6 + side] = c[k + side], d[k + side]
+                done = 0
+                for corner in range(8):
+                    if cube[corner] and not done >> corner & 1:
+                        code = 0
+                        for other in range(8):
+                            code |= (cube[other] == cube[corner]) << other
+                        done |= code
+                        sums[cube[corner], 0] += table[code, 0]
+                        sums[cube[corner], 1] += table[code, 1] * k + table[code, 2]
+
+
+@kernel
+def _corners(ids: Array, strides: Array) -> Array:
+    """The flat indices of the voxels that lie between two of their own object's along no axis."""
+    found = [0][:0]
+    for at in range(ids.size):
+        if ids[at]:
+            for stride in strides:
+                if ids[at - stride] == ids[at] and ids[at + stride] == ids[at]:
+                    break
+            else:
+                found.append(at)
+    return np.array(found)
+
+
+@kernel
+def _diameter(points: Array, reaches: Array) -> float:
+    """The mesh's vertices lie half a step from the voxels' centres, so two of them add one step."""
+    radii, widest = np.zeros(len(points)), 0.0
+    for axis in range(3):
+        middle = (points[:, axis].min() + points[:, axis].max()) / 2
+        for at in range(len(points)):
+            radii[at] += (points[at, axis] - middle) ** 2
+    for reach in reaches:
+        widest = max(widest, math.sqrt(reach[0] ** 2 + reach[1] ** 2 + reach[2] ** 2))
+    longest = 0.0
+    for one in range(len(points)):
+        radii[one] = math.sqrt(radii[one])
+    # A pair is no further apart than the sum of its distances from the middle, which rules out most.
+    outermost = np.argmax(radii)
+    for turn in range(len(points) + 1):
+        one = outermost if turn == 0 else turn - 1
+        if radii[one] + radii[outermost] + widest <= longest:
+            continue
+        for other in range(len(points) if turn == 0 else turn):
+            if radii[one] + radii[other] + widest > longest:
+                x, y = points[one, 0] - points[other, 0], points[one, 1] - points[other, 1]
+                z = points[one, 2] - points[other, 2]
+                for axis in range(len(reaches)):
+                    u, v, w = reaches[axis, 0], reaches[axis, 1], reaches[axis, 2]
+                    square = x * x + y * y + z * z + 2 * abs(x * u + y * v + z * w) + u * u + v * v + w * w
+                    if square > longest * longest:
+                        longest = math.sqrt(square)
+    return longest

@@ -1,0 +1,161 @@
+"""Parting touching objects: a watershed on the depth inside the region, times the contrast.
+
+Both a neck in the outline and a dark line between two objects lower that product. Only its ratios count, so
+the rule holds for objects of any size and brightness.
+"""
+
+import math
+
+import numpy as np
+
+from isofront.arrays import Array, Spacing, neighbour_steps
+from isofront.backend.compile import kernel
+from isofront.backend.threads import run_in_blocks
+from isofront.filters.intensity import even_sample
+from isofront.filters.smoothing import gaussian
+
+# Two peaks are two objects when the pass between them is below this share of the lower one.
+_PASS = 0.9
+# The power of the contrast. Shape counts for more, since objects have texture.
+_CONTRAST_POWER = 0.5
+# The contrast is smoothed over this share of the objects' usual depth.
+_TEXTURE_SCALE = 0.25
+_DEPTH_SMOOTHING = 1.0  # Voxels. It removes the peaks that the grid puts on a ridge.
+
+
+def split_touching(region: Array, values: Array, spacing: Spacing) -> tuple[Array, int]:
+    """Number the objects of a region, parting those that touch.
+
+    Parameters
+    ----------
+    region : ndarray of bool, 2D or 3D
+        The voxels of one class.
+    values : ndarray
+        The image, of the same shape. The objects may be brighter or darker than their surroundings.
+    spacing : tuple of float
+        The voxel's size along each axis.
+
+    Returns
+    -------
+    ids : ndarray of int32
+        0 outside the region, and each object's number from 1 inside it.
+    count : int
+        The number of objects.
+
+    Examples
+    --------
+    >>> y, x = np.indices((30, 50))
+    >>> discs = (np.hypot(y - 15, x - 16) < 10) | (np.hypot(y - 15, x - 33) < 10)
+    >>> split_touching(discs, 100.0 * discs, (1, 1))[1]
+    2
+    """
+    region = np.ascontiguousarray(region)
+    if region.all() or not region.any():
+        return region.astype(np.int32), int(region.any())
+    height = np.pad(_height(region, values, spacing), 1)
+    offsets = neighbour_steps(spacing, 1) @ np.array(height.strides) // height.itemsize
+    basins = np.zeros(height.shape, np.int32)
+    peaks = _climb(height.ravel(), offsets, basins.ravel())
+    passes = _passes(height.ravel(), offsets[offsets > 0], basins.ravel())
+    owners = _merged(height.ravel()[peaks], passes[np.argsort(-passes[:, 2], kind="stable")], _PASS)
+    kept, numbers = np.unique(owners, return_inverse=True)
+    return np.append(0, numbers + 1).astype(np.int32)[basins[(slice(1, -1),) * region.ndim]], len(kept)
+
+
+def depth_inside(region: Array, spacing: Spacing) -> Array:
+    """The float32 Euclidean distance from each voxel to the nearest one outside a C-ordered region."""
+    squares = region * np.float32(np.sum(np.square(np.multiply(region.shape, spacing))))
+    for axis, step in enumerate(spacing):
+        lines = squares.reshape(math.prod(region.shape[:axis]), region.shape[axis], -1)
+        squares = np.zeros_like(squares)
+        terms = lines, np.float32(step), squares.reshape(lines.shape)
+        run_in_blocks(_nearest_along, len(lines) * lines.shape[1], *terms, voxels_each=lines.shape[2])
+    return np.asarray(np.sqrt(squares, out=squares))
+
+
+def _height(region: Array, values: Array, spacing: Spacing) -> Array:
+    depth = gaussian(depth_inside(region, spacing), _DEPTH_SMOOTHING * min(spacing), spacing)
+    inside, outside = even_sample(region), even_sample(~region)
+    values = np.nan_to_num(np.array(values, np.float32, order="C"), copy=False, posinf=0, neginf=0)
+    background = np.median(values.ravel()[outside])
+    if usual := np.median(values.ravel()[inside]) - background:
+        values -= background
+        values /= usual
+        contrast = gaussian(values, _TEXTURE_SCALE * float(np.quantile(depth.ravel()[inside], 0.9)), spacing)
+        depth *= np.maximum(contrast, 0.01, out=contrast) ** np.float32(_CONTRAST_POWER)
+    return np.asarray(np.multiply(depth, region, out=depth))
+
+
+@kernel
+def _nearest_along(first: int, stop: int, squares: Array, step: float, out: Array) -> None:
+    """One axis of the distance transform. The search ends where no further voxel could be nearer."""
+    length = squares.shape[1]
+    for row in range(first, stop):
+        line, at = row // length, row % length
+        for across in range(squares.shape[2]):
+            least, reach = squares[line, at, across], 1
+            while (reach * step) ** 2 < least and reach < length:
+                nearer = min(
+                    squares[line, max(at - reach, 0), across],
+                    squares[line, min(at + reach, length - 1), across],
+                )
+                least = min(least, nearer + np.float32((reach * step) ** 2))
+                reach += 1
+            out[line, at, across] = least
+
+
+@kernel
+def _climb(height: Array, offsets: Array, basins: Array) -> Array:
+    """Number each voxel by the peak that its way uphill ends on, and return the peaks' flat indices."""
+    peaks, path = [0][:0], [0][:0]
+    for start in range(height.size):
+        at = start
+        while height[at] > 0 and basins[at] == 0:
+            path.append(at)
+            top = at
+            for offset in offsets:
+                if height[at + offset] > height[top]:
+                    top = at + offset
+            if top == at:
+                peaks.append(at)
+                basins[at] = len(peaks)
+            at = top
+        while path:
+            basins[path.pop()] = basins[at]
+    return np.array(peaks)
+
+
+@kernel
+def _passes(height: Array, offsets: Array, basins: Array) -> Array:
+    """A row for each pair of neighbours in different basins: the two basins from 0, and the lower height."""
+    rows = [0.0][:0]
+    for at in range(height.size):
+        if basins[at]:
+            for offset in offsets:
+                if basins[at + offset] and basins[at + offset] != basins[at]:
+                    rows.append(basins[at] - 1.0)
+                    rows.append(basins[at + offset] - 1.0)
+                    rows.append(min(height[at], height[at + offset]))
+    return np.array(rows).reshape(-1, 3)
+
+
+@kernel
+def _merged(peaks: Array, passes: Array, share: float) -> Array:
+    """For each basin, the highest one that it is joined to. The passes come highest first."""
+    owners = np.arange(len(peaks))
+    for row in range(len(passes)):
+        low, high = int(passes[row, 0]), int(passes[row, 1])
+        while owners[low] != low:
+            owners[low] = owners[owners[low]]
+            low = owners[low]
+        while owners[high] != high:
+            owners[high] = owners[owners[high]]
+            high = owners[high]
+        if peaks[low] > peaks[high]:
+            low, high = high, low
+        if passes[row, 2] >= share * peaks[low]:
+            owners[low] = high
+    for basin in range(len(peaks)):
+        while owners[owners[basin]] != owners[basin]:
+            owners[basin] = owners[owners[basin]]
+    return owners

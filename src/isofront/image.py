@@ -1,13 +1,13 @@
 """An array together with its place in the world."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array, Roi, Spacing
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # Its own inverse. DICOM and ITK work in LPS.
 
@@ -61,6 +61,11 @@ class Image:
         dropped_axis: For a 2D image that was stored as a volume of one slice, the axis of length 1.
         nifti_header: The geometry fields of a NIfTI header, so that outputs keep both qform and sform.
         source: Where it was read from. None for an image made in memory.
+        photometric: DICOM's photometric interpretation, such as "MONOCHROME1", or "" for other formats.
+        itk_scale: ITK's world coordinates over those of `affine`, along R, A and S. They differ where ITK
+            ignores a file's unit of length, or takes a picture's pixel size from its dots per inch.
+        overlapped: For a label image whose segments overlap, the box and the whole region of each segment
+            that lost voxels to another.
         warnings: Doubts that arose in reading it, as sentences that name no file.
     """
 
@@ -76,6 +81,9 @@ class Image:
     nifti_header: Any = None
     source: Source | None = None
     warnings: tuple[str, ...] = ()
+    photometric: str = ""
+    itk_scale: Sequence[float] = (1.0, 1.0, 1.0)
+    overlapped: Mapping[int, tuple[Roi, Array]] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -24,7 +24,16 @@ from isofront.settings import settings_of
 FORMAT_VERSION = 1
 ARCHIVE = "result.zip"
 
-_IMAGE_FACTS = ("has_channels", "calibrated", "placed", "dropped_axis", "modality", "unit")
+_IMAGE_FACTS = (
+    "has_channels",
+    "calibrated",
+    "placed",
+    "dropped_axis",
+    "modality",
+    "unit",
+    "photometric",
+    "itk_scale",
+)
 _MAPS = ("fractions", "fronts", "uncertainty", "bias")
 _PACKINGS = {
     "image": Packing(shuffle=1),
@@ -101,7 +110,7 @@ def restore_prepared(
         arrays["affine"],
         nifti_header=_nifti_header(arrays.get("nifti_header")),
         source=sources["image"][0],
-        **{name: facts[name] for name in _IMAGE_FACTS},
+        **{name: facts[name] for name in _IMAGE_FACTS if name in facts},
     )
     prior = {int(name.removeprefix("prior_")): arrays[name] for name in arrays if name.startswith("prior_")}
     problem = Problem(

@@ -10,9 +10,9 @@ from isofront.image import Image
 from isofront.inputs.placement import resample_labels
 from isofront.inputs.sources import as_source, name_of
 from isofront.io import load
+from isofront.io.annotations import load_annotation
 from isofront.io.labels import whole_numbers
 from isofront.io.limits import MAX_CLASSES
-from isofront.io.marks import load_marks
 from isofront.io.memory import as_image
 from isofront.measure.overlap import Agreement, agreement
 
@@ -45,7 +45,7 @@ def label_image(value: Any, role: str, reference: Image | None) -> Image:
     if isinstance(value, Result):
         return replace(value.image, data=value.labels.reshape(value.image.shape), has_channels=False)
     source, name = as_source(value), name_of(value, f"{role} image")
-    image = as_image(value, name) if source is None else load_marks(source, reference or load(source))
+    image = as_image(value, name) if source is None else load_annotation(source, reference or load(source))
     data = whole_numbers(image.data, name)
     if image.has_channels or len(numbers_in(data)) > MAX_CLASSES:
         raise InputError(f"{name} is not a label image of at most {MAX_CLASSES} classes. Check the path.")

@@ -39,8 +39,8 @@ def check_exports(names: Iterable[str], prepared: Prepared) -> None:
     if names & {"stl", "ply", "obj"} and len(prepared.image.shape) == 2:
         raise InputError("A 2D image has no surfaces. Export its contours instead.")
     if names & {"dicom-seg", "rtstruct"}:
-        from isofront.io.export.dicom import copying_as_it_is, source_frames
         from isofront.io.export.dicom_seg import seg_sources
+        from isofront.io.export.source_series import copying_as_it_is, source_frames
 
         with copying_as_it_is():
             (seg_sources if "dicom-seg" in names else source_frames)(prepared.image)

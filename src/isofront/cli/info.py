@@ -96,7 +96,7 @@ def _list_points(source: Source) -> None:
 
 def _list_dicom(source: Source) -> bool:
     """List a structure set, or a folder of several series. False where there is one image to describe."""
-    from isofront.io.dicom.catalogue import find_series, is_drawing, read_header
+    from isofront.io.dicom.catalogue import find_series, is_segmentation, read_header
 
     with reading(source.path):
         header = read_header(source.path) if source.path.is_file() else None
@@ -107,7 +107,7 @@ def _list_dicom(source: Source) -> bool:
                 [[int(each.ROINumber), str(each.get("ROIName", ""))] for each in structures],
             )
             return True
-        if source.series is not None or (header is not None and is_drawing(header)):
+        if source.series is not None or (header is not None and is_segmentation(header)):
             return False
         found = find_series(source.path)
         rows = [

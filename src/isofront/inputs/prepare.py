@@ -209,7 +209,7 @@ def _check_problem(problem: Problem, classes: int | None) -> None:
 
 def _named(names: Any) -> dict[int, ClassStyle]:
     if (source := as_source(names)) is not None:
-        from isofront.io.itksnap import read_label_file
+        from isofront.io.label_descriptions import read_label_file
 
         return read_label_file(source.path)
     if not isinstance(names, Mapping) or not all(isinstance(key, Integral) for key in names):

@@ -12,10 +12,10 @@ from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.placement import resample_labels
 from isofront.inputs.points import Point, paint_points
 from isofront.inputs.sources import as_source, name_of, several
+from isofront.io.annotations import load_annotation
 from isofront.io.images import identified
 from isofront.io.labels import whole_numbers
 from isofront.io.limits import MAX_CLASSES
-from isofront.io.marks import load_marks
 from isofront.io.memory import as_image
 
 
@@ -87,7 +87,11 @@ def about(role: str, warnings: Sequence[str]) -> tuple[str, ...]:
 
 def _open(value: Any, reference: Image, role: str) -> Image:
     source, name = as_source(value), name_of(value, f"{role} image")
-    image = as_image(value, name) if source is None else load_marks(source, reference, as_mask=role == "mask")
+    image = (
+        as_image(value, name)
+        if source is None
+        else load_annotation(source, reference, as_mask=role == "mask")
+    )
     if image.has_channels:
         raise InputError(f"{name} has {len(image.channels)} channels. Give one image of class numbers.")
     return image

@@ -14,9 +14,9 @@ import numpy as np
 from isofront.errors import InputError
 from isofront.image import ClassStyle
 from isofront.io.formats import read_text, reading
-from isofront.io.grids import MM_PER_UNIT
 from isofront.io.labels import colour_from_fractions
 from isofront.io.tables import is_summary
+from isofront.io.units import mm_per_unit
 
 NamedPoint: TypeAlias = tuple[ClassStyle, tuple[float, ...]]
 
@@ -43,7 +43,8 @@ def _from_json(path: Path) -> Iterator[NamedPoint]:
         if markup.get("type") in ("ROI", "Plane"):
             raise InputError(f"{path} holds a Slicer {markup['type']}, not points. Save a point list.")
         units = markup.get("coordinateUnits", "mm")
-        scale = MM_PER_UNIT[units if isinstance(units, str) else units[0]]
+        if (scale := mm_per_unit(units if isinstance(units, str) else units[0])) is None:
+            raise InputError(f"{path} is in the unknown unit {units!r}. Save the points in mm.")
         placed = [
             each
             for each in markup.get("controlPoints", [])

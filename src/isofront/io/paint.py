@@ -9,7 +9,7 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image
 
-_MOST_INKS = 16
+_MOST_COLOURS = 16
 _SAME = 12.0  # As a distance in RGB: what rounding under a soft brush can do to a colour.
 _GREY = 24  # The most that the components of a grey differ by.
 
@@ -27,87 +27,87 @@ def split_colours(samples: Array) -> tuple[Array, Array | None]:
 def painted_classes(layer: Image, alpha: Array | None, name: object) -> Image:
     """Number the colours of a layer by hue: red, then yellow, green and blue, and greys last.
 
-    The ground is what is transparent; else black or white; else, for strokes on a grey picture, every grey.
-    The blends along a soft brush's edge go to their ink where it makes up half of them.
+    The background is what is transparent; else black or white; else, for strokes on a grey picture, every
+    grey. The blends along a soft brush's edge go to their paint where it makes up half of them.
     """
     rgb = _eight_bits(layer.data if layer.has_channels else np.stack([layer.data] * 3, axis=-1))
     codes = rgb.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
-    marked, ground = _marked(rgb, codes, alpha)
-    colours, which, counts = np.unique(codes[marked], return_inverse=True, return_counts=True)
-    solid = np.bincount(which, _is_flat(np.where(marked, codes, -1))[marked], len(colours)) > 0
-    beside = _beside_another(codes, marked)
-    apart = np.bincount(which, beside[marked], len(colours)) < counts / 2
-    inks = _inks(_unpacked(colours), counts, solid | apart, ground, name)
+    painted, background = _painted(rgb, codes, alpha)
+    colours, which, counts = np.unique(codes[painted], return_inverse=True, return_counts=True)
+    solid = np.bincount(which, _is_flat(np.where(painted, codes, -1))[painted], len(colours)) > 0
+    touching = _touches_another(codes, painted)
+    apart = np.bincount(which, touching[painted], len(colours)) < counts / 2
+    paints = _paints(_unpacked(colours), counts, solid | apart, background, name)
     labels = np.zeros(layer.shape, np.uint8)
-    labels[marked] = _nearest_ink(_unpacked(colours), inks, ground)[which]
-    styles = {number: ClassStyle("", (int(r), int(g), int(b))) for number, (r, g, b) in enumerate(inks, 1)}
+    labels[painted] = _nearest_paint(_unpacked(colours), paints, background)[which]
+    styles = {number: ClassStyle("", (int(r), int(g), int(b))) for number, (r, g, b) in enumerate(paints, 1)}
     return replace(layer, data=labels, has_channels=False, styles=styles)
 
 
-def _marked(rgb: Array, codes: Array, alpha: Array | None) -> tuple[Array, Array | None]:
-    """Which pixels were painted, and the colour of the ground if it has one."""
+def _painted(rgb: Array, codes: Array, alpha: Array | None) -> tuple[Array, Array | None]:
+    """Which pixels were painted, and the colour of the background if it has one."""
     if alpha is not None:
-        # A translucent brush leaves a lower alpha than an opaque one beside it.
+        # A translucent brush leaves a lower alpha than an opaque one touching it.
         return (alpha > alpha.max() / 2) | (_is_flat(alpha) & (alpha > 0)), None
     colours, counts = np.unique(codes, return_counts=True)
     greys = np.ptp(_unpacked(colours), axis=1) <= _GREY
-    if np.count_nonzero(greys) > 2 * _MOST_INKS and greys @ counts > codes.size / 2:
+    if np.count_nonzero(greys) > 2 * _MOST_COLOURS and greys @ counts > codes.size / 2:
         return np.ptp(rgb, axis=-1) > 4 * _GREY, None
     commonest = int(np.argmax(counts))
     if colours[0] != 0 and not greys[commonest]:
         return np.ones(codes.shape, bool), None
-    ground = colours[commonest] if greys[commonest] else colours[0]
-    return codes != ground, _unpacked(ground)
+    background = colours[commonest] if greys[commonest] else colours[0]
+    return codes != background, _unpacked(background)
 
 
-def _inks(colours: Array, counts: Array, distinct: Array, ground: Array | None, name: object) -> Array:
+def _paints(colours: Array, counts: Array, distinct: Array, background: Array | None, name: object) -> Array:
     """The colours that were meant: `distinct` ones, and those that are no blend of others."""
-    inks: list[int] = []
-    strength = counts if ground is None else np.linalg.norm(colours - ground, axis=1)
+    paints: list[int] = []
+    strength = counts if background is None else np.linalg.norm(colours - background, axis=1)
     pending = np.lexsort((-counts, -strength, ~distinct))
     while len(pending):
-        if len(inks) == _MOST_INKS:
+        if len(paints) == _MOST_COLOURS:
             raise InputError(
-                f"{name} has more than {_MOST_INKS} colours. Paint each class in one colour on a transparent "
-                "or black layer of its own, and save that layer as PNG."
+                f"{name} has more than {_MOST_COLOURS} colours. Paint each class in one colour on a "
+                "transparent or black layer of its own, and save that layer as PNG."
             )
-        inks.append(pending[0])
+        paints.append(pending[0])
         pending = pending[1:]
-        pending = pending[distinct[pending] | ~_is_blend(colours[pending], colours[inks], ground)]
+        pending = pending[distinct[pending] | ~_is_blend(colours[pending], colours[paints], background)]
     # Where two strokes cross, their blend can be met before one of them.
-    for ink in [each for each in inks if not distinct[each]]:
-        others = [each for each in inks if each != ink]
-        if any(_is_blend(colours[[ink]], colours[others[: n + 1]], ground) for n in range(len(others))):
-            inks = others
-    return np.array(sorted(colours[inks], key=_hue)).reshape(-1, 3)
+    for paint in [each for each in paints if not distinct[each]]:
+        others = [each for each in paints if each != paint]
+        if any(_is_blend(colours[[paint]], colours[others[: n + 1]], background) for n in range(len(others))):
+            paints = others
+    return np.array(sorted(colours[paints], key=_hue)).reshape(-1, 3)
 
 
-def _is_blend(colours: Array, inks: Array, ground: Array | None) -> Array:
-    """Which colours are the last ink, or mix it with the ground, with another ink, or with both."""
-    mixes = [[other] for other in inks]
-    if ground is not None:
-        mixes += [[ground], *([ground, other] for other in inks[:-1])]
+def _is_blend(colours: Array, paints: Array, background: Array | None) -> Array:
+    """Which colours are the last paint, or mix it with the background, with another paint, or with both."""
+    mixes = [[other] for other in paints]
+    if background is not None:
+        mixes += [[background], *([background, other] for other in paints[:-1])]
     return np.asarray(
-        np.any([_blend(colours, inks[-1], mix)[1] <= _SAME * len(mix) for mix in mixes], axis=0)
+        np.any([_blend(colours, paints[-1], mix)[1] <= _SAME * len(mix) for mix in mixes], axis=0)
     )
 
 
-def _nearest_ink(colours: Array, inks: Array, ground: Array | None) -> Array:
+def _nearest_paint(colours: Array, paints: Array, background: Array | None) -> Array:
     numbers, best = np.zeros(len(colours), np.uint8), np.full(len(colours), np.inf)
-    for number, ink in enumerate(inks, 1):
-        distance = np.linalg.norm(colours - ink, axis=1)
-        share, off = (1, distance) if ground is None else _blend(colours, ink, [ground])
+    for number, paint in enumerate(paints, 1):
+        distance = np.linalg.norm(colours - paint, axis=1)
+        share, off = (1, distance) if background is None else _blend(colours, paint, [background])
         closer = (share >= 0.5) & (off <= _SAME) & (distance < best)
         numbers[closer], best[closer] = number, distance[closer]
     return numbers
 
 
-def _blend(colours: Array, ink: Array, others: list[Array]) -> tuple[Array, Array]:
-    """The share of the ink in each colour's nearest mix of it and the others, and how far off that is."""
-    ways = np.array(others) - ink
-    shares = np.maximum((colours - ink) @ np.linalg.pinv(ways), 0)
+def _blend(colours: Array, paint: Array, others: list[Array]) -> tuple[Array, Array]:
+    """The share of the paint in each colour's nearest mix of it and the others, and how far off that is."""
+    ways = np.array(others) - paint
+    shares = np.maximum((colours - paint) @ np.linalg.pinv(ways), 0)
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
-    return 1 - shares.sum(axis=1), np.linalg.norm(ink + shares @ ways - colours, axis=1)
+    return 1 - shares.sum(axis=1), np.linalg.norm(paint + shares @ ways - colours, axis=1)
 
 
 def _is_flat(values: Array) -> Array:
@@ -115,8 +115,8 @@ def _is_flat(values: Array) -> Array:
     return np.asarray(np.all([values == each for each in _four_neighbours(values)], axis=0))
 
 
-def _beside_another(codes: Array, marked: Array) -> Array:
-    others = _four_neighbours(np.where(marked, codes, -1))
+def _touches_another(codes: Array, painted: Array) -> Array:
+    others = _four_neighbours(np.where(painted, codes, -1))
     return np.asarray(np.any([(each != codes) & (each >= 0) for each in others], axis=0))
 
 

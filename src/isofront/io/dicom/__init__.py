@@ -6,7 +6,7 @@ from pydicom import Dataset
 
 from isofront.errors import InputError
 from isofront.image import Image, Source
-from isofront.io.dicom.catalogue import choose_series, is_drawing, read_header, scan
+from isofront.io.dicom.catalogue import choose_series, is_segmentation, read_header, scan
 from isofront.io.dicom.seg import read_seg
 from isofront.io.dicom.volume import read_series
 
@@ -16,38 +16,38 @@ def read(source: Source, *, every_volume: bool = False) -> Image:
     header = read_header(source.path) if source.path.is_file() else None
     if header is not None and header.get("Modality") == "SEG":
         return read_seg(source, None)
-    if header is not None and is_drawing(header):
+    if header is not None and is_segmentation(header):
         raise InputError(f"{source.path} holds contours, not an image. Give it as the seeds, start or mask.")
     series = choose_series(source)
     return read_series(series, replace(source, series=series.choice), every_volume)
 
 
-def read_marks(source: Source, reference: Image) -> Image:
+def read_annotation(source: Source, reference: Image, sparse: bool) -> Image:
     """A SEG or RTSTRUCT file, or a folder with one in it; otherwise a series whose values are the labels."""
-    drawings = [(path, header) for path, header in scan(source.path) if is_drawing(header)]
-    if not drawings:
+    segmentations = [(path, header) for path, header in scan(source.path) if is_segmentation(header)]
+    if not segmentations:
         return read(source)
-    if len(drawings) > 1:
-        names = ", ".join(path.name for path, _ in drawings)
+    if len(segmentations) > 1:
+        names = ", ".join(path.name for path, _ in segmentations)
         raise InputError(f"{source.path} holds several segmentations: {names}. Give the path of one.")
-    path, header = drawings[0]
+    path, header = segmentations[0]
     source = replace(source, path=path, files=(path,))
     scanned = _first_header(reference)
     if header.Modality == "SEG":
         image = read_seg(source, reference)
     else:
-        from isofront.io.dicom.rtstruct import read_rtstruct
+        from isofront.io.dicom.structure_set import read_rtstruct
 
-        image = read_rtstruct(source, header, reference, scanned.get("SeriesInstanceUID"))
+        image = read_rtstruct(source, header, reference, scanned.get("SeriesInstanceUID"), sparse)
     spaces = {header.get("FrameOfReferenceUID")}
     spaces |= {
         each.get("FrameOfReferenceUID") for each in header.get("ReferencedFrameOfReferenceSequence", ())
     }
     if any(spaces) and scanned.get("FrameOfReferenceUID") not in spaces | {None}:
-        doubt = (
+        warning = (
             "It was drawn in another frame of reference than the image's. Check that it lies where it should."
         )
-        return replace(image, warnings=(*image.warnings, doubt))
+        return replace(image, warnings=(*image.warnings, warning))
     return image
 
 

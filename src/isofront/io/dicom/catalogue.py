@@ -12,7 +12,7 @@ from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.io.dicom.frames import SAME_PLANE, Frame, frames_of, heights
+from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, frames_of, slice_offsets
 from isofront.io.formats import IMAGE_SUFFIXES, reading
 from isofront.io.limits import describe_shape
 
@@ -25,7 +25,7 @@ class Series:
     """Frames of one series with one size and orientation. `choice` is what `--series` calls it."""
 
     choice: str
-    frames: tuple[Frame, ...]
+    frames: tuple[DicomFrame, ...]
 
     @property
     def header(self) -> Dataset:
@@ -43,7 +43,7 @@ class Series:
     def spacing(self) -> tuple[float, ...]:
         """The pixel size and the usual gap between slices, as far as the headers give them."""
         first = self.frames[0]
-        gaps = np.zeros(0) if first.position is None else np.diff(np.sort(heights(self.frames)))
+        gaps = np.zeros(0) if first.position is None else np.diff(np.sort(slice_offsets(self.frames)))
         gaps = gaps[gaps > SAME_PLANE]
         return (*(first.pixel_size or ()), *([float(np.median(gaps))] if len(gaps) else []))
 
@@ -77,13 +77,15 @@ def scan(path: Path, pattern: str = "**/*") -> list[tuple[Path, Dataset]]:
     return [(each, header) for each in files if (header := read_header(each)) is not None]
 
 
-def is_drawing(header: Dataset) -> bool:
+def is_segmentation(header: Dataset) -> bool:
     return header.get("Modality") in ("SEG", "RTSTRUCT")
 
 
 def find_series(path: Path) -> list[Series]:
     """The image series in a folder. One slice's file stands for its series, as it does in viewers."""
-    headers = [(file, header) for file, header in scan(path) if "Rows" in header and not is_drawing(header)]
+    headers = [
+        (file, header) for file, header in scan(path) if "Rows" in header and not is_segmentation(header)
+    ]
     if not headers and (path.is_dir() or read_header(path) is not None):
         raise InputError(
             f"{path} holds no DICOM images. Give a folder that does, or the path of one image file."
@@ -127,7 +129,7 @@ def choose_series(source: Source) -> Series:
 
 
 def _grouped(headers: Sequence[tuple[Path, Dataset]]) -> list[Series]:
-    by_uid: dict[str, dict[object, Frame]] = defaultdict(dict)
+    by_uid: dict[str, dict[object, DicomFrame]] = defaultdict(dict)
     for path, header in headers:
         with reading(path):
             for frame in frames_of(path, header):
@@ -147,9 +149,9 @@ def _grouped(headers: Sequence[tuple[Path, Dataset]]) -> list[Series]:
     return found
 
 
-def _parts(frames: Sequence[Frame]) -> list[list[Frame]]:
+def _parts(frames: Sequence[DicomFrame]) -> list[list[DicomFrame]]:
     """Split a series by size and orientation. A localiser that was filed among its slices is dropped."""
-    parts: list[list[Frame]] = []
+    parts: list[list[DicomFrame]] = []
     for frame in [each for each in frames if "LOCALIZER" not in each.get("ImageType", ())] or frames:
         if part := next((each for each in parts if _alike(each[0], frame)), None):
             part.append(frame)
@@ -158,7 +160,7 @@ def _parts(frames: Sequence[Frame]) -> list[list[Frame]]:
     return sorted(parts, key=len, reverse=True)
 
 
-def _alike(first: Frame, second: Frame) -> bool:
+def _alike(first: DicomFrame, second: DicomFrame) -> bool:
     if first.shape != second.shape or (first.position is None) != (second.position is None):
         return False
     if np.abs(np.subtract(first.pixel_size or 0, second.pixel_size or 0)).max() > 1e-3:

@@ -26,7 +26,7 @@ _GROUPS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class DicomFrame:
     """Frame `index` of a file. Positions and directions are in LPS mm, and None where the file has none."""
 
     path: Path
@@ -78,14 +78,14 @@ class Frame:
         return [*([own[self.index]] if own else []), *self.header.get("SharedFunctionalGroupsSequence", ())]
 
 
-def frames_of(path: Path, header: Dataset) -> list[Frame]:
+def frames_of(path: Path, header: Dataset) -> list[DicomFrame]:
     count = int(header.get("NumberOfFrames") or 1)
     # A file is decoded whole, beside its own bytes.
     check_size((header.Columns, header.Rows, count), 2 * -(-header.get("BitsAllocated", 16) // 8), path)
-    return [Frame(path, header, index) for index in range(count)]
+    return [DicomFrame(path, header, index) for index in range(count)]
 
 
-def heights(frames: Sequence[Frame]) -> Array:
+def slice_offsets(frames: Sequence[DicomFrame]) -> Array:
     """Each frame's distance along the first one's normal."""
     assert frames[0].directions is not None
     return np.asarray(np.array([frame.position for frame in frames]) @ frames[0].directions[:, 2])

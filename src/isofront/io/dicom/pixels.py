@@ -12,13 +12,13 @@ from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import pixel_array
 
 from isofront.arrays import Array
-from isofront.io.dicom.frames import Frame
+from isofront.io.dicom.frames import DicomFrame
 from isofront.io.formats import reading
 
 _PLUGGED = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
 
 
-def decoded(frames: Sequence[Frame]) -> Iterator[tuple[int, Array]]:
+def decoded(frames: Sequence[DicomFrame]) -> Iterator[tuple[int, Array]]:
     """Each frame's place in `frames` and its stored values as (row, column), in the order of the files."""
     places: dict[Path, dict[int, int]] = defaultdict(dict)
     for place, frame in enumerate(frames):

@@ -10,7 +10,7 @@ from isofront.arrays import Array, Roi
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 from isofront.io.dicom.catalogue import read_header
-from isofront.io.dicom.frames import SAME_PLANE, Frame, frames_of, heights
+from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, frames_of, slice_offsets
 from isofront.io.dicom.pixels import decoded
 from isofront.io.dicom.volume import stack_affine
 from isofront.io.labels import Segment, cropped, flatten
@@ -24,10 +24,10 @@ def read_seg(source: Source, reference: Image | None) -> Image:
         raise InputError(
             f"{source.path} does not place its frames in the patient. Export it as a label image."
         )
-    height = heights(frames)
-    lowest, highest = frames[int(height.argmin())], frames[int(height.argmax())]
-    gap = _slice_gap(height - height.min(), lowest, reference, source)
-    slices = np.rint((height - height.min()) / gap).astype(int)
+    offset = slice_offsets(frames)
+    lowest, highest = frames[int(offset.argmin())], frames[int(offset.argmax())]
+    gap = _slice_gap(offset - offset.min(), lowest, reference, source)
+    slices = np.rint((offset - offset.min()) / gap).astype(int)
     assert lowest.directions is not None
     step = gap * lowest.directions[:, 2]
     if slices.max():
@@ -43,7 +43,7 @@ def read_seg(source: Source, reference: Image | None) -> Image:
     return flatten(segments, Image(np.broadcast_to(0, shape), stack_affine(lowest, step)), source)
 
 
-def _slice_gap(height: Array, frame: Frame, reference: Image | None, source: Source) -> float:
+def _slice_gap(offset: Array, frame: DicomFrame, reference: Image | None, source: Source) -> float:
     """Empty slices are left out of a SEG, so the gaps between its frames are multiples of the true one."""
     assert frame.directions is not None
     stated = [frame.get("SpacingBetweenSlices"), frame.get("SliceThickness")]
@@ -53,16 +53,16 @@ def _slice_gap(height: Array, frame: Frame, reference: Image | None, source: Sou
         and np.allclose(reference.spacing[:2], frame.pixel_size, 1e-3)
     ):
         stated.insert(1, reference.affine[:3, 2] @ (frame.directions[:, 2] * (-1, -1, 1)))
-    gaps = np.diff(np.sort(height))
+    gaps = np.diff(np.sort(offset))
     found = gaps[gaps > SAME_PLANE].min(initial=np.inf)
     for gap in (abs(float(each)) for each in [*stated, found if found < np.inf else 1] if each):
-        if gap > SAME_PLANE and np.abs(height / gap - np.rint(height / gap)).max() < 0.1:
+        if gap > SAME_PLANE and np.abs(offset / gap - np.rint(offset / gap)).max() < 0.1:
             return gap
     raise InputError(f"The frames of {source.path} are unevenly spaced. Export it as a label image.")
 
 
 def _region(
-    number: int, frames: Sequence[Frame], planes: dict[int, Array], slices: Array, shape: tuple[int, ...]
+    number: int, frames: Sequence[DicomFrame], planes: dict[int, Array], slices: Array, shape: tuple[int, ...]
 ) -> tuple[Roi, Array]:
     header = frames[0].header
     region = np.zeros(shape, bool, order="F")

@@ -9,7 +9,7 @@ from pydicom import Dataset
 from pydicom.valuerep import DA, DT, TM
 
 from isofront.errors import InputError
-from isofront.io.dicom.frames import Frame
+from isofront.io.dicom.frames import DicomFrame
 
 _DAY = 86400.0
 _PET_UNITS = {"BQML": "Bq/mL", "CNTS": "counts", "CPS": "counts/s"}
@@ -17,7 +17,7 @@ _PHILIPS_SUV_FACTOR = (0x7053, 0x1000)
 _GE_SCAN_TIME = (0x0009, 0x100D)
 
 
-def unit_of(frame: Frame) -> str:
+def unit_of(frame: DicomFrame) -> str:
     if frame.get("Modality") == "CT":
         return "HU" if frame.get("RescaleType", "HU") == "HU" else ""
     if frame.get("Units") == "GML":
@@ -26,7 +26,7 @@ def unit_of(frame: Frame) -> str:
     return _PET_UNITS.get(frame.get("Units"), "")
 
 
-def suv_factors(frames: Sequence[Frame], series: Sequence[Frame]) -> list[float]:
+def suv_factors(frames: Sequence[DicomFrame], series: Sequence[DicomFrame]) -> list[float]:
     """What turns each frame's rescaled values into SUV. Nothing that is missing is guessed."""
     header = frames[0].header
     if header.get("Modality") != "PT":
@@ -62,7 +62,7 @@ def suv_factors(frames: Sequence[Frame], series: Sequence[Frame]) -> list[float]
     return [grams / dose * 2 ** (_since_injection(each, drug, half_life) / half_life) for each in moments]
 
 
-def _scan_start(series: Sequence[Frame], half_life: float) -> datetime:
+def _scan_start(series: Sequence[DicomFrame], half_life: float) -> datetime:
     """The time that START corrects to. Reprocessing resets the series' time, which then follows the scan."""
     header = series[0].header
     started = _moment(header, "Series")

@@ -10,7 +10,7 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, Image, Source
 from isofront.io.dicom.catalogue import Series
-from isofront.io.dicom.frames import SAME_PLANE, Frame, heights
+from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, slice_offsets
 from isofront.io.dicom.pixels import decoded
 from isofront.io.dicom.suv import suv_factors, unit_of
 from isofront.io.grids import affine_from, picture_affine, several_volumes
@@ -45,8 +45,8 @@ def read_series(series: Series, source: Source, every_volume: bool) -> Image:
         source=replace(source, files=tuple(dict.fromkeys(frame.path for frame in frames))),
     )
     if first.pixel_size and not first.get("PixelSpacing"):
-        doubt = "Its pixel size is that at the detector, so sizes in the patient are smaller than reported."
-        image = replace(image, warnings=(doubt,))
+        warning = "Its pixel size is that at the detector, so sizes in the patient are smaller than reported."
+        image = replace(image, warnings=(warning,))
     if affine is not None:
         return replace(image, affine=affine)
     # A radiograph or an ultrasound frame has no place in the patient, and is handled as a picture is.
@@ -54,7 +54,7 @@ def read_series(series: Series, source: Source, every_volume: bool) -> Image:
     return replace(image, data=data[:, :, 0].swapaxes(0, 1), affine=picture_affine(spacing), placed=False)
 
 
-def stack_affine(frame: Frame, step: Array) -> Array:
+def stack_affine(frame: DicomFrame, step: Array) -> Array:
     """To RAS mm, for a stack that starts at `frame` and goes on by `step`, in LPS."""
     assert frame.directions is not None
     assert frame.position is not None
@@ -62,13 +62,13 @@ def stack_affine(frame: Frame, step: Array) -> Array:
     return np.asarray(LPS_TO_RAS @ affine_from(axes, frame.position))
 
 
-def _volumes(frames: Sequence[Frame], source: Source) -> list[list[Frame]]:
+def _volumes(frames: Sequence[DicomFrame], source: Source) -> list[list[DicomFrame]]:
     """Frames that share a plane belong to different volumes: times, echoes or phases."""
     if frames[0].position is None:
         return [[frame] for frame in sorted(frames, key=_rank)]
-    height = heights(frames)
-    order = np.argsort(height)
-    plane_of = dict(zip(order, np.cumsum(np.diff(height[order], prepend=-np.inf) > SAME_PLANE), strict=True))
+    offset = slice_offsets(frames)
+    order = np.argsort(offset)
+    plane_of = dict(zip(order, np.cumsum(np.diff(offset[order], prepend=-np.inf) > SAME_PLANE), strict=True))
     planes = [[frames[index] for index in group] for _, group in groupby(order, plane_of.get)]
     counts = [len(plane) for plane in planes]
     if min(counts) != max(counts):
@@ -82,11 +82,11 @@ def _volumes(frames: Sequence[Frame], source: Source) -> list[list[Frame]]:
     return [list(volume) for volume in zip(*planes, strict=True)]
 
 
-def _rank(frame: Frame) -> tuple[float, ...]:
+def _rank(frame: DicomFrame) -> tuple[float, ...]:
     return (*(float(frame.get(keyword, 0)) for keyword in _VOLUME_ORDER), frame.index)
 
 
-def _chosen(volumes: list[list[Frame]], source: Source, every_volume: bool) -> list[list[Frame]]:
+def _chosen(volumes: list[list[DicomFrame]], source: Source, every_volume: bool) -> list[list[DicomFrame]]:
     if source.frame is None and (every_volume or len(volumes) == 1):
         return volumes
     if source.frame is None or not 0 <= source.frame < len(volumes):
@@ -96,17 +96,17 @@ def _chosen(volumes: list[list[Frame]], source: Source, every_volume: bool) -> l
     return [volumes[source.frame]]
 
 
-def _affine(frames: Sequence[Frame], source: Source) -> Array:
+def _affine(frames: Sequence[DicomFrame], source: Source) -> Array:
     first = frames[0]
     assert first.directions is not None
     if len(frames) == 1:
         return stack_affine(first, first.directions[:, 2] * (abs(float(first.get("SliceThickness", 1))) or 1))
-    positions, height = np.array([frame.position for frame in frames]), heights(frames)
+    positions, offset = np.array([frame.position for frame in frames]), slice_offsets(frames)
     step = (positions[-1] - positions[0]) / (len(frames) - 1)
     stray = np.linalg.norm(positions - positions[0] - np.outer(range(len(frames)), step), axis=1)
     if stray.max() <= _EVEN * np.linalg.norm(step):
         return stack_affine(first, step)
-    gaps = np.diff(height)
+    gaps = np.diff(offset)
     usual = np.sort(gaps)[(len(gaps) - 1) // 2]
     at = int(np.argmax(np.abs(gaps - usual)))
     if abs(gaps[at] - usual) < _EVEN * usual / 2:
@@ -116,13 +116,13 @@ def _affine(frames: Sequence[Frame], source: Source) -> Array:
         )
     raise InputError(
         f"The slices of {source.path} are unevenly spaced: there is a gap of {gaps[at]:.4g} mm between "
-        f"{frames[at].path.name} (at {height[at]:.5g} mm) and {frames[at + 1].path.name} (at "
-        f"{height[at + 1]:.5g} "
+        f"{frames[at].path.name} (at {offset[at]:.5g} mm) and {frames[at + 1].path.name} (at "
+        f"{offset[at + 1]:.5g} "
         f"mm), where most are {usual:.4g} mm apart. Restore the missing slices, or resample the series first."
     )
 
 
-def _values(frames: Sequence[Frame], factors: Sequence[float], source: Source) -> Array:
+def _values(frames: Sequence[DicomFrame], factors: Sequence[float], source: Source) -> Array:
     """(frame, row, column), and perhaps colour. MONOCHROME1 is a matter of display, so it is not inverted."""
     slopes = np.array([float(frame.get("RescaleSlope", 1)) or 1.0 for frame in frames]) * factors
     intercepts = np.array([float(frame.get("RescaleIntercept", 0)) for frame in frames]) * factors

@@ -10,16 +10,16 @@ from pydicom.sr.coding import Code
 from isofront import __version__
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image
-from isofront.io.dicom.frames import Frame, frames_of, heights
+from isofront.io.dicom.frames import DicomFrame, frames_of, slice_offsets
 from isofront.io.export import Segments
-from isofront.io.export.dicom import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.io.export.names import renumbered
+from isofront.io.export.source_series import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.palette import colour_of
 
 _TISSUE = Code("85756007", "SCT", "Tissue")
 
 
-def seg_sources(grid: Image) -> tuple[list[Frame], list[Frame]]:
+def seg_sources(grid: Image) -> tuple[list[DicomFrame], list[DicomFrame]]:
     """The image's frames by slice, and in the order in which their files hold them."""
     slices = source_frames(grid)
     files = {frame.path: frame.header for frame in slices}
@@ -41,7 +41,7 @@ def write_seg(path: Path, segments: Segments) -> None:
     with copying_as_it_is():
         slices, stored = seg_sources(grid)
         # A multi-frame file may hold its slices in any order.
-        gaps = np.abs(heights([*slices, *stored])[len(slices) :, None] - heights(slices))
+        gaps = np.abs(slice_offsets([*slices, *stored])[len(slices) :, None] - slice_offsets(slices))
         numbered = renumbered(
             np.atleast_3d(labels), {number: index for index, number in enumerate(styles, 1)}
         )

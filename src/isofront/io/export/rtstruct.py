@@ -15,8 +15,8 @@ from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage
 from isofront import __version__
 from isofront.arrays import Array
 from isofront.image import LPS_TO_RAS, ClassStyle, Image
-from isofront.io.dicom.frames import Frame
-from isofront.io.export.dicom import UTF8, copying_as_it_is, long_string, source_frames
+from isofront.io.dicom.frames import DicomFrame
+from isofront.io.export.source_series import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.palette import colour_of
 
 _CONTOUR_DATA = Tag("ContourData")
@@ -58,7 +58,7 @@ def write_rtstruct(
         plan.save_as(path)
 
 
-def _structure_set(slices: Sequence[Frame]) -> Dataset:
+def _structure_set(slices: Sequence[DicomFrame]) -> Dataset:
     source, now = slices[0].header, datetime.now()
     plan = highdicom.SOPClass(
         study_instance_uid=source.StudyInstanceUID,
@@ -99,7 +99,7 @@ def _structure_set(slices: Sequence[Frame]) -> Dataset:
     return plan
 
 
-def _contour(loop: Array, grid: Image, slices: Sequence[Frame]) -> Dataset:
+def _contour(loop: Array, grid: Image, slices: Sequence[DicomFrame]) -> Dataset:
     frame = slices[round(loop[0, 2]) if loop.shape[1] == 3 else 0]
     # From the frame's own position, so that the loop lies in its plane however the header was rounded.
     points = loop[:, :2] @ (LPS_TO_RAS @ grid.affine)[:3, :2].T + frame.position
@@ -116,7 +116,7 @@ def _contour(loop: Array, grid: Image, slices: Sequence[Frame]) -> Dataset:
     return item
 
 
-def _reference(frame: Frame) -> Dataset:
+def _reference(frame: DicomFrame) -> Dataset:
     header = frame.header
     item = _item(ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID)
     if int(header.get("NumberOfFrames") or 1) > 1:

@@ -8,16 +8,22 @@ from isofront.image import Image, Source
 from isofront.io.formats import module_for, reading
 from isofront.io.grids import resolve_volumes, tidy
 from isofront.io.images import identified, load
-from isofront.io.itksnap import read_label_file
+from isofront.io.label_descriptions import read_label_file
 from isofront.io.paint import painted_classes
 
 
-def load_marks(source: Source, reference: Image, *, as_mask: bool = False) -> Image:
-    """Read a label image or a mask, with its names and colours. Contours are filled to suit `reference`."""
+def load_annotation(
+    source: Source, reference: Image, *, as_mask: bool = False, sparse: bool = False
+) -> Image:
+    """Read a label image or a mask, with its names and colours.
+
+    An RTSTRUCT's contours are filled to suit `reference`. With `sparse`, each stands for one of its slices,
+    however evenly they are spaced.
+    """
     source = identified(source)
     if source.format == "dicom":
         with reading(source.path):
-            return tidy(module_for("dicom").read_marks(source, reference), source.path)
+            return tidy(module_for("dicom").read_annotation(source, reference, sparse), source.path)
     image = _picture(source, as_mask) if source.format in ("png", "jpeg", "tiff") else load(source)
     if source.segments and not any(style.name for style in image.styles.values()):
         raise InputError(f"{source.path} has no named segments to choose from. Give its path alone.")

@@ -16,7 +16,9 @@ _CONTOUR_DATA = (0x3006, 0x0050)
 _ON_PLANE = 0.1  # In slices.
 
 
-def read_rtstruct(source: Source, header: Dataset, reference: Image, series_uid: str | None) -> Image:
+def read_rtstruct(
+    source: Source, header: Dataset, reference: Image, series_uid: str | None, sparse: bool
+) -> Image:
     """One class a structure, under its ROI number. A contour within another is a hole."""
     if not reference.placed:
         raise InputError(
@@ -27,7 +29,7 @@ def read_rtstruct(source: Source, header: Dataset, reference: Image, series_uid:
     if not outlines:
         raise InputError(f"{source.path} holds no closed contours. Outline a structure, and export it again.")
     contours = [contour for each in outlines.values() for contour in each]
-    affine = _grid(contours, reference, series_uid in _series_of(header))
+    affine = _grid(contours, reference, series_uid in _series_of(header), sparse)
     points = _transformed(np.concatenate(contours), np.linalg.inv(affine))
     low = np.floor(points.min(axis=0) + 0.5)
     affine[:3, 3] += affine[:3, :3] @ low
@@ -36,8 +38,8 @@ def read_rtstruct(source: Source, header: Dataset, reference: Image, series_uid:
     names = {int(each.ROINumber): str(each.get("ROIName") or "") for each in header.StructureSetROISequence}
     segments = []
     for number, outline in outlines.items():
-        shades = [int(each) for each in items[number].get("ROIDisplayColor") or ()]
-        style = ClassStyle(names.get(number, ""), (shades[0], shades[1], shades[2]) if shades else None)
+        rgb = [int(each) for each in items[number].get("ROIDisplayColor") or ()]
+        style = ClassStyle(names.get(number, ""), (rgb[0], rgb[1], rgb[2]) if rgb else None)
         # ROI numbers may start at 0, which here means unmarked.
         label = number if number > 0 else max(*outlines, 0) + 1 - number
         segments.append(Segment(label, style, partial(_filled, outline, np.linalg.inv(affine), shape)))
@@ -67,7 +69,7 @@ def _series_of(header: Dataset) -> list[str]:
     ]
 
 
-def _grid(contours: Sequence[Array], reference: Image, drawn_on_it: bool) -> Array:
+def _grid(contours: Sequence[Array], reference: Image, drawn_on_it: bool, sparse: bool) -> Array:
     """An affine whose slices are the contours' planes. Within them it is the reference's, if it can be."""
     affine = reference.affine.copy()
     indices = [_transformed(contour, np.linalg.inv(affine)) for contour in contours]
@@ -87,7 +89,7 @@ def _grid(contours: Sequence[Array], reference: Image, drawn_on_it: bool) -> Arr
     # Contours at a regular pitch were drawn on a series with that pitch. Others stand for one slice each.
     regular = np.count_nonzero(gaps < gaps.min(initial=np.inf) + _ON_PLANE) >= 2
     pitch = 1.0
-    if regular and not (on_slices and drawn_on_it):
+    if regular and not sparse and not (on_slices and drawn_on_it):
         pitch = gaps.sum() / np.rint(gaps / gaps.min()).sum()
     elif len(gaps):
         pitch = 1.0 if on_slices else min(gaps.min(), 1.0)

@@ -11,7 +11,7 @@ from pydicom.uid import generate_uid
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, Image
 from isofront.io.dicom.catalogue import read_header
-from isofront.io.dicom.frames import Frame, frames_of
+from isofront.io.dicom.frames import DicomFrame, frames_of
 
 UTF8 = "ISO_IR 192"
 
@@ -25,7 +25,7 @@ _LONGEST_TEXT = 64
 _OFF_GRID = 0.25  # In voxels.
 
 
-def source_frames(image: Image) -> list[Frame]:
+def source_frames(image: Image) -> list[DicomFrame]:
     """The DICOM frame of each slice of an image, read again from its files."""
     source = image.source
     if source is None or source.format != "dicom" or not image.placed:
@@ -40,7 +40,7 @@ def source_frames(image: Image) -> list[Frame]:
         )
     data, affine = image.as_stored()
     to_index = np.linalg.inv(LPS_TO_RAS @ affine)
-    frames: dict[int, Frame] = {}
+    frames: dict[int, DicomFrame] = {}
     for path in source.files:
         for frame in frames_of(path, _completed(read_header(path) or Dataset(), path.name)):
             if frame.position is not None and frame.shape == data.shape[:2]:

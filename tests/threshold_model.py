@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from isofront.arrays import bounding_box, padded_box, whole_box
 from isofront.models import Model
+from isofront.prompt_seeds import on_seeds
 from isofront.segmentation import MixtureFit, Segmentation, Step
 from isofront.settings import setting
 
@@ -21,12 +22,19 @@ class Threshold(Model):
     margin: int = setting(1000, "Voxels solved around the first class's strokes.")
     shading: float = setting(1.0, "A constant bias to report.")
 
+    @on_seeds
     def run(self, problem):
         return self._solve(problem, _levels(problem))
 
-    def correct(self, problem, previous, earlier_seeds=None):
-        earlier = _levels(replace(problem, seeds=earlier_seeds))
-        return self._solve(problem, (_levels(problem) + earlier) / 2 + previous.fractions[0].mean())
+    def correct(self, problem, previous, earlier):
+        if (
+            problem.spans
+            or problem.outlined
+            or problem.classes
+            or problem.class_numbers != earlier.class_numbers
+        ):
+            return self.run(problem)
+        return self._solve(problem, (_levels(problem) + _levels(earlier)) / 2 + previous.fractions[0].mean())
 
     def _solve(self, problem, levels):
         numbers, box = problem.class_numbers, whole_box(problem.shape)

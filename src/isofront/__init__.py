@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from isofront.image import ClassStyle as ClassStyle
     from isofront.image import Image as Image
     from isofront.image import Source as Source
-    from isofront.inputs.points import Point as Point
+    from isofront.inputs.coordinates import Box as Box
+    from isofront.inputs.coordinates import Diameter as Diameter
+    from isofront.inputs.coordinates import Point as Point
+    from isofront.inputs.outlines import Outlines as Outlines
     from isofront.io import load as load
     from isofront.io import save_image as save_image
     from isofront.levelset.evolve import evolve as evolve
@@ -54,7 +57,10 @@ _HOMES = {
     "evolve": "levelset.evolve",
     "np_windows": "mixture.np_windows",
     "Source": "image",
-    "Point": "inputs.points",
+    "Point": "inputs.coordinates",
+    "Box": "inputs.coordinates",
+    "Diameter": "inputs.coordinates",
+    "Outlines": "inputs.outlines",
     "load": "io",
     "save_image": "io",
     "NPMM": "models.npmm",

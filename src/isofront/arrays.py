@@ -25,10 +25,20 @@ def bounding_box(region: Array) -> Roi:
         return bounding_box(region.T)[::-1]
     box = []
     for axis in range(region.ndim):
-        filled = np.flatnonzero(region.any(axis=tuple(a for a in range(region.ndim) if a != axis)))
+        filled = np.flatnonzero(_filled(region, tuple(a for a in range(region.ndim) if a != axis)))
         box.append(slice(int(filled[0]), int(filled[-1]) + 1))
         region = region[(slice(None),) * axis + (box[-1],)]
     return tuple(box)
+
+
+def _filled(region: Array, axes: tuple[int, ...]) -> Array:
+    """Non-zero where any voxel is. `any` would first cast labels to booleans, at ten times the cost."""
+    return np.asarray(region.max(axis=axes) if region.dtype.kind == "u" else region.any(axis=axes))
+
+
+def slice_axis(spacing: Spacing) -> int:
+    """The axis that a scan's slices were acquired along: the thickest, or the last of equals."""
+    return len(spacing) - 1 - int(np.round(spacing, 3)[::-1].argmax())
 
 
 def padded_box(box: Roi, margins: Sequence[int], shape: Sequence[int]) -> Roi:
@@ -41,8 +51,11 @@ def padded_box(box: Roi, margins: Sequence[int], shape: Sequence[int]) -> Roi:
 
 def numbers_in(labels: Array) -> list[int]:
     """The class numbers that are present, rising, without 0."""
-    if not labels.any():
+    if labels.flags.f_contiguous:
+        labels = labels.T
+    if not labels.size or not (planes := np.flatnonzero(_filled(labels, tuple(range(1, labels.ndim))))).size:
         return []
+    labels = labels[planes[0] : planes[-1] + 1]
     marked = labels[bounding_box(labels)].ravel(order="K")
     # Labels come in long runs, so only the first of each is looked at.
     firsts = np.append(marked[1:][marked[1:] != marked[:-1]], marked[0])

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from isofront import Image, InputError, Point, save_image
 from isofront.inputs.prepare import prepare, with_seeds
+from isofront.inputs.seeds import SeedInput
 from isofront.io import limits
 
 VALUES = noise((10, 12, 8), "f4")
@@ -56,7 +57,7 @@ def test_a_large_field_is_not_copied():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.shares_memory(problem.channels[0], values)
-    assert peak < seeds.nbytes / 4
+    assert peak < 1.25 * seeds.nbytes  # The seeds' own copy, whose zeros are never touched.
 
 
 def test_seeds_keep_their_numbers_and_any_mask_is_a_mask():
@@ -83,7 +84,7 @@ def test_a_class_outside_the_mask_is_reported():
     prepared = prepare(VALUES, SEEDS, mask=SEEDS != 2)
     assert prepared.problem.class_numbers == (0, 1)
     assert "Class 2" in prepared.warnings[0]
-    assert with_seeds(prepared, Point(5, (1, 1, 1))).warnings == ()
+    assert with_seeds(prepared, SeedInput(), None, None).warnings == ()
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_the_users_shape_is_kept_beside_the_solved_one(shape, channel_axis, solv
         ({"seeds": SEEDS[..., 4]}, "channel_axis=-1"),
         ({"seeds": 1 + 0 * SEEDS}, "cover every voxel"),
         ({"start": 1 + 0 * SEEDS}, "cover every voxel"),
-        ({"seeds": SEEDS, "classes": 3}, "3 classes were asked for"),
+        ({"seeds": 4 * SEEDS, "classes": 3}, "3 classes were asked for"),
         ({"classes": 1}, "from 2 to 64"),
         ({"classes": 2.5}, "whole number"),
         ({"spacing": (1, 2)}, "3 positive numbers"),

@@ -25,7 +25,7 @@ def test_the_examples_of_the_api_run(tmp_path, monkeypatch):
     names = {}
     for block in re.findall(r"```python\n(.*?)```", (DOCS / "api.md").read_text("utf-8"), re.DOTALL):
         exec(block, names)
-    assert len(names["mended"].strokes) == 2
+    assert len(names["mended"].history) == 2
 
 
 def test_every_argument_export_and_key_is_described(tmp_path):

@@ -33,7 +33,7 @@ def test_corrections_are_replayed_even_across_a_reload(tmp_path, method):
         result = isofront.segment(seeds=strokes, method=result.model, previous=result, **result.arguments)
         if number == 1:
             result = isofront.load_result(result.save(tmp_path / "out"))
-    assert len(result.strokes) == 4
+    assert len(result.history) == 4
     repeated = isofront.rerun(result.save(tmp_path / "out", overwrite=True) / "run.json")
     assert_same_result(repeated, result)
     assert repeated.warnings == result.warnings
@@ -84,7 +84,7 @@ def test_another_answer_is_told(study):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda out: edit_record(out, format_version=2), "format version 2"),
+        (lambda out: edit_record(out, format_version=3), "format version 3"),
         (lambda out: edit_record(out, box=None), "run.json cannot be read"),
         (lambda out: (out / "run.json").write_text("[]"), "not the record"),
         (lambda out: (out / "run.json").write_text("{"), "run.json cannot be read"),
@@ -106,7 +106,7 @@ def test_a_folder_of_format_version_1_still_loads_and_repeats():
     """A generated disc, with a mask, a prior, shading and one correction. Never save it anew."""
     folder = Path(__file__).with_name("saved_v1")
     saved = isofront.load_result(folder)
-    assert (saved.model, saved.styles[1].name, len(saved.strokes)) == (Threshold(8, 2.0), "Disc", 2)
+    assert (saved.model, saved.styles[1].name, len(saved.history)) == (Threshold(8, 2.0), "Disc", 2)
     for name in ("labels", "partial", "uncertainty", "bias", "corrected"):
         assert np.array_equal(getattr(saved, name), isofront.load(folder / f"{name}.nii.gz").data)
     assert saved.volumes[1] == pytest.approx(np.pi * 6**2, rel=0.1)

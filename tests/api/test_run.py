@@ -135,7 +135,7 @@ def test_a_correction_reads_nothing_again(tmp_path):
     first = isofront.segment(image, seeds, method=Threshold())
     image.unlink()
     second = isofront.segment(image, mended(first.seeds), method=Threshold(), previous=first)
-    assert len(second.strokes) == 2
+    assert len(second.history) == 2
     assert second.volumes != first.volumes
 
 
@@ -147,18 +147,18 @@ def test_painting_over_the_arrays_changes_no_earlier_result():
     second = isofront.segment(image, seeds, mask=mask, method=first.model, previous=first)
     mask[0] = False
     third = isofront.segment(image, seeds, mask=mask, method=first.model, previous=second)
-    assert [len(each.strokes) for each in (first, second, third)] == [1, 2, 1]
+    assert [len(each.history) for each in (first, second, third)] == [1, 2, 1]
     assert first.seeds[1, 1, 1] == 0
     assert first.labels[0].all()
     assert not third.labels[0].any()
 
 
-@pytest.mark.parametrize("change", ["image", "method", "class"])
+@pytest.mark.parametrize("change", ["image", "method"])
 def test_any_other_change_starts_afresh(change):
     image, seeds = oblique_ball()
     if change == "image":
         image = replace(image, data=image.data[::-1])
-    seeds = mended(seeds, number=3 if change == "class" else 2)
+    seeds = mended(seeds)
     model = Threshold(margin=20 if change == "method" else 1000)
     fresh = isofront.segment(image, seeds, method=model)
     assert_same_result(isofront.segment(image, seeds, method=model, previous=ball_result()), fresh)

@@ -57,7 +57,7 @@ def test_the_folder_holds_the_result(tmp_path):
     assert float(volumes[0]["volume_ml_by_labels"]) == pytest.approx(result.label_volumes[1])
     assert [float(lesion[f"centre_{axis}_mm"]) for axis in "xyz"] == pytest.approx(CENTRE, abs=0.05)
     record = json.loads((out / "run.json").read_text())
-    assert (record["format_version"], record["settings"]) == (1, {"margin": 14, "shading": 2})
+    assert (record["format_version"], record["settings"]) == (2, {"margin": 14, "shading": 2})
     assert record["inputs"][0]["sha256"] == hashlib.sha256(image.read_bytes()).hexdigest()
 
 
@@ -82,7 +82,8 @@ def test_a_picture_gets_pictures_and_no_millilitres(tmp_path):
     result = isofront.segment(tmp_path / "a.png", phantom.seeds, method=Threshold(shading=2))
     out = result.save(tmp_path / "out")
     assert np.array_equal(PIL.Image.open(out / "labels.png"), result.labels)
-    assert np.array_equal(PIL.Image.open(out / "fraction-1.tif"), result.fractions[1])
+    with PIL.Image.open(out / "fraction-1.tif") as fraction:
+        assert np.array_equal(fraction, result.fractions[1])
     assert "area_pixels" in read_rows(out / "volumes.csv")[0]
     assert float(read_rows(out / "objects.csv")[0]["centre_j"]) == pytest.approx(24.5, abs=0.05)
     assert contents(isofront.load_result(out).save(tmp_path / "again")).keys() == contents(out).keys()

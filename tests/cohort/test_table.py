@@ -1,6 +1,6 @@
 import pytest
 
-from isofront import InputError
+from isofront import InputError, Source
 from isofront.cohort.cases import cases_in_table, check_names
 
 CLEAN = "name,image,seeds\nA,a/t1.nii,a/s.nii\nRené 2,b c.nii,\n"
@@ -33,7 +33,7 @@ def cases(tmp_path, text):
 )
 def test_a_table_as_people_save_it(tmp_path, text):
     assert cases(tmp_path, text) == [
-        ("A", (tmp_path / "a/t1.nii",), {"seeds": str(tmp_path / "a/s.nii")}),
+        ("A", (tmp_path / "a/t1.nii",), {"seeds": [Source(tmp_path / "a/s.nii")]}),
         ("René 2", (tmp_path / "b c.nii",), {}),
     ]
 
@@ -66,6 +66,11 @@ def test_further_images_are_channels(tmp_path):
         ("image\n\n", "no rows"),
         ("image,seed\na.nii,s.nii", "'seed' and none called seeds"),
         ("image,brain mask\na.nii,s.nii", "none called mask"),
+        ("image,roi\na.nii,r.nii.gz", "'roi' .* holds paths"),
+        ("image,atlas\na.nii,\nb.nii,table.csv", "'atlas' .* holds paths"),
+        ("image,,age\na.nii,RS.dcm::GTV,3", "holds paths"),
+        ('image,box\na.nii,"3,4,5,6"', "Line 2 .* not a box"),
+        ("image,background\na.nii,fat", "Line 2 .* class number"),
         ("image,Image\na.nii,b.nii", "two columns"),
         ("name,image\nSmith, J,a.nii", "Line 2 .* 3 cells"),
         ("name,image\na,a.nii\nb,", "Line 3 .* no image"),
@@ -89,3 +94,12 @@ def test_a_table_that_cannot_be_trusted_is_refused(tmp_path, text, words):
 def test_a_row_of_totals_is_no_case(tmp_path, footer):
     found = cases(tmp_path, f"name,image,age\na,a.nii,40\nmean,mean.nii,43\n{footer}")
     assert [name for name, *_ in found] == ["a", "mean"]
+
+
+def test_strokes_and_priors_are_used_and_facts_are_passed_over(tmp_path):
+    (tmp_path / "p1").mkdir()
+    text = "image,Strokes,prior,subject,date,diameter,# truth\np1/a.nii,s.nii,p.nii,p1,1/2/2020,12.5,t.nii"
+    assert cases(tmp_path, text)[0][2] == {
+        "seeds": [Source(tmp_path / "s.nii")],
+        "prior": Source(tmp_path / "p.nii"),
+    }

@@ -45,7 +45,7 @@ def test_a_correction_is_that_of_the_cpu(cupy):
     seeds[58:62, 82:85] = 1
     first = isofront.segment(disc.image, disc.seeds)
     gpu, cpu = (isofront.segment(disc.image, seeds, previous=first, device=on) for on in ("cuda", "cpu"))
-    assert len(gpu.strokes) == 2
+    assert len(gpu.history) == 2
     assert_alike(gpu, cpu)
 
 

@@ -137,7 +137,7 @@ def test_markups_join_the_class_of_their_name_or_take_a_free_number(tmp_path):
     )
     points = [{"label": label, "position": at} for label, at in positions("LPS").items()]
     (tmp_path / "p.mrk.json").write_text(json.dumps({"markups": [{"controlPoints": points}]}))
-    prepared = prepare(SCAN, [tmp_path / "p.mrk.json", tmp_path / "s.seg.nrrd"])
+    prepared = prepare(SCAN, [tmp_path / "s.seg.nrrd", tmp_path / "p.mrk.json"])
     assert [prepared.problem.seeds[voxel] for voxel in VOXELS.values()] == [2, 3, 2]
     assert [style.name for style in prepared.styles.values()] == ["a", "tumour", "fat, deep"]
 

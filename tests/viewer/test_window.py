@@ -93,7 +93,7 @@ def test_open_paint_segment_correct_save_and_reopen(user, scan, tmp_path):
         take_back()
         user.wait()
         assert np.mean(user.document.result.labels[cut] == 1) > 0.8
-    assert len(user.document.result.strokes) == 5
+    assert len(user.document.result.history) == 5
 
     strokes = user.document.strokes.copy()
     user.save(tmp_path / "out")

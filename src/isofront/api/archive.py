@@ -1,7 +1,7 @@
 """A result as a record (``run.json``) and an archive of arrays (``result.zip``), and back again."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +10,17 @@ import numpy as np
 from isofront import __version__
 from isofront.api.provenance import describe_inputs
 from isofront.api.result import Result
-from isofront.api.strokes import Strokes
 from isofront.arrays import Array
 from isofront.image import ClassStyle, Image, Source
-from isofront.inputs.points import Point
 from isofront.inputs.prepare import Prepared
+from isofront.inputs.prompts import Prompts
 from isofront.io.packed import Packing, write_arrays
 from isofront.models.base import Model
-from isofront.problem import Problem
+from isofront.problem import OutlinedSlice, Problem, Span
 from isofront.segmentation import MixtureFit, Segmentation
 from isofront.settings import settings_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ARCHIVE = "result.zip"
 
 _IMAGE_FACTS = (
@@ -68,10 +67,11 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
         "fit_error": None if found.mixture is None else found.mixture.fit_error,
         "exports": exports,
         "inputs": describe_inputs(result),
-        "points": [str(point) for point in prepared.points],
+        "points": prepared.prompts.points,
+        "prompts": [_described(prompts) for prompts in result.history],
         "class_count": result.problem.classes,
         "device": result.problem.device,
-        "corrections": max(len(result.strokes) - 1, 0),
+        "corrections": len(result.earlier_prompts),
         "input_warnings": prepared.warnings,
         "method_warnings": found.warnings,
         "seed_warnings": prepared.seed_warnings,
@@ -89,20 +89,43 @@ def write_archive(result: Result, path: Path) -> None:
     write_arrays(path, {name: each for name, each in _arrays(result).items() if each is not None}, _PACKINGS)
 
 
-def restore_strokes(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> tuple[Strokes, ...]:
-    if "stroke_voxels_0" not in arrays:
-        return ()
-    return tuple(
-        Strokes(arrays[f"stroke_voxels_{run}"], arrays[f"stroke_numbers_{run}"])
-        for run in range(record["corrections"] + 1)
-    )
+def restore_history(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> tuple[Prompts, ...]:
+    """The prompts of each run. Format version 1 knew only seeds and a class count."""
+    runs = record.get("prompts", [{"class_count": record["class_count"]}] * (record["corrections"] + 1))
+    history = []
+    for run, facts in enumerate(runs):
+        names = (f"stroke_voxels_{run}", f"stroke_numbers_{run}")
+        prompts = replace(
+            Prompts(*(arrays[name] for name in names if name in arrays)),  # type: ignore[arg-type]
+            spans=tuple(
+                Span(each["kind"], each["label"], (tuple(each["ends"][0]), tuple(each["ends"][1])))
+                for each in facts.get("spans", ())
+            ),
+            outlined=tuple(
+                OutlinedSlice(each["axis"], each["index"], tuple(each["labels"]))
+                for each in facts.get("outlined", ())
+            ),
+            background=facts.get("background"),
+            classes=facts["class_count"],
+        )
+        history.append(prompts)
+    return (*history[:-1], replace(history[-1], points=tuple(record["points"])))
+
+
+def _described(prompts: Prompts) -> dict[str, Any]:
+    return {
+        "spans": [asdict(span) for span in prompts.spans],
+        "outlined": [asdict(each) for each in prompts.outlined],
+        "background": prompts.background,
+        "class_count": prompts.classes,
+    }
 
 
 def restore_prepared(
     record: Mapping[str, Any],
     arrays: Mapping[str, Array],
     sources: Mapping[str, tuple[Source | None, ...]],
-    strokes: tuple[Strokes, ...],
+    prompts: Prompts,
 ) -> Prepared:
     facts = record["image"]
     image = Image(
@@ -117,21 +140,19 @@ def restore_prepared(
         image.channels,
         image.spacing,
         mask=arrays.get("mask"),
-        seeds=strokes[-1].painted(image.shape) if strokes else None,
         start=arrays.get("start"),
-        classes=record["class_count"],
         prior=prior or None,
         device=record.get("device", "cpu"),
     )
     return Prepared(
-        problem,
+        prompts.posed(problem),
         image,
         tuple(facts["shape"]),
         channel_units=tuple(facts["channel_units"]),
         styles={each["label"]: ClassStyle(each["name"], tuple(each["colour"])) for each in record["classes"]},
         warnings=tuple(record["input_warnings"]),
         sources=sources,
-        points=tuple(map(Point.parse, record["points"])),
+        prompts=prompts,
         seed_warnings=tuple(record["seed_warnings"]),
     )
 
@@ -169,8 +190,9 @@ def _arrays(result: Result) -> dict[str, Array | None]:
         **{name: getattr(found, name) for name in _MAPS},
         **{f"prior_{number}": chances for number, chances in (problem.prior or {}).items()},
     }
-    for run, strokes in enumerate(result.strokes):
-        arrays |= {f"stroke_voxels_{run}": strokes.voxels, f"stroke_numbers_{run}": strokes.numbers}
+    for run, prompts in enumerate(result.history):
+        if prompts.numbers.size:
+            arrays |= {f"stroke_voxels_{run}": prompts.voxels, f"stroke_numbers_{run}": prompts.numbers}
     if found.mixture is not None:
         arrays |= {f"mixture_{each.name}": getattr(found.mixture, each.name) for each in fields(MixtureFit)}
     return arrays

@@ -7,11 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from isofront.api.exports import check_exports, export_names
-from isofront.api.run import Steps, as_model, on_device, read_inputs, solve
+from isofront.api.reload import load_result
+from isofront.api.result import Result
+from isofront.api.run import Steps, as_model, on_device, solve
 from isofront.backend.device import chosen_device
 from isofront.errors import InputError
 from isofront.image import Source
+from isofront.inputs.correction import Earlier, prepare_after, same_image
 from isofront.inputs.prepare import Prepared, prepare
+from isofront.inputs.sources import several
 from isofront.inputs.tissues import as_contrast
 from isofront.io.formats import format_by_suffix, reading
 from isofront.io.images import identified
@@ -23,7 +27,7 @@ class Job:
     """What to run and save.
 
     Attributes:
-        inputs: The arguments of `read_inputs` that were given.
+        inputs: The arguments of `prepare` that were given, and any "previous" result's folder as a `Source`.
         model: The method and its settings.
         contrast: As for `segment`.
         exports: Further formats.
@@ -48,7 +52,7 @@ class Job:
     ) -> "Job":
         """From the arguments of `segment` and `save`, checked as far as can be without reading a file."""
         device = chosen_device(device)
-        if unknown := inputs.keys() - {*signature(prepare).parameters, "unit"}:
+        if unknown := inputs.keys() - {*signature(prepare).parameters, "previous"}:
             raise InputError(
                 f"There is no option {unknown.pop()!r}. A method's settings belong in its model."
             )
@@ -57,12 +61,32 @@ class Job:
 
     def prepare(self) -> Prepared:
         """Read the input, and refuse an export that it cannot give."""
-        prepared = read_inputs(**self.inputs)
+        prepared = prepare(**self.inputs)
         check_exports(self.exports, prepared)
         return prepared
 
     def steps(self, prepared: Prepared) -> Steps:
         return solve(on_device(prepared, self.device), self.model, contrast=self.contrast)
+
+    def previous(self) -> Result | None:
+        """The saved result that it is to correct."""
+        return load_result(self.inputs["previous"].path) if "previous" in self.inputs else None
+
+    def correct(self, previous: Result) -> Steps:
+        """Add this job's prompts to those of an earlier result, and correct that."""
+        given = {"image": previous.image, **self.inputs}
+        del given["previous"]
+        seeds = [previous.prompts] * bool(previous.prompts.labels) + several(given.pop("seeds", []))
+        earlier = Earlier(previous.prepared, previous.arguments, previous.classes)
+        prepared, _, is_correction = prepare_after(earlier, seeds or None, given)
+        if not same_image(prepared.image, previous.image):
+            raise InputError(
+                "The previous result was made from another image, or from this one read with other options. "
+                "Leave the image out: the result holds a copy."
+            )
+        check_exports(self.exports, prepared)
+        corrected = previous if is_correction else None
+        return solve(on_device(prepared, self.device), self.model, corrected, self.contrast)
 
 
 def image_sources(

@@ -79,7 +79,7 @@ def _checksum_of_arrays(result: Result, role: str) -> str:
     problem, digest = result.problem, hashlib.sha256()
     arrays: dict[str, Iterable[Any]] = {
         "image": problem.channels,
-        "seeds": [part for each in result.strokes[-1:] for part in (each.voxels, each.numbers)],
+        "seeds": [result.prompts.voxels, result.prompts.numbers],
         "start": [problem.start],
         "mask": [problem.mask],
         "prior": (problem.prior or {}).values(),

@@ -33,16 +33,16 @@ def load_result(folder: str | PathLike[str]) -> Result:
     arrays = _read_arrays(locate(home, archive.ARCHIVE))
     with reading(record_path):
         sources, checksums = _inputs(record, home)
-        strokes = archive.restore_strokes(record, arrays)
-        prepared = archive.restore_prepared(record, arrays, sources, strokes)
-        model, found = _model(record), archive.restore_segmentation(record, arrays)
+        history = archive.restore_history(record, arrays)
+        prepared = archive.restore_prepared(record, arrays, sources, history[-1])
+        model, found = saved_model(record), archive.restore_segmentation(record, arrays)
     problem = prepared.problem
     given: dict[str, Any] = {
         role: getattr(problem, role) for role in ("mask", "start", "prior") if role in sources
     }
     if problem.classes:
         given["classes"] = problem.classes
-    return Result(prepared, model, found, strokes, {"image": prepared.image, **given}, checksums)
+    return Result(prepared, model, found, history[:-1], {"image": prepared.image, **given}, checksums)
 
 
 def rerun(folder: str | PathLike[str], *, progress: Progress | None = None) -> Result:
@@ -66,15 +66,15 @@ def repeat(saved: Result, progress: Progress | None = None) -> Result:
             f"The run cannot be repeated, because an input has changed since: {' and '.join(changed)}. "
             "Restore it, or segment anew."
         )
-    result = None if saved.strokes else finish(solve(saved.prepared, saved.model), progress)
-    for strokes in saved.strokes:
-        problem = replace(saved.problem, seeds=strokes.painted(saved.problem.shape))
-        result = finish(solve(replace(saved.prepared, problem=problem), saved.model, result), progress)
+    result = None
+    for prompts in saved.history:
+        prepared = replace(saved.prepared, problem=prompts.posed(saved.problem), prompts=prompts)
+        result = finish(solve(prepared, saved.model, result), progress)
     assert result is not None
     found = result.segmentation
     if not same_answer(result, saved):
         found = replace(found, warnings=(*found.warnings, _difference(result, saved)))
-    return replace(saved, segmentation=found, strokes=result.strokes)
+    return replace(saved, segmentation=found)
 
 
 def same_answer(result: Result, other: Result) -> bool:
@@ -112,9 +112,9 @@ def read_record(path: str | PathLike[str]) -> dict[str, Any]:
     version = record.get("format_version") if isinstance(record, dict) else None
     if version is None:
         raise InputError(f"{path} is not the record of a result. Give the {RECORD} in a result's folder.")
-    if version != archive.FORMAT_VERSION:
+    if version not in range(1, archive.FORMAT_VERSION + 1):
         raise InputError(
-            f"{path} has format version {version}, and isofront {__version__} reads version "
+            f"{path} has format version {version}, and isofront {__version__} reads up to version "
             f"{archive.FORMAT_VERSION}. Install a newer isofront."
         )
     return dict(record)
@@ -154,7 +154,7 @@ def _files(
             yield role, source, checksum
 
 
-def _model(record: Mapping[str, Any]) -> Model:
+def saved_model(record: Mapping[str, Any]) -> Model:
     """A method of the user's own is found by its name, once its class is defined."""
     name = record["method"]
     own = [] if name in METHODS else [each for each in _descendants(Model) if vars(each).get("name") == name]

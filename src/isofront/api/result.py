@@ -11,17 +11,17 @@ import numpy as np
 
 from isofront import report
 from isofront.api import fields
-from isofront.api.strokes import Strokes
 from isofront.arrays import Array
 from isofront.backend.threads import map_on_threads
 from isofront.image import ClassStyle, Image
 from isofront.inputs.prepare import Prepared
+from isofront.inputs.prompts import Prompts
 from isofront.measure import volumes
 from isofront.measure.objects import measure_objects
 from isofront.measure.regions import background_class
 from isofront.measure.surfaces import Mesh, class_surface
 from isofront.models.base import Model
-from isofront.models.warnings import doubts
+from isofront.models.warnings import warnings_about
 from isofront.palette import complete_styles
 from isofront.problem import Problem
 from isofront.segmentation import MixtureFit, Segmentation
@@ -38,7 +38,7 @@ class Result:
         prepared: The checked input.
         model: The method and its settings.
         segmentation: The model's own answer, which covers only the box that was solved.
-        strokes: Those of the first run, then of each correction.
+        earlier_prompts: Those of the runs that this one corrects, the first first.
         arguments: What `segment` was given, so that a correction need not read it again.
         checksums: Those of the input files that are known so far, by role and position.
     """
@@ -46,7 +46,7 @@ class Result:
     prepared: Prepared
     model: Model
     segmentation: Segmentation
-    strokes: tuple[Strokes, ...] = ()
+    earlier_prompts: tuple[Prompts, ...] = ()
     arguments: Mapping[str, Any] = field(default_factory=dict)
     checksums: dict[tuple[str, int], str] = field(default_factory=dict)
 
@@ -119,8 +119,10 @@ class Result:
     @cached_property
     def foreground(self) -> tuple[int, ...]:
         """The classes but for the background, where one surrounds the others."""
-        background = background_class(self.segmentation, self.image.shape, self.mask)
-        return tuple(number for number in self.classes if number != background)
+        found = self.segmentation
+        background = self.problem.background or background_class(found, self.image.shape, self.mask)
+        others = {0, background, found.outside if 0 in self.classes else 0}
+        return tuple(number for number in self.classes if number not in others)
 
     @property
     def volume_unit(self) -> str:
@@ -155,8 +157,9 @@ class Result:
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What is in doubt, about the input or the answer, and what to try."""
-        found = self.segmentation
-        return tuple(dict.fromkeys((*self.prepared.warnings, *doubts(self.problem, found), *found.warnings)))
+        found, names = self.segmentation, {number: style.name for number, style in self.styles.items()}
+        about_result = warnings_about(self.problem, found, names)
+        return tuple(dict.fromkeys((*self.prepared.warnings, *about_result, *found.warnings)))
 
     @property
     def image(self) -> Image:
@@ -177,6 +180,16 @@ class Result:
     def seeds(self) -> Array | None:
         """The strokes, on the grid of `image`."""
         return self.problem.seeds
+
+    @property
+    def prompts(self) -> Prompts:
+        """All its seeds, boxes, diameters and outlines. Put it first in a list of seeds to add to them."""
+        return self.prepared.prompts
+
+    @property
+    def history(self) -> tuple[Prompts, ...]:
+        """The prompts of the first run, then of each correction."""
+        return (*self.earlier_prompts, self.prompts)
 
     def save(
         self, folder: str | PathLike[str], *, export: str | Iterable[str] = (), overwrite: bool = False

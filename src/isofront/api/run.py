@@ -1,23 +1,16 @@
 """`segment`: from the user's input, through a model, to a result."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
-from numbers import Number
-from os import PathLike
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from isofront.api.result import Result
-from isofront.api.strokes import Strokes
-from isofront.arrays import Array
 from isofront.backend.device import chosen_device, explaining_gpu_memory
 from isofront.errors import InputError
-from isofront.image import Source
-from isofront.inputs.prepare import Prepared, prepare, with_seeds
+from isofront.inputs.correction import Earlier, prepare_after, same_image
+from isofront.inputs.prepare import Prepared, prepare
 from isofront.inputs.tissues import contrast_of, with_doubt_of_a_head, with_tissue_names
-from isofront.measure.objects import PET_UNITS
-from isofront.models import model_class
+from isofront.models import METHODS, model_class
 from isofront.models.base import Model
 from isofront.problem import Problem
 from isofront.segmentation import Step
@@ -32,12 +25,13 @@ def segment(
     *,
     start: Any = None,
     classes: int | None = None,
+    background: int | None = None,
     mask: Any = None,
     prior: Any = None,
     names: Any = None,
     contrast: str | None = None,
     unit: str | None = None,
-    method: str | Model = "npmm",
+    method: str | Model | None = None,
     spacing: float | Sequence[float] | None = None,
     channel_axis: int | None = None,
     device: str = "auto",
@@ -77,6 +71,7 @@ def segment(
         seeds,
         start=start,
         classes=classes,
+        background=background,
         mask=mask,
         prior=prior,
         names=names,
@@ -96,7 +91,7 @@ def segment_steps(
     seeds: Any = None,
     *,
     contrast: str | None = None,
-    method: str | Model = "npmm",
+    method: str | Model | None = None,
     device: str = "auto",
     previous: Result | None = None,
     **inputs: Any,
@@ -105,58 +100,51 @@ def segment_steps(
 
     It takes the arguments of `segment` but for `progress`. Close it to stop the run.
     """
-    model = as_model(method)
-    device = chosen_device(device)
+    model, device = None if method is None else as_model(method), chosen_device(device)
     if previous is not None and not isinstance(previous, Result):
-        raise InputError(f"previous must be a result of isofront.segment, not {type(previous).__name__}.")
+        raise InputError(
+            f"previous must be a result of isofront.segment or load_result, not {type(previous).__name__}."
+        )
     arguments = {"image": image} | {name: value for name, value in inputs.items() if value is not None}
-    if previous is None or seeds is None or not _can_skip_reading(previous, arguments):
-        prepared = read_inputs(seeds=seeds, **arguments)
+    if previous is None:
+        prepared = prepare(seeds=seeds, **arguments)
     else:
-        prepared = _reseeded(previous.prepared, seeds, keep_styles="names" in arguments)
-    result = yield from solve(on_device(prepared, device), model, previous, contrast)
+        earlier = Earlier(previous.prepared, previous.arguments, previous.classes)
+        prepared, arguments, is_correction = prepare_after(earlier, seeds, arguments)
+        model = model or (previous.model if same_image(prepared.image, previous.image) else None)
+        previous = previous if is_correction else None
+    result = yield from solve(on_device(prepared, device), model or as_model(METHODS[0]), previous, contrast)
     return replace(result, arguments=arguments)
 
 
-def read_inputs(*, unit: str | None = None, **inputs: Any) -> Prepared:
-    """`prepare`, with the unit that the user states for the first channel."""
-    prepared = prepare(**inputs)
-    if not unit:
-        return prepared
-    unit = next((each for each in PET_UNITS if each.casefold() == str(unit).casefold()), str(unit))
-    own, *others = prepared.channel_units
-    if own not in ("", unit):
-        raise InputError(
-            f"The image is in {own}, not {unit}. Leave the unit out; --suv turns DICOM PET into SUV."
-        )
-    return replace(prepared, image=replace(prepared.image, unit=unit), channel_units=(unit, *others))
-
-
 def on_device(prepared: Prepared, device: str) -> Prepared:
+    if device == prepared.problem.device:
+        return prepared
     return replace(prepared, problem=replace(prepared.problem, device=device))
 
 
 def solve(
     prepared: Prepared, model: Model, previous: Result | None = None, contrast: str | None = None
 ) -> Steps:
-    """Run a model on checked input, as a correction of `previous` where that is possible."""
-    contrast = contrast_of(prepared, contrast)
-    problem, strokes = _own_copy(prepared.problem, previous)
-    prepared, checksums = replace(prepared, problem=problem), {}
-    if previous is None or model != previous.model or not _differs_only_in_seeds(problem, previous.problem):
-        with explaining_gpu_memory():
-            found = yield from model.run(problem)
+    """Run a model on checked input. `previous`, if given, differs from it in nothing but the prompts."""
+    contrast, prompts, checksums = contrast_of(prepared, contrast), prepared.prompts, {}
+    if previous is None:
+        prepared = replace(prepared, problem=_own_copy(prepared.problem))
     else:
-        found, latest, strokes = previous.segmentation, strokes[0], previous.strokes
-        checksums = {key: value for key, value in previous.checksums.items() if key[0] != "seeds"}
-        if not latest.same_as(strokes[-1]):
-            with explaining_gpu_memory():
-                found = yield from model.correct(problem, found, strokes[-1].painted(problem.shape))
-            strokes += (latest,)
+        checksums = {key: sha for key, sha in previous.checksums.items() if key[0] not in ("seeds", "names")}
+    if previous is not None and model == previous.model and prompts.same_as(previous.prompts):
+        found, earlier = previous.segmentation, previous.earlier_prompts
+    elif previous is not None and model == previous.model and prompts.labels:
+        with explaining_gpu_memory():
+            found = yield from model.correct(prepared.problem, previous.segmentation, previous.problem)
+        earlier = previous.history
+    else:
+        with explaining_gpu_memory():
+            found, earlier = (yield from model.run(prepared.problem)), ()
     if contrast is not None:
         prepared = with_tissue_names(prepared, found, contrast)
     prepared = with_doubt_of_a_head(prepared, found)
-    return Result(prepared, model, found, strokes, checksums=checksums)
+    return Result(prepared, model, found, earlier, checksums=checksums)
 
 
 def finish(steps: Steps, progress: Progress | None = None) -> Result:
@@ -181,68 +169,9 @@ def as_model(method: str | Model) -> Model:
     return model_class(method)()
 
 
-def _can_skip_reading(previous: Result, arguments: Mapping[str, Any]) -> bool:
-    """Whether all but the seeds is as before. A user's mask in memory may have been painted on."""
-    earlier = previous.arguments
-    if not previous.strokes or earlier.keys() != arguments.keys() or "classes" in arguments:
-        return False
-    return all(
-        (name == "image" and value is earlier[name])
-        or _is_own(previous, name, value)
-        or _same_constant(value, earlier[name])
-        for name, value in arguments.items()
-    )
-
-
-def _same_constant(value: Any, other: Any) -> bool:
-    if isinstance(value, list | tuple) and isinstance(other, list | tuple):
-        return len(value) == len(other) and all(map(_same_constant, value, other))
-    constants = (str, PathLike, Source, Number)
-    return isinstance(value, constants) and isinstance(other, constants) and value == other
-
-
-def _reseeded(prepared: Prepared, seeds: Any, *, keep_styles: bool) -> Prepared:
-    if keep_styles:
-        return with_seeds(prepared, seeds)
-    reseeded = with_seeds(replace(prepared, styles={}), seeds)
-    return replace(reseeded, styles={**prepared.styles, **reseeded.styles})
-
-
-def _differs_only_in_seeds(problem: Problem, earlier: Problem) -> bool:
-    if problem.seeds is None or earlier.seeds is None:
-        return False
-    facts = [
-        (each.spacing, each.class_numbers, len(each.channels), list(each.prior or ()))
-        for each in (problem, earlier)
-    ]
-    arrays = [
-        (*each.channels, each.mask, each.start, *(each.prior or {}).values()) for each in (problem, earlier)
-    ]
-    return facts[0] == facts[1] and all(map(_same_array, *arrays))
-
-
-def _same_array(array: Array | None, other: Array | None) -> bool:
-    if array is None or other is None:
-        return array is other
-    if array.__array_interface__ == other.__array_interface__:
-        return True
-    return np.array_equal(array, other, equal_nan=array.dtype.kind == "f")
-
-
-def _own_copy(problem: Problem, previous: Result | None) -> tuple[Problem, tuple[Strokes, ...]]:
-    """A result reads the drawn arrays after the run, when the user may have painted over the originals."""
-    drawn = {
-        role: array if array is None or _is_own(previous, role, array) else array.copy(order="K")
-        for role, array in (("mask", problem.mask), ("start", problem.start))
-    }
-    problem = replace(problem, mask=drawn["mask"], start=drawn["start"])
-    if problem.seeds is None:
-        return problem, ()
-    strokes = Strokes.of(problem.seeds)
-    return replace(problem, seeds=strokes.painted(problem.shape)), (strokes,)
-
-
-def _is_own(result: Result | None, role: str, value: Any) -> bool:
-    return (
-        result is not None and role in ("mask", "start", "prior") and value is getattr(result.problem, role)
-    )
+def _own_copy(problem: Problem) -> Problem:
+    """A result reads the mask and the start after the run, when the user may have painted over them."""
+    if problem.mask is None and problem.start is None:
+        return problem
+    mask, start = (None if each is None else each.copy(order="K") for each in (problem.mask, problem.start))
+    return replace(problem, mask=mask, start=start)

@@ -35,6 +35,13 @@ class CommandParser(ArgumentParser):
         )
         self.command, self.words = command, words
 
+    def peek(self, option: str) -> str | None:
+        """The value that was typed for one option, which decides what the other options are."""
+        parser = CommandParser(self.command, self.words, add_help=False)
+        parser.add_argument(option, dest="value")
+        value: str | None = parser.parse_known_args(self.words)[0].value
+        return value
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
 

@@ -29,6 +29,7 @@ def add_arguments(parser: CommandParser) -> None:
         help="run every case again, not only what is missing or has changed",
     )
     add("--pattern", metavar="GLOB", help='which of a folder\'s files are the images, such as "*/t1.nii.gz"')
+    add("--previous", metavar="RESULT", help="correct earlier results, such as old/{name}, with the prompts")
     add = parser.add_argument_group("where to run").add_argument
     add("--workers", type=int, metavar="N", help="local processes (default: as the cores and memory allow)")
     add("--threads", type=int, metavar="N", help="threads for each case")
@@ -47,7 +48,7 @@ def add_arguments(parser: CommandParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    own = ("pattern", "series", "suv", "frame", "workers", "threads", "memory", "overwrite")
+    own = ("pattern", "series", "suv", "frame", "workers", "threads", "memory", "overwrite", "previous")
     options = job_options(args) | {name: getattr(args, name) for name in own}
     with progress_bar() as show:
 

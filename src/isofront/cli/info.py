@@ -90,7 +90,9 @@ def _numbers(values: Iterable[float], between: str) -> str:
 def _list_points(source: Source) -> None:
     from isofront.io.markups import read_markups
 
-    rows = [[style.name, *position] for style, position in read_markups(source.path)]
+    rows = [
+        [each.style.name, *position] for each in read_markups(source.path)[0] for position in each.positions
+    ]
     print_table(["class", "R (mm)", "A (mm)", "S (mm)"], rows)
 
 

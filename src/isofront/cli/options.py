@@ -2,19 +2,23 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from isofront.api.exports import EXPORTS
 from isofront.cli import CommandParser
 from isofront.errors import InputError
-from isofront.inputs.points import Point
+from isofront.inputs.coordinates import Box, Diameter, Placed, Point
+from isofront.inputs.outlines import Outlines
 from isofront.models import METHODS, model_class
+from isofront.models.base import Model
 from isofront.settings import Setting, settings_of
 
 _SETTING = "setting_"
 _AS_TYPED = (
-    *("start", "mask", "classes", "names", "spacing", "channel_axis"),
+    *("start", "mask", "classes", "background", "names", "spacing", "channel_axis"),
     *("unit", "contrast", "export", "device"),
 )
 
@@ -24,11 +28,13 @@ def add_output_options(parser: ArgumentParser, **output: Any) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result in OUT")
 
 
-def add_job_options(parser: CommandParser) -> None:
-    _add_starts(parser.add_argument_group("where to start").add_argument)
+def add_job_options(parser: CommandParser, usual: Model | None = None) -> None:
+    """The method and its settings default to those of `usual`."""
+    about = "Prompts may be mixed and repeated. Where they overlap, the later one wins."
+    _add_starts(parser.add_argument_group("what to segment", about).add_argument)
     add_reading_options(parser.add_argument_group("how to read the image").add_argument)
     _add_naming(parser.add_argument_group("names and formats").add_argument)
-    _add_method(parser)
+    _add_method(parser, usual)
 
 
 def job_options(args: Namespace) -> dict[str, Any]:
@@ -37,7 +43,7 @@ def job_options(args: Namespace) -> dict[str, Any]:
     settings = {key.removeprefix(_SETTING): value for key, value in typed.items() if key.startswith(_SETTING)}
     return {
         "method": model_class(args.method)(**settings),
-        "seeds": [*args.seeds, *args.point] or None,
+        "seeds": args.seeds or None,
         "prior": _prior(args.prior),
         **{name: typed[name] for name in _AS_TYPED},
     }
@@ -45,19 +51,25 @@ def job_options(args: Namespace) -> dict[str, Any]:
 
 def _add_starts(add: Any) -> None:
     several = {"action": "append", "default": []}
+    prompt = {"dest": "seeds", **several}
+    add(
+        "--point",
+        type=partial(_parsed, Point),
+        metavar="CLASS:I,J,K",
+        help="a click in an object, at a voxel, or at RAS mm as in 1:-12.5,30,4mm",
+        **prompt,
+    )
+    ends = {"metavar": "CLASS:I,J,K:I,J,K", **prompt}
+    add("--box", type=partial(_parsed, Box), help="a box round an object, by two opposite corners", **ends)
+    add("--diameter", type=partial(_parsed, Diameter), help="a line across an object, edge to edge", **ends)
+    add("--outlines", type=Outlines, metavar="FILE", help="labels or an RTSTRUCT on a few slices", **prompt)
     add(
         "--seeds",
         metavar="FILE",
-        help="strokes: labels, .seg.nrrd, markups, SEG or RTSTRUCT; FILE::A,B picks segments; repeatable",
-        **several,
+        help="strokes or markups: labels, .seg.nrrd, .mrk.json, SEG or RTSTRUCT; FILE::A,B picks segments",
+        **prompt,
     )
-    add(
-        "--point",
-        type=_point,
-        metavar="CLASS:I,J,K",
-        help="a seed at a voxel, or at RAS mm as in 1:-12.5,30,4mm; repeatable",
-        **several,
-    )
+    add("--background", type=int, metavar="CLASS", help="this class is the surroundings, and not an object")
     add("--start", metavar="FILE", help="a rough label image, whose regions are free to move")
     add("--classes", type=int, metavar="K", help="find K classes, numbered by rising intensity")
     add("--mask", metavar="FILE", help="segment only inside this")
@@ -90,15 +102,15 @@ def _add_naming(add: Any) -> None:
     )
 
 
-def _add_method(parser: CommandParser) -> None:
+def _add_method(parser: CommandParser, usual: Model | None) -> None:
     """Only the chosen method is imported, and only its settings are options."""
-    chooser = CommandParser(parser.command, parser.words, add_help=False)
-    chooser.add_argument("--method", default=METHODS[0])
-    name = chooser.parse_known_args(parser.words)[0].method
+    name = parser.peek("--method") or (METHODS[0] if usual is None else usual.name)
     group = parser.add_argument_group(f"the method, and the settings of {name}")
     group.add_argument("--method", default=name, metavar="NAME", help=f"one of: {', '.join(METHODS)}")
     group.add_argument("--device", default="auto", metavar="auto|cpu|cuda", help="where to solve")
     for each in settings_of(model_class(name)):
+        if usual is not None and usual.name == name:
+            each = replace(each, default=getattr(usual, each.name))
         group.add_argument(f"--{each.name.replace('_', '-')}", **_setting_option(each))
 
 
@@ -119,9 +131,9 @@ def _prior(typed: Sequence[str]) -> dict[int, str] | list[str] | None:
     return numbered or list(typed) or None
 
 
-def _point(text: str) -> Point:
+def _parsed(kind: type[Placed], text: str) -> Placed:
     try:
-        return Point.parse(text)
+        return kind.parse(text)
     except InputError as error:
         raise ArgumentTypeError(str(error).rstrip(".")) from error
 

@@ -4,33 +4,49 @@ from argparse import Namespace
 from pathlib import Path
 
 from isofront.api.job import Job, image_sources
+from isofront.api.reload import read_record, saved_model
 from isofront.api.run import finish
 from isofront.api.saving import check_folder
 from isofront.cli import CommandParser
 from isofront.cli.options import add_job_options, add_output_options, job_options
 from isofront.cli.running import print_ending, print_volumes, shown_progress
+from isofront.errors import InputError
+from isofront.image import Source
 from isofront.io.formats import import_nibabel_alone
 
 
 def add_arguments(parser: CommandParser) -> None:
     parser.add_argument(
         "images",
-        nargs="+",
+        nargs="*",
         type=Path,
         metavar="IMAGE",
         help="a scan, a picture or a DICOM folder; several are channels",
     )
     add_output_options(parser, required=True, help="the folder for the result")
-    add_job_options(parser)
+    parser.add_argument(
+        "--previous",
+        metavar="RESULT",
+        help="correct a saved result: add these prompts to its own, and keep its image, options and formats",
+    )
+    previous = parser.peek("--previous")
+    add_job_options(parser, None if previous is None else saved_model(read_record(previous)))
 
 
 def run(args: Namespace) -> None:
     import_nibabel_alone()
-    images = image_sources(args.images, args.series, suv=args.suv, frame=args.frame)
-    job = Job.of(image=images, **job_options(args))
+    if not args.images and args.previous is None:
+        raise InputError("There is no IMAGE. Give a scan or a picture, or --previous RESULT to correct one.")
+    images = image_sources(args.images, args.series, suv=args.suv, frame=args.frame) if args.images else None
+    options = job_options(args)
+    if args.previous is not None:
+        options["export"] = [*read_record(args.previous)["exports"], *options["export"]]
+        options["previous"] = Source(Path(args.previous))
+    job = Job.of(image=images, **options)
     check_folder(args.output, overwrite=args.overwrite)
     with shown_progress() as progress:
-        result = finish(job.steps(job.prepare()), progress)
+        previous = job.previous()
+        result = finish(job.steps(job.prepare()) if previous is None else job.correct(previous), progress)
         result.save(args.output, export=job.exports, overwrite=args.overwrite)
     print_volumes(result)
     print_ending(result, args.output)

@@ -1,14 +1,17 @@
 """Finding a study's cases in a table, a folder or a BIDS data set."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from isofront.cohort.table import read_table
+from isofront.cohort.table import FILE_COLUMNS, PROMPT_COLUMNS, Row, path_in, read_table
 from isofront.errors import InputError
+from isofront.inputs.coordinates import Box, Diameter, Placed, Point
+from isofront.inputs.outlines import Outlines
+from isofront.inputs.sources import as_source
 from isofront.io.export.bids import split_name
 from isofront.io.export.names import stem_of
 from isofront.io.folder import owned_files
@@ -18,6 +21,8 @@ DESCRIPTION = "dataset_description.json"
 
 _LONGEST_NAME = 200  # Bytes.
 _FOLDER_NAME = re.compile(r"(?!\.)[^/\\\x00-\x1f]+")
+_PLACED: dict[str, type[Placed]] = {"point": Point, "box": Box, "diameter": Diameter}
+_BETWEEN_PROMPTS = re.compile(r"(?<![,:\s])[\s;|]+(?=\d+\s*[:=])")
 _HALVES_OF_PAIRS = (".img", ".img.gz")
 
 
@@ -28,14 +33,14 @@ class Case:
     Attributes:
         name: Also that of its folder of results.
         images: One path a channel.
-        own: Its own seeds, mask or start, which take the place of the study's.
+        own: Its own arguments of `segment`, which take the place of the study's.
         series: Its own DICOM series.
         origin: Where it was listed, for messages.
     """
 
     name: str
     images: tuple[Path, ...]
-    own: Mapping[str, str] = field(default_factory=dict)
+    own: Mapping[str, Any] = field(default_factory=dict)
     series: str | None = None
     origin: str = ""
 
@@ -46,7 +51,7 @@ def is_bids(study: Path) -> bool:
 
 def cases_in_table(table: Path) -> list[Case]:
     rows = read_table(table)
-    paths = [{column: _beside(table, cell) for column, cell in row.cells.items()} for row in rows]
+    paths = [{column: path_in(table, cell) for column, cell in row.cells.items()} for row in rows]
     unnamed = iter(
         names_for([each["image"] for row, each in zip(rows, paths, strict=True) if "name" not in row.cells])
     )
@@ -54,8 +59,8 @@ def cases_in_table(table: Path) -> list[Case]:
         Case(
             row.cells.get("name") or next(unnamed),
             tuple(each[column] for column in sorted(each) if column.startswith("image")),
-            {role: str(each[role]) for role in ("seeds", "mask", "start") if role in each},
-            _series(row.cells.get("series")),
+            _own_inputs(row, table),
+            _whole(row.cells.get("series")),
             f"line {row.line}",
         )
         for row, each in zip(rows, paths, strict=True)
@@ -137,7 +142,7 @@ def check_names(cases: Iterable[Case], reserved: Iterable[str]) -> None:
             )
 
 
-def _series(cell: str | None) -> str | None:
+def _whole(cell: str | None) -> str | None:
     """pandas writes 3.0 for 3 in a column that has gaps."""
     return cell and re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
 
@@ -146,9 +151,29 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold().rstrip(". ")
 
 
-def _beside(table: Path, cell: str) -> Path:
-    """A table that was made on Windows has backslashes."""
-    return table.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111  Path's raises for "~x".
+def _own_inputs(row: Row, table: Path) -> dict[str, Any]:
+    cells = row.cells
+    own: dict[str, Any] = {
+        role: as_source(path_in(table, cells[role])) for role in FILE_COLUMNS if role in cells
+    }
+    try:
+        if seeds := [each for c in cells if c in PROMPT_COLUMNS for each in _prompts(c, cells[c], table)]:
+            own["seeds"] = seeds
+        if number := _whole(cells.get("background")):
+            if not number.isdecimal():
+                raise InputError(f"The background must be a class number, not {number!r}.")
+            own["background"] = int(number)
+    except InputError as error:
+        raise InputError(f"Line {row.line} of {table}: {error}") from error
+    return own
+
+
+def _prompts(column: str, cell: str, table: Path) -> list[Any]:
+    """A cell holds one file, or any number of points, boxes or diameters."""
+    if column in _PLACED and format_by_suffix(Path(cell)) != "points":
+        return [_PLACED[column].parse(each) for each in _BETWEEN_PROMPTS.split(cell)]
+    source = as_source(path_in(table, cell))
+    return [Outlines(source) if column == "outlines" else source]
 
 
 def _matches(folder: Path, patterns: Iterable[str]) -> list[Path]:

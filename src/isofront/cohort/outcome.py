@@ -11,6 +11,7 @@ from isofront.image import ClassStyle
 from isofront.io.tables import write_json
 from isofront.measure.volumes import class_means
 from isofront.palette import colour_of, hex_colour
+from isofront.report.uncertainty import uncertain_share
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Outcome:
         foreground: The classes but for the background.
         dark_to_bright: The classes by their mean in the first channel.
         picture: Its thumbnail in base64, only where its folder is the user's own and has none.
+        uncertainty: The uncertain volume as a share of the foreground's. None where the method gives none.
         facts: What decides whether it has to be run again.
     """
 
@@ -46,6 +48,7 @@ class Outcome:
     foreground: tuple[int, ...] = field(default=(), repr=False)
     dark_to_bright: tuple[int, ...] = field(default=(), repr=False)
     picture: str = field(default="", repr=False)
+    uncertainty: float | None = None
     facts: "Facts | None" = field(default=None, repr=False)
 
 
@@ -97,6 +100,7 @@ def summarise(name: str, folder: Path, result: Result, facts: Facts | None) -> O
         colours={number: hex_colour(colour_of(style)) for number, style in result.styles.items()},
         foreground=result.foreground,
         dark_to_bright=tuple(sorted(means, key=means.__getitem__)),
+        uncertainty=uncertain_share(result),
         facts=facts,
     )
 

@@ -12,10 +12,11 @@ from typing import Any
 from isofront.cohort.cases import Case
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.inputs.points import Point
-from isofront.inputs.sources import as_source
+from isofront.inputs.coordinates import Placed
+from isofront.inputs.outlines import Outlines
+from isofront.inputs.sources import as_source, several
 
-FILE_ROLES = ("seeds", "start", "mask", "prior", "names")
+FILE_ROLES = ("seeds", "start", "mask", "prior", "names", "previous")
 
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
 
@@ -38,7 +39,12 @@ def check_patterns(inputs: Mapping[str, Any], root: Path) -> None:
 
 def inputs_for(case: Case, inputs: Mapping[str, Any], root: Path) -> dict[str, Any]:
     """The study's inputs with this case's files, as absolute paths, in place of the patterns."""
-    own: dict[str, Any] = {role: as_source(text) for role, text in case.own.items()}
+    inputs, own = dict(inputs), dict(case.own)
+    if "seeds" in own and "seeds" in inputs:
+        # A row's prompts replace the study's of the same kind, and are added to the others.
+        kinds = set(map(_kind, own["seeds"]))
+        shared = [each for each in several(inputs.pop("seeds")) if _kind(each) not in kinds]
+        own["seeds"] = _map_files(shared, "seeds", lambda source: _found(source, case, root)) + own["seeds"]
     return {
         role: _map_files(value, role, lambda source: _found(source, case, root))
         if role in FILE_ROLES
@@ -61,9 +67,15 @@ def marks_of(case: Case, inputs: Mapping[str, Any], root: Path) -> list[Path]:
     return paths
 
 
+def _kind(prompt: Any) -> type:
+    return type(prompt) if isinstance(prompt, Placed | Outlines) else Source
+
+
 def _map_files(value: Any, role: str, change: Callable[[Source], Any]) -> Any:
-    if value is None or isinstance(value, Point) or (role == "names" and isinstance(value, Mapping)):
+    if value is None or isinstance(value, Placed) or (role == "names" and isinstance(value, Mapping)):
         return value
+    if isinstance(value, Outlines):
+        return replace(value, labels=_map_files(value.labels, role, change))
     if isinstance(value, Mapping):
         return {key: _map_files(item, role, change) for key, item in value.items()}
     if isinstance(value, list | tuple):

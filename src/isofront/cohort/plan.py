@@ -89,7 +89,7 @@ def _in_folder(folder: Path, output: Path, job: Job, pattern: str | None) -> tup
 
 def _check_alike(tasks: Sequence[Task]) -> None:
     """Classes that are numbered by intensity cannot be matched with classes that were drawn."""
-    drawn = {bool(task.job.inputs.keys() & {"seeds", "start", "prior"}): task for task in tasks}
+    drawn = {bool(task.job.inputs.keys() & {"seeds", "start", "prior", "previous"}): task for task in tasks}
     if len(drawn) > 1 and "classes" not in drawn[False].job.inputs:
         raise InputError(
             f"{drawn[True].name} has seeds and {drawn[False].name} has none, so their class numbers need "

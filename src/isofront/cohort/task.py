@@ -11,15 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
 from isofront.api.archive import settings_of_model
 from isofront.api.exports import EXPORTS
 from isofront.api.job import Job
 from isofront.api.provenance import checksum_of_files
-from isofront.api.reload import load_result, recorded_files
+from isofront.api.reload import load_result, read_record, recorded_files
 from isofront.api.result import Result
-from isofront.api.run import finish
+from isofront.api.run import as_model, finish
 from isofront.api.saving import check_folder, save_result
 from isofront.backend.threads import limit_threads
 from isofront.cohort.cases import input_files
@@ -34,10 +32,14 @@ from isofront.cohort.outcome import (
 )
 from isofront.errors import InputError
 from isofront.image import Source
+from isofront.inputs.channels import read_channels
+from isofront.inputs.correction import same_image
+from isofront.inputs.outlines import Outlines
 from isofront.inputs.prepare import Prepared
 from isofront.io.export.names import renumbered
 from isofront.io.folder import RECORD, is_whole, owned_files
 from isofront.io.formats import reading
+from isofront.models import METHODS
 from isofront.report import thumbnail
 
 SUMMARY = "case.json"
@@ -102,6 +104,9 @@ def _run(task: Task) -> Outcome:
 
 def _segment(task: Task, key: str) -> tuple[Result, Facts]:
     job, facts = task.job, task.redo
+    if (previous := job.previous()) is not None:
+        job = replace(job, model=previous.model) if job.model == as_model(METHODS[0]) else job
+        return finish(job.correct(previous)), Facts(key)
     if facts is not None and facts.numbering.classes:
         job = replace(job, inputs={**job.inputs, "classes": facts.numbering.classes})
     prepared = job.prepare()
@@ -116,14 +121,14 @@ def _segment(task: Task, key: str) -> tuple[Result, Facts]:
 def _moved(prepared: Prepared, moves: Mapping[int, int]) -> Prepared:
     problem = prepared.problem
     numbers = {number: moves.get(number, number) for number in problem.class_numbers}
+    prompts = prepared.prompts.renumbered(moves)
     problem = replace(
-        problem,
-        seeds=None if problem.seeds is None else renumbered(problem.seeds, numbers),
+        prompts.posed(problem),
         start=None if problem.start is None else renumbered(problem.start, numbers),
         prior=problem.prior and {numbers[number]: chances for number, chances in problem.prior.items()},
     )
     styles = {moves.get(number, number): style for number, style in prepared.styles.items()}
-    return replace(prepared, problem=problem, styles=styles)
+    return replace(prepared, problem=problem, styles=styles, prompts=prompts)
 
 
 def _earlier(task: Task, key: str) -> Outcome | None:
@@ -144,7 +149,9 @@ def _earlier(task: Task, key: str) -> Outcome | None:
 def _adopted(task: Task) -> Outcome:
     """A result that was corrected in the viewer is the user's work, and counts in place of the batch's."""
     result = load_result(task.folder)
-    if not np.array_equal(result.image.data, task.job.prepare().image.data, equal_nan=True):
+    inputs = task.job.inputs
+    scan = read_channels(inputs["image"], inputs.get("spacing"), inputs.get("channel_axis")).image
+    if not same_image(scan, result.image):
         raise InputError(f"{task.folder} holds a result for another image. Move it, or use --overwrite.")
     if task.derivatives is not None:
         with TemporaryDirectory() as scratch:
@@ -164,10 +171,14 @@ def _key(job: Job) -> str:
         sorted(job.exports),
         dict(job.inputs),
     ]
+    if "previous" in job.inputs:
+        facts.append(read_record(job.inputs["previous"].path))
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=_as_text).encode()).hexdigest()
 
 
 def _as_text(value: Any) -> Any:
+    if isinstance(value, Outlines):
+        return ["outlines", value.labels, value.axis]
     if not isinstance(value, Source):
         return repr(value)
     with reading(value.path):

@@ -9,8 +9,8 @@ import numpy as np
 from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import Image, Source
+from isofront.inputs.label_images import about
 from isofront.inputs.placement import resample_values
-from isofront.inputs.seeds import about
 from isofront.inputs.sources import as_source, name_of, open_image, several
 from isofront.io.limits import check_memory, describe_shape
 from isofront.io.memory import is_nibabel, is_simpleitk, with_spacing

@@ -12,15 +12,18 @@ from isofront.arrays import Array, bounding_box, box_shape, numbers_in
 from isofront.backend.device import is_cupy
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
-from isofront.inputs.channels import read_channels
+from isofront.inputs.channels import Channels, read_channels
+from isofront.inputs.label_images import read_mask, start_within
+from isofront.inputs.outlines import Outlines
 from isofront.inputs.padding import unpadded
-from isofront.inputs.points import Point
 from isofront.inputs.priors import read_prior
-from isofront.inputs.seeds import Marks, read_marks, read_mask, within
+from isofront.inputs.prompts import Prompts
+from isofront.inputs.seeds import SeedInput, read_seeds, read_start, seeds_within
 from isofront.inputs.sources import as_source, several
 from isofront.inputs.values import check_varies, known_part, with_known_values
 from isofront.io.limits import MAX_CLASSES, check_memory
 from isofront.io.memory import is_simpleitk
+from isofront.measure.uptake import PET_UNITS
 from isofront.problem import Problem
 
 _BYTES_PER_VOXEL_AND_CLASS = 16
@@ -39,8 +42,8 @@ class Prepared:
         warnings: Sentences that name no file.
         sources: For each of "image", "seeds", "start", "mask", "prior" and "names" that was given, one entry
             an input: its file, or None if it came from memory. The prior's are by rising class number.
-            Passing these back to `prepare`, with `points` added to the seeds, repeats the reading.
-        points: The seeds that were given as points.
+        prompts: Those of `problem`, in the form that is kept and saved.
+        seed_warnings: Those of `warnings` that go when the seeds are replaced.
     """
 
     problem: Problem
@@ -50,7 +53,7 @@ class Prepared:
     styles: Mapping[int, ClassStyle] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     sources: Mapping[str, tuple[Source | None, ...]] = field(default_factory=dict, repr=False)
-    points: tuple[Point, ...] = ()
+    prompts: Prompts = field(default_factory=Prompts)
     seed_warnings: tuple[str, ...] = field(default=(), repr=False)
 
 
@@ -60,98 +63,120 @@ def prepare(
     *,
     start: Any = None,
     classes: int | None = None,
+    background: int | None = None,
     mask: Any = None,
     prior: Any = None,
     names: Any = None,
+    unit: str | None = None,
     spacing: float | Sequence[float] | None = None,
     channel_axis: int | None = None,
 ) -> Prepared:
     """Read and check the input, and bring it all onto the grid of the first image.
 
-    Each input is a path, a `Source`, an array, or an isofront, nibabel or SimpleITK image.
-
-    Args:
-        image: One input, or a list of them as channels.
-        seeds: A label image, a `Point`, a file of points, or a list of any of these.
-        start: A label image whose regions are free to move.
-        classes: The number of classes. With seeds, a start or a prior, it has to agree with them.
-        mask: Where to segment.
-        prior: Probability maps: a mapping from class number to map, a list, or one input with a map a class.
-        names: An ITK-SNAP label file, or a mapping from class number to name or `ClassStyle`.
-        spacing: The voxel size in mm, for an array or a picture that has none.
-        channel_axis: The axis of an array that holds channels; -1 for the volumes of a 4D scan.
+    The arguments are those of `segment`. The image may also be the `Channels` that were read from it.
     """
-    if classes is not None and not (isinstance(classes, Integral) and 2 <= classes <= MAX_CLASSES):
-        raise InputError(
-            f"The number of classes must be a whole number from 2 to {MAX_CLASSES}, not {classes!r}."
-        )
-    given = read_channels(image, spacing, channel_axis)
+    check_class_count(classes)
+    given = image if isinstance(image, Channels) else read_channels(image, spacing, channel_axis)
     (reference, known), warnings = with_known_values(given.image), list(given.warnings)
     if is_simpleitk(several(image)[0]):
         _refuse_arrays_of_unclear_order(reference, seeds=seeds, start=start, mask=mask)
-    marks = {} if mask is None else {"mask": read_mask(mask, reference)}
-    inside = known_part(reference, known, marks["mask"].labels if marks else None, warnings)
+    regions = {} if mask is None else {"mask": read_mask(mask, reference)}
+    inside = known_part(reference, known, regions["mask"].labels if regions else None, warnings)
     check_varies(reference.channels, inside)
-    for role, value in (("start", start), ("seeds", seeds)):
-        if value is not None:
-            marks[role] = within(read_marks(value, reference, role), inside, role)
-    sources = {"image": given.sources} | {role: each.sources for role, each in marks.items()}
-    drawn = {role: marks[role].labels for role in ("start", "seeds") if role in marks}
+    if start is not None:
+        regions["start"] = start_within(read_start(start, reference), inside)
+    started = regions.get("start")
+    seeded = SeedInput() if seeds is None else seeds_within(read_seeds(seeds, reference), inside)
+    sources = {"image": given.sources} | {role: each.sources for role, each in regions.items()}
     maps = None
     if prior is not None:
-        marked = sorted({number for labels in drawn.values() for number in numbers_in(labels)})
-        maps, sources["prior"] = read_prior(prior, reference, marked)
-    if not marks:
-        inside = _without_padding(reference, inside, classes if maps is None else max(len(maps), 2), warnings)
-    count = int(classes) if classes and not drawn and maps is None else None
+        numbers = {*seeded.prompts.labels, *(numbers_in(started.labels) if started else ())}
+        maps, sources["prior"] = read_prior(prior, reference, sorted(numbers))
     problem = Problem(
-        reference.channels, reference.spacing, inside, drawn.get("seeds"), drawn.get("start"), count, maps
+        reference.channels, reference.spacing, inside, start=started.labels if started else None, prior=maps
     )
-    _check_problem(problem, classes)
-    styles = {k: style for role in drawn for k, style in marks[role].styles.items()}
-    if names is not None:
-        for number, style in _named(names).items():
-            styles[number] = replace(style, colour=style.colour or styles.get(number, style).colour)
-        sources["names"] = (as_source(names),)
-    seeded = marks.get("seeds", Marks(np.zeros(0)))
-    return Prepared(
-        problem,
-        reference,
-        given.shape,
-        given.units,
-        {
-            k: style
-            for k, style in styles.items()
-            if k and (k in problem.class_numbers or not problem.class_numbers)
-        },
-        (*warnings, *(warning for each in marks.values() for warning in each.warnings)),
-        sources,
-        seeded.points,
-        seeded.warnings,
-    )
+    count = class_count(problem, seeded.prompts, classes)
+    if not regions and (seeds is None or count):
+        inside = _without_padding(reference, inside, classes if maps is None else max(len(maps), 2), warnings)
+        problem, seeded = replace(problem, mask=inside), seeds_within(seeded, inside)
+    warnings += [warning for each in regions.values() for warning in each.warnings]
+    styles = started.styles if started else {}
+    prepared = Prepared(problem, reference, given.shape, given.units, styles, tuple(warnings), sources)
+    prepared = with_unit(with_names(with_seeds(prepared, seeded, count, background), names), unit)
+    numbers = set(prepared.problem.class_numbers or prepared.styles) - {0}
+    return replace(prepared, styles={k: style for k, style in prepared.styles.items() if k in numbers})
 
 
-def with_seeds(prepared: Prepared, seeds: Any) -> Prepared:
-    """The same input with other seeds. Nothing else is read or checked again, and the mask stays."""
-    marks = within(read_marks(seeds, prepared.image, "seeds"), prepared.problem.mask, "seeds")
-    problem = replace(prepared.problem, seeds=marks.labels, classes=None)
-    _check_problem(problem, None)
+def with_seeds(prepared: Prepared, seeded: SeedInput, count: int | None, background: Any) -> Prepared:
+    """The same input with other prompts. Nothing else is read or checked again, and the mask stays."""
+    if background is not None and not isinstance(background, Integral):
+        raise InputError(f"The background must be a class number, not {background!r}.")
+    prompts = replace(seeded.prompts, classes=count, background=int(background or 0) or None)
+    problem = prompts.posed(prepared.problem)
+    _check_problem(problem, prompts)
     kept = [warning for warning in prepared.warnings if warning not in prepared.seed_warnings]
+    sources = {role: each for role, each in prepared.sources.items() if role != "seeds"}
     return replace(
         prepared,
         problem=problem,
-        styles={**marks.styles, **prepared.styles},
-        warnings=(*kept, *marks.warnings),
-        sources={**prepared.sources, "seeds": marks.sources},
-        points=marks.points,
-        seed_warnings=marks.warnings,
+        styles={**prepared.styles, **seeded.styles},
+        warnings=(*kept, *seeded.warnings),
+        sources=sources | ({"seeds": seeded.sources} if prompts.labels else {}),
+        prompts=prompts,
+        seed_warnings=seeded.warnings,
     )
+
+
+def with_names(prepared: Prepared, names: Any) -> Prepared:
+    """With the user's names. A class keeps its colour, unless the name comes with one."""
+    if names is None:
+        return prepared
+    styles = dict(prepared.styles)
+    for number, style in _named(names).items():
+        styles[number] = replace(style, colour=style.colour or styles.get(number, style).colour)
+    return replace(prepared, styles=styles, sources={**prepared.sources, "names": (as_source(names),)})
+
+
+def with_unit(prepared: Prepared, unit: str | None) -> Prepared:
+    """With the unit that the user states for the first channel."""
+    if not unit:
+        return prepared
+    unit = next((each for each in PET_UNITS if each.casefold() == str(unit).casefold()), str(unit))
+    own, *others = prepared.channel_units
+    if own not in ("", unit):
+        raise InputError(
+            f"The image is in {own}, not {unit}. Leave the unit out; --suv turns DICOM PET into SUV."
+        )
+    return replace(prepared, image=replace(prepared.image, unit=unit), channel_units=(unit, *others))
+
+
+def check_class_count(classes: Any) -> None:
+    if classes is not None and not (isinstance(classes, Integral) and 2 <= int(classes) <= MAX_CLASSES):
+        raise InputError(
+            f"The number of classes must be a whole number from 2 to {MAX_CLASSES}, not {classes!r}."
+        )
+
+
+def class_count(problem: Problem, prompts: Prompts, classes: int | None) -> int | None:
+    """How many classes to find by intensity. None where the seeds, the start or the prior make them all."""
+    if classes is None:
+        return None
+    numbers = prompts.posed(problem).class_numbers
+    if classes == len(numbers):
+        return None
+    if problem.start is not None or problem.prior is not None or max(numbers, default=0) > classes:
+        raise InputError(
+            f"{classes} classes were asked for, and the seeds, start or prior make {len(numbers)}: "
+            f"{list(numbers)}. Leave the number of classes out."
+        )
+    return int(classes)
 
 
 def _refuse_arrays_of_unclear_order(reference: Image, **inputs: Any) -> None:
     for role, value in inputs.items():
+        items = [each.labels if isinstance(each, Outlines) else each for each in several(value)]
         if reference.shape == reference.shape[::-1] and any(
-            isinstance(x, np.ndarray) or is_cupy(x) for x in several(value)
+            isinstance(each, np.ndarray) or is_cupy(each) for each in items
         ):
             raise InputError(
                 f"The {role} array could be in (x, y, z) order, as isofront reads a SimpleITK image, or in "
@@ -179,31 +204,32 @@ def _without_padding(
     return contents
 
 
-def _check_problem(problem: Problem, classes: int | None) -> None:
-    numbers = problem.class_numbers
-    if classes is not None and classes != len(numbers):
-        raise InputError(
-            f"{classes} classes were asked for, and the seeds, start or prior make {len(numbers)}: "
-            f"{list(numbers)}. Leave the number of classes out."
-        )
+def _check_problem(problem: Problem, prompts: Prompts) -> None:
+    numbers, background, mask = problem.class_numbers, problem.background, problem.mask
     if len(numbers) > MAX_CLASSES:
         raise InputError(f"There are {len(numbers)} classes, and the limit is {MAX_CLASSES}. Merge some.")
-    seeds, mask = problem.seeds, problem.mask
-    drawn = [each for each in (seeds, problem.start) if each is not None]
+    if background is not None and background not in numbers:
+        raise InputError(
+            f"The background is to be class {background}, which has no seeds. Seed it, or name none: "
+            "what belongs to no seeded class is the background anyway."
+        )
+    if background is not None and set(numbers) <= {0, background}:
+        raise InputError(f"Only the background, class {background}, is seeded. Seed an object too.")
     if len(numbers) == 2 and 0 in numbers:
-        voxels = math.prod(problem.shape) if mask is None else np.count_nonzero(mask)
-        if any(np.count_nonzero(each) == voxels for each in drawn):
-            raise InputError("The marks of one class cover every voxel. Leave its surroundings unmarked.")
-    bounds = drawn or ([] if mask is None else [mask])
-    voxels = max(
-        (math.prod(box_shape(bounding_box(each))) for each in bounds), default=math.prod(problem.shape)
+        labelled = max(prompts.numbers.size, 0 if problem.start is None else np.count_nonzero(problem.start))
+        if labelled == (math.prod(problem.shape) if mask is None else np.count_nonzero(mask)):
+            raise InputError("The labels of one class cover every voxel. Leave its surroundings unmarked.")
+    shapes = [] if problem.start is None else [box_shape(bounding_box(problem.start))]
+    if prompts.labels and not prompts.classes:
+        places = [end for span in prompts.spans for end in span.ends]
+        places += [prompts.voxels.min(axis=1), prompts.voxels.max(axis=1)] if prompts.numbers.size else []
+        shapes.append(tuple(int(size) + 1 for size in np.ptp(places, axis=0)))
+    remedy = (
+        "Keep the seeds close to the object" if shapes else "Give seeds or a tighter mask, or crop the image"
     )
+    voxels = max(map(math.prod, shapes or [problem.shape if mask is None else box_shape(bounding_box(mask))]))
     check_memory(
-        voxels * _BYTES_PER_VOXEL_AND_CLASS * (len(numbers) or 3),
-        f"Segmenting {voxels:,} voxels",
-        "Keep the strokes close to the object"
-        if drawn
-        else "Give seeds or a tighter mask, or crop the image",
+        voxels * _BYTES_PER_VOXEL_AND_CLASS * (len(numbers) or 3), f"Segmenting {voxels:,} voxels", remedy
     )
 
 

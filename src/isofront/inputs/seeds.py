@@ -1,164 +1,195 @@
-"""Seeds, starts and masks on the image's grid."""
+"""Reading a list of seeds and prompts of any kinds into one `Prompts`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from isofront.arrays import Array, bounding_box, numbers_in
+from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
-from isofront.inputs.placement import resample_labels
-from isofront.inputs.points import Point, paint_points
+from isofront.inputs.coordinates import Box, Diameter, Placed, Point, nearest_voxels, seeds_of_points
+from isofront.inputs.label_images import LabelInput, about, lost_to_mask, read_labels
+from isofront.inputs.outlines import Outlines, outlined_prompts
+from isofront.inputs.prompts import Prompts, merged
 from isofront.inputs.sources import as_source, name_of, several
-from isofront.io.annotations import load_annotation
 from isofront.io.images import identified
-from isofront.io.labels import whole_numbers
-from isofront.io.limits import MAX_CLASSES
-from isofront.io.memory import as_image
+from isofront.io.markups import Markup, read_markups
+from isofront.problem import Span
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
-    """Class numbers on the image's grid, and where they came from."""
+class SeedInput:
+    """Prompts on the image's grid, and where they came from."""
 
-    labels: Array
+    prompts: Prompts = field(default_factory=Prompts)
     styles: dict[int, ClassStyle] = field(default_factory=dict)
     sources: tuple[Source | None, ...] = ()
-    points: tuple[Point, ...] = ()
     warnings: tuple[str, ...] = ()
 
 
-def read_marks(value: Any, reference: Image, role: str) -> Marks:
-    """Gather label images, points and files of points. Later ones paint over earlier ones, points last."""
-    items = several(value)
-    typed = tuple(item for item in items if isinstance(item, Point))
-    layers, lists = [], []
-    for item in items:
-        source = as_source(item)
-        if source is not None and (source := identified(source)).format == "points":
-            lists.append(source)
-        elif not isinstance(item, Point):
-            layers.append(_label_layer(item, reference, role))
-    if lists:
-        layers.append(_markups_layer(lists, layers, reference))
-    if typed:
-        layers.append(Marks(paint_points(typed, reference), points=typed))
-    if not layers:
+def read_seeds(
+    value: Any, reference: Image, known: Mapping[int, ClassStyle] | None = None, role: str = "seeds"
+) -> SeedInput:
+    """Gather label images, points, boxes, diameters, outlines and markups. Later ones win over earlier ones.
+
+    A markup joins the class of its name, among the label images' or the `known` ones.
+    """
+    if not (items := several(value)):
         raise InputError(f"The list of {role} is empty. Give a label image or points, or leave it out.")
-    return layers[0] if len(layers) == 1 else _merged(layers)
-
-
-def read_mask(value: Any, reference: Image) -> Marks:
-    """Every value above 0 is inside, except that a soft mask in 0..1 is cut at one half."""
-    name, image = name_of(value, "mask"), _open(value, reference, "mask")
-    inside = image.data
-    if inside.dtype != bool:
-        soft = inside.dtype.kind == "f" and not np.any(inside > 1.2)  # Interpolation can overshoot.
-        inside = inside >= 0.5 if soft else inside > 0
-    if not inside.any():
-        raise InputError(f"{name} is empty. Mark the region to segment, or leave the mask out.")
-    moved, _ = resample_labels(replace(image, data=inside.view(np.uint8)), reference, name, strokes=False)
-    return Marks(moved.view(bool), sources=(image.source,), warnings=about("mask", image.warnings))
-
-
-def within(marks: Marks, mask: Array | None, role: str) -> Marks:
-    """Drop the marks that lie outside the mask."""
-    labels, box = marks.labels, bounding_box(marks.labels)
-    if mask is None or not np.any((labels[box] > 0) & ~mask[box]):
-        return marks
-    kept = np.zeros_like(labels)
-    kept[box] = labels[box] * mask[box]
-    if not kept[box].any():
-        raise InputError(
-            f"The {role} image marks only voxels outside the mask, or voxels with no finite value. "
-            "Draw inside the mask, or widen it."
-        )
-    lost = sorted(set(numbers_in(labels[box])) - set(numbers_in(kept[box])))
-    warnings = [f"Class {number} is marked only outside the mask, so it was left out." for number in lost]
-    return replace(marks, labels=kept, warnings=(*marks.warnings, *warnings))
-
-
-def about(role: str, warnings: Sequence[str]) -> tuple[str, ...]:
-    """A reader's warnings, with the input that they are about."""
-    return tuple(f"{role.capitalize()}: {warning[0].lower()}{warning[1:]}" for warning in warnings)
-
-
-def _open(value: Any, reference: Image, role: str) -> Image:
-    source, name = as_source(value), name_of(value, f"{role} image")
-    image = (
-        as_image(value, name)
-        if source is None
-        else load_annotation(source, reference, as_mask=role == "mask")
+    layers = list(_layers(items, reference, role))
+    numbers = _Numbering([each for each in layers if isinstance(each, SeedInput)], known or {})
+    files = {each: read_markups(each.path) for each in layers if isinstance(each, Source)}
+    numbers.reserve([markup for markups, _ in files.values() for markup in markups])
+    read = [
+        _markups_layer(each, *files[each], numbers, reference) if isinstance(each, Source) else each
+        for each in layers
+    ]
+    return SeedInput(
+        merged([each.prompts for each in read], reference.shape),
+        _merged_styles(read),
+        tuple(source for each in read for source in each.sources),
+        tuple(warning for each in read for warning in each.warnings),
     )
-    if image.has_channels:
-        raise InputError(f"{name} has {len(image.channels)} channels. Give one image of class numbers.")
-    return image
 
 
-def _label_layer(value: Any, reference: Image, role: str) -> Marks:
-    name, image = name_of(value, f"{role} image"), _open(value, reference, role)
-    image = replace(image, data=whole_numbers(image.data, name))
-    numbers = numbers_in(image.data)
-    if not numbers:
-        raise InputError(f"{name} is empty: every voxel is 0. Mark each class with its number, from 1.")
-    if len(numbers) > MAX_CLASSES:
-        raise InputError(
-            f"{name} holds {len(numbers)} different values, and the limit is {MAX_CLASSES} classes. "
-            "Check that it is a label image, and that it was not smoothed or saved with loss."
-        )
-    labels, beyond = resample_labels(image, reference, name, strokes=role == "seeds")
-    warnings = list(image.warnings)
-    if beyond:
-        lost = sorted(set(numbers) - set(numbers_in(labels)))
-        classes = f" That is all of class {' and '.join(map(str, lost))}." if lost else ""
-        warnings.append(f"Some marks ({beyond:.1%}) lie outside the image and were left out.{classes}")
-    return Marks(labels, dict(image.styles), (image.source,), warnings=about(role, warnings))
+def read_start(value: Any, reference: Image) -> LabelInput:
+    """One label image, or a list of anything that seeds voxels."""
+    first, *others = several(value) or [None, None]
+    if not (others or isinstance(first, Placed | Outlines) or _markups_file(first)):
+        return read_labels(first, reference, "start")
+    read = read_seeds(value, reference, role="start")
+    if read.prompts.spans or read.prompts.outlined:
+        raise InputError("Boxes, diameters and outlines cannot be a start. Give them among the seeds.")
+    return LabelInput(read.prompts.painted(reference.shape), read.styles, read.sources, read.warnings)
 
 
-def _markups_layer(sources: Sequence[Source], others: Sequence[Marks], reference: Image) -> Marks:
-    """Points that share a name are a class: the class of that name, else the next free number."""
-    from isofront.io.markups import read_markups
+def seeds_within(read: SeedInput, mask: Array | None) -> SeedInput:
+    """Without the seeds that lie outside the mask."""
+    prompts = read.prompts
+    if mask is None:
+        return read
+    for span in prompts.spans:
+        low, high = np.sort(nearest_voxels(span.ends).astype(int), axis=0)
+        if not mask[tuple(map(slice, low, high + 1))].any():
+            raise InputError(
+                f"A {span.kind} of class {span.label} lies outside the mask, or on voxels with no finite "
+                "value. Move it, or widen the mask."
+            )
+    if not prompts.numbers.size or (inside := mask[tuple(prompts.voxels)]).all():
+        return read
+    kept = prompts.only(inside)
+    lost = lost_to_mask(prompts.labels, kept.labels, "The seeds mark")
+    return replace(read, prompts=kept, warnings=(*read.warnings, *lost))
 
-    numbers = {style.name: number for each in others for number, style in each.styles.items()}
-    taken = {number for each in others for number in numbers_in(each.labels)} | set(numbers.values())
-    named = [point for source in sources for point in read_markups(source.path)]
-    numbers |= {each.name: int(each.name) for each, _ in named if each.name.isdecimal() and int(each.name)}
-    styles, points = {}, []
-    for style, position in named:
-        if style.name not in numbers:
-            numbers[style.name] = max(taken | set(numbers.values()), default=0) + 1
-        if numbers[style.name] not in taken:
-            styles[numbers[style.name]] = style
-        points.append(Point(numbers[style.name], position, "mm"))
+
+def _layers(items: Sequence[Any], reference: Image, role: str) -> Iterator[SeedInput | Source]:
+    """Markups files are left unread, because their classes' numbers depend on all the other items."""
+    for are_points, run in groupby(items, lambda item: isinstance(item, Point)):
+        if are_points:
+            yield SeedInput(seeds_of_points(list(run), reference))
+        else:
+            yield from (_markups_file(item) or _layer(item, reference, role) for item in run)
+
+
+def _layer(item: Any, reference: Image, role: str) -> SeedInput:
+    if isinstance(item, Prompts):
+        places = [*(end for span in item.spans for end in span.ends)]
+        places += [item.voxels.max(axis=1)] if item.numbers.size else []
+        if any(
+            len(at) != len(reference.shape) or np.any(np.less_equal(reference.shape, at)) for at in places
+        ):
+            raise InputError("These prompts belong to an image of another shape. Draw them on this one.")
+        return SeedInput(item)
+    if isinstance(item, Box | Diameter):
+        return SeedInput(Prompts(spans=(item.span(reference),)))
+    if isinstance(item, Outlines):
+        read = read_labels(item.labels, reference, "outlines")
+        name = name_of(item.labels, "outlines image")
+        prompts = outlined_prompts(read.labels, item.axis, reference.spacing, name)
+    else:
+        read = read_labels(item, reference, role)
+        prompts = Prompts.of(read.labels)
+    return SeedInput(prompts, read.styles, read.sources, read.warnings)
+
+
+def _markups_file(item: Any) -> Source | None:
+    source = as_source(item)
+    return source if source is not None and (source := identified(source)).format == "points" else None
+
+
+class _Numbering:
+    """Markups that share a name, in any case, are a class: the one of that name, else a new one."""
+
+    def __init__(self, layers: Sequence[SeedInput], known: Mapping[int, ClassStyle]) -> None:
+        styles = [*known.items(), *(pair for each in layers for pair in each.styles.items())]
+        self._numbers = {style.name.casefold(): number for number, style in styles}
+        self._taken = {*self._numbers.values(), *(k for each in layers for k in each.prompts.labels)}
+
+    def reserve(self, markups: Sequence[Markup]) -> None:
+        """A name that is a number stands for that class."""
+        names = [markup.style.name for markup in markups]
+        self._numbers |= {name: int(name) for name in names if name.isdecimal() and int(name)}
+
+    def number(self, style: ClassStyle, styles: dict[int, ClassStyle]) -> int:
+        """The class of a markup. Where it is the first of a new class, its style is added to `styles`."""
+        free = max(self._taken | set(self._numbers.values()), default=0) + 1
+        number = self._numbers.setdefault(style.name.casefold(), free)
+        if number not in self._taken:
+            self._taken.add(number)
+            styles[number] = style
+        return number
+
+
+def _markups_layer(
+    source: Source, markups: Sequence[Markup], warnings: Sequence[str], numbers: _Numbering, reference: Image
+) -> SeedInput:
     if not (reference.placed or reference.is_picture):
         raise InputError(
-            f"The points in {sources[0].path} are in mm, and an array has no position. Give the scan's file."
+            f"The points in {source.path} are in mm, and an array has no position. Give the scan's file."
         )
-    return Marks(paint_points(points, reference), styles, tuple(sources))
+    styles: dict[int, ClassStyle] = {}
+    points, spans = [], []
+    for markup in markups:
+        label = numbers.number(markup.style, styles)
+        if markup.kind == "point":
+            points.append(Point(label, markup.positions[0], "mm"))
+        elif markup.kind == "line":
+            spans.append(Diameter(label, markup.positions[0], markup.positions[1], "mm").span(reference))
+        else:
+            spans.append(_box_round(markup, label, reference, source))
+    seeds = seeds_of_points(points, reference) if points else Prompts()
+    return SeedInput(
+        replace(seeds, spans=tuple(spans), points=()), styles, (source,), about("seeds", warnings)
+    )
 
 
-def _merged(layers: Sequence[Marks]) -> Marks:
-    labels = np.zeros(layers[0].labels.shape, np.result_type(*(each.labels for each in layers)))
+def _box_round(roi: Markup, label: int, reference: Image, source: Source) -> Span:
+    """The voxels whose centres a Slicer ROI spans. It may be turned against the image, or stick out of it."""
+    corners = np.linalg.solve(reference.affine, np.c_[roi.positions, np.ones(8)].T)[:3].round(6)
+    low = np.maximum(np.ceil(corners.min(axis=1)), 0)
+    high = np.minimum(np.floor(corners.max(axis=1)), np.subtract((*reference.shape, 1)[:3], 1))
+    ndim = len(reference.shape)
+    if np.any(low > high):
+        raise InputError(
+            f"The ROI in {source.path} holds no voxel of the image: it lies outside, or has no size. "
+            "Check that it was drawn on this scan."
+        )
+    return Box(label, tuple(low[:ndim]), tuple(high[:ndim])).span(reference)
+
+
+def _merged_styles(layers: Sequence[SeedInput]) -> dict[int, ClassStyle]:
     styles: dict[int, ClassStyle] = {}
     for layer in layers:
-        box = bounding_box(layer.labels)
-        np.copyto(labels[box], layer.labels[box], where=layer.labels[box] > 0)
-        for number in layer.styles.keys() & set(numbers_in(layer.labels)):
-            if (earlier := styles.setdefault(number, layer.styles[number])) != layer.styles[number]:
-                first, second = (
-                    each.name or f"the colour {each.colour}" for each in (earlier, layer.styles[number])
+        for number in layer.styles.keys() & set(layer.prompts.labels):
+            earlier = styles.setdefault(number, layer.styles[number])
+            first, second = (
+                each.name or f"the colour {each.colour}" for each in (earlier, layer.styles[number])
+            )
+            if first.casefold() != second.casefold():
+                raise InputError(
+                    f"Class {number} is {first} in one file and {second} in another. Put them in one file."
                 )
-                if first != second:
-                    raise InputError(
-                        f"Class {number} is {first} in one file and {second} in another. "
-                        "Put them in one file."
-                    )
-    return Marks(
-        labels,
-        styles,
-        tuple(source for each in layers for source in each.sources),
-        tuple(point for each in layers for point in each.points),
-        tuple(warning for each in layers for warning in each.warnings),
-    )
+    return {number: style for layer in layers for number, style in layer.styles.items()} | styles

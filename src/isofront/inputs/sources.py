@@ -10,7 +10,7 @@ import numpy as np
 
 from isofront.errors import InputError
 from isofront.image import Image, Source
-from isofront.inputs.points import Point
+from isofront.inputs.coordinates import Placed
 from isofront.io import load
 from isofront.io.memory import as_image
 
@@ -40,8 +40,8 @@ def as_source(value: Any) -> Source | None:
 
 def open_image(value: Any, name: str, channel_axis: int | None = None) -> Image:
     """An image of intensities or probabilities."""
-    if isinstance(value, Point):
-        raise InputError(f"{name} cannot be a point. Points serve as seeds only.")
+    if isinstance(value, Placed):
+        raise InputError(f"{name} cannot be a point, box or diameter. Those serve as seeds only.")
     source = as_source(value)
     image = as_image(value, name, channel_axis) if source is None else load(source, channel_axis=channel_axis)
     return _in_colour(image) if image.styles and image.source and image.source.format == "png" else image

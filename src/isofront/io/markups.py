@@ -1,13 +1,15 @@
-"""3D Slicer's point lists: `.mrk.json` and the older `.fcsv`."""
+"""3D Slicer's markups: points, lines and ROI boxes in `.mrk.json`, and points in the older `.fcsv`."""
 
 import csv
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from io import StringIO
+from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,47 +20,77 @@ from isofront.io.labels import colour_from_fractions
 from isofront.io.tables import is_summary
 from isofront.io.units import mm_per_unit
 
-NamedPoint: TypeAlias = tuple[ClassStyle, tuple[float, ...]]
-
 _SIGNS = {"RAS": (1, 1, 1), "LPS": (-1, -1, 1), "0": (1, 1, 1), "1": (-1, -1, 1)}
 _COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 _SETTING = re.compile(r'^"?#\s*(\w+)\s*=\s*(.*?)[\s,]*$', re.MULTILINE)
-_PLACED = "2"  # In a column that Slicer 5 appends without naming it.
+# The states of a point that Slicer lists but has not placed. A `.fcsv` has their codes in an unnamed column.
+_UNPLACED = ("undefined", "preview", "missing", "0", "1", "3")
 
 
-def read_markups(path: Path) -> list[NamedPoint]:
-    """Each point's class, and its position in RAS mm. The class of `tumour-3` is `tumour`."""
+@dataclass(frozen=True)
+class Markup:
+    """A point, a line's ends or an ROI's eight corners, in RAS mm. The class of `tumour-3` is `tumour`."""
+
+    kind: Literal["point", "line", "roi"]
+    style: ClassStyle
+    positions: tuple[tuple[float, ...], ...]
+
+
+def read_markups(path: Path) -> tuple[list[Markup], list[str]]:
+    """The markups, and a warning that names any points that were never placed."""
+    unplaced: list[str] = []
     with reading(path):
-        points = list(_from_fcsv(path) if path.suffix.lower() == ".fcsv" else _from_json(path))
-    if not points:
+        markups = list((_from_fcsv if path.suffix.lower() == ".fcsv" else _from_json)(path, unplaced))
+    if not markups:
         raise InputError(f"{path} holds no points. Place some in Slicer's Markups module, and save it again.")
-    return points
+    warning = f"These points were never placed, and were left out: {', '.join(map(repr, unplaced))}."
+    return markups, [warning] if unplaced else []
 
 
-def _from_json(path: Path) -> Iterator[NamedPoint]:
+def _from_json(path: Path, unplaced: list[str]) -> Iterator[Markup]:
     document = json.loads(path.read_bytes())
     if not isinstance(document, dict) or "markups" not in document:
         raise InputError(f"{path} is not a Slicer markups file. Save a point list as .mrk.json.")
     for markup in document["markups"]:
-        if markup.get("type") in ("ROI", "Plane"):
-            raise InputError(f"{path} holds a Slicer {markup['type']}, not points. Save a point list.")
+        kind, placed = markup.get("type"), []
+        if kind == "Plane":
+            raise InputError(f"{path} holds a Slicer Plane. Save a point list, a line or an ROI.")
+        for point in markup.get("controlPoints", []):
+            if str(point.get("positionStatus")).lower() in _UNPLACED:
+                unplaced.append(point.get("label", ""))
+            else:
+                placed.append(point)
+        names = [_class_name(each.get("label", ""), path) for each in placed]
+        # A list has one colour, so it cannot tell several classes apart.
+        shades = markup.get("display", {}).get("selectedColor", ()) if len(set(names)) <= 1 else ()
+        styles = [
+            ClassStyle(name, colour_from_fractions(shades)) for name in names or [_class_name("", path)]
+        ]
+        given = _corners(markup, path) if kind == "ROI" else [each.get("position", ()) for each in placed]
         units = markup.get("coordinateUnits", "mm")
         if (scale := mm_per_unit(units if isinstance(units, str) else units[0])) is None:
             raise InputError(f"{path} is in the unknown unit {units!r}. Save the points in mm.")
-        placed = [
-            each
-            for each in markup.get("controlPoints", [])
-            if each.get("positionStatus", "defined") == "defined"
-        ]
-        names = [_class_name(each.get("label", ""), path) for each in placed]
-        # A list has one colour, so it cannot tell several classes apart.
-        shades = markup.get("display", {}).get("selectedColor", ()) if len(set(names)) == 1 else ()
-        for name, point in zip(names, placed, strict=True):
-            position = _in_ras(point.get("position", ()), markup.get("coordinateSystem", "LPS"), f"{path}")
-            yield ClassStyle(name, colour_from_fractions(shades)), tuple(scale * each for each in position)
+        system = markup.get("coordinateSystem", "LPS")
+        positions = tuple(tuple(scale * x for x in _in_ras(each, system, f"{path}")) for each in given)
+        if kind == "Line" and len(positions) != 2:
+            raise InputError(f"A line in {path} does not have two ends. Place both, and save it again.")
+        if kind in ("Line", "ROI"):
+            yield Markup("line" if kind == "Line" else "roi", styles[0], positions)
+        else:
+            yield from (Markup("point", style, (at,)) for style, at in zip(styles, positions, strict=False))
 
 
-def _from_fcsv(path: Path) -> Iterator[NamedPoint]:
+def _corners(roi: Mapping[str, Any], path: Path) -> list[list[float]]:
+    """The columns of `orientation` are the directions of the ROI's sides."""
+    if "center" not in roi or "size" not in roi:
+        raise InputError(f"The ROI in {path} has no center or no size. Place it, and save it again.")
+    if roi.get("insideOut"):
+        raise InputError(f"The ROI in {path} is inside out. Switch that off, so that it holds the object.")
+    sides = np.reshape(roi.get("orientation", np.eye(3)), (3, 3)) * roi["size"]
+    return [(roi["center"] + sides @ signs).tolist() for signs in product((-0.5, 0.5), repeat=3)]
+
+
+def _from_fcsv(path: Path, unplaced: list[str]) -> Iterator[Markup]:
     text = read_text(path)
     settings = {key.lower(): value.replace('"', "") for key, value in _SETTING.findall(text)}
     if "coordinatesystem" not in settings:
@@ -83,7 +115,8 @@ def _from_fcsv(path: Path) -> Iterator[NamedPoint]:
             raise InputError(
                 f"{place} lacks x, y, z or label. Separate the columns with commas, as Slicer does."
             )
-        if len(row) == len(columns) + 2 and row[-2].strip() not in (_PLACED, ""):
+        if len(row) == len(columns) + 2 and row[-2].strip() in _UNPLACED:
+            unplaced.append(cells["label"])
             continue
         position = _in_ras([cells.get(axis) for axis in "xyz"], settings["coordinatesystem"], place)
         if is_typed and _sums_up(position, above, labelled=bool(cells["label"])):
@@ -92,7 +125,7 @@ def _from_fcsv(path: Path) -> Iterator[NamedPoint]:
                 "point, give it an id and put 1 in its vis and sel columns."
             )
         above.append(position)
-        yield ClassStyle(_class_name(cells["label"], path)), position
+        yield Markup("point", ClassStyle(_class_name(cells["label"], path)), (position,))
 
 
 def _sums_up(position: Sequence[float], above: Sequence[Sequence[float]], *, labelled: bool) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
-from isofront.arrays import Array
 from isofront.problem import Problem
 from isofront.segmentation import Segmentation, Step
 from isofront.settings import check_settings
@@ -26,6 +25,9 @@ class Model(ABC):
     def run(self, problem: Problem) -> Run:
         """Yield a step after each round, and return the segmentation."""
 
-    def correct(self, problem: Problem, previous: Segmentation, earlier_seeds: Array) -> Run:
-        """Run after the strokes of an earlier run changed. A model may reuse `previous`, but not alter it."""
+    def correct(self, problem: Problem, previous: Segmentation, earlier: Problem) -> Run:
+        """Run after the prompts changed from those of `earlier`, whose answer was `previous`.
+
+        The set of classes may have changed too. A model may reuse `previous`, but not alter it.
+        """
         return self.run(problem)

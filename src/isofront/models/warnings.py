@@ -1,6 +1,6 @@
 """Warnings about a finished segmentation, whichever method made it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
@@ -19,21 +19,21 @@ _POOR_FIT = 0.15
 _COARSE_BINS = 32
 
 
-def doubts(problem: Problem, found: Segmentation) -> tuple[str, ...]:
-    """Sentences that say what is in doubt and what to try."""
+def warnings_about(problem: Problem, found: Segmentation, names: Mapping[int, str]) -> tuple[str, ...]:
+    """Sentences that say what is in doubt and what to try. `names` are the classes' display names."""
     warnings = [] if found.converged else [found.stop_reason]
     for number, fraction in zip(found.class_numbers, found.fractions, strict=True):
         if number == found.outside and fraction.shape != problem.shape and problem.mask is None:
             continue
         if fraction.max() < 1 / len(found.class_numbers):
-            warnings.append(f"Class {number} emptied. Mark more of it, or ask for fewer classes.")
+            warnings.append(f"{names[number]} emptied. Mark more of it, or ask for fewer classes.")
         elif number != found.outside and _has_leaked(problem, found, number, fraction):
             warnings.append(
-                f"Class {number} reaches the image's border, far from its marks, so it may have leaked. "
+                f"{names[number]} reaches the image's border, far from its marks, so it may have leaked. "
                 "If so, add a stroke of the surrounding class across the leak."
             )
     if found.mixture is not None:
-        warnings += _mixture_doubts(problem, found, found.mixture)
+        warnings += _mixture_doubts(problem, found, found.mixture, names)
     return tuple(warnings)
 
 
@@ -64,7 +64,9 @@ def _has_leaked(problem: Problem, found: Segmentation, number: int, fraction: Ar
     return False
 
 
-def _mixture_doubts(problem: Problem, found: Segmentation, mixture: MixtureFit) -> Iterator[str]:
+def _mixture_doubts(
+    problem: Problem, found: Segmentation, mixture: MixtureFit, names: Mapping[int, str]
+) -> Iterator[str]:
     numbers, noise = found.class_numbers, 0.0
     means = mixture.densities @ (mixture.edges[1:] + mixture.edges[:-1]) / 2
     if problem.seeds is None and problem.start is None and problem.prior is None:
@@ -73,7 +75,7 @@ def _mixture_doubts(problem: Problem, found: Segmentation, mixture: MixtureFit) 
         noise = noise_level(np.ascontiguousarray(part.channels[0], np.float32), part.mask)
     # With several channels, the first one's densities are not the whole story.
     alike = [
-        f"{numbers[a]} and {numbers[b]}"
+        f"{names[numbers[a]]} and {names[numbers[b]]}"
         for a, b in combinations(range(len(numbers) if len(problem.channels) == 1 else 0), 2)
         if np.sqrt(mixture.densities[a] * mixture.densities[b]).sum() > _ALIKE
         or abs(means[a] - means[b]) < noise
@@ -81,7 +83,7 @@ def _mixture_doubts(problem: Problem, found: Segmentation, mixture: MixtureFit) 
     if alike:
         pairs = ", ".join(alike[:_MOST_PAIRS]) + " (among others)" * (len(alike) > _MOST_PAIRS)
         yield (
-            f"Classes {pairs} cannot be told apart by intensity, so any boundary between them is in doubt. "
+            f"{pairs} cannot be told apart by intensity, so any boundary between them is in doubt. "
             "Check it, or merge them."
         )
     starts = np.arange(0, len(mixture.observed), max(len(mixture.observed) // _COARSE_BINS, 1))

@@ -10,11 +10,12 @@ import numpy as np
 from isofront.api.reload import load_result
 from isofront.api.result import Result
 from isofront.api.run import Progress, segment
-from isofront.api.strokes import Strokes
 from isofront.arrays import Array, numbers_in
 from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.channels import read_channels
-from isofront.inputs.seeds import read_marks, read_mask
+from isofront.inputs.label_images import read_mask
+from isofront.inputs.prompts import Prompts
+from isofront.inputs.seeds import read_seeds
 from isofront.inputs.sources import open_image
 from isofront.io.folder import RECORD
 from isofront.io.formats import reading
@@ -44,7 +45,7 @@ class Document:
     suggested: dict[int, ClassStyle] = field(default_factory=SUGGESTED.copy)
     result: Result | None = None
     folder: Path | None = None
-    saved_strokes: Strokes | None = None
+    saved_strokes: Prompts | None = None
     mask: Array | None = None
 
     @classmethod
@@ -74,19 +75,18 @@ class Document:
         given = self.suggested | self.chosen
         return complete_styles({*given, *(() if self.result is None else self.result.classes)}, given)
 
-    def painted(self) -> Strokes | None:
+    def painted(self) -> Prompts | None:
         """A copy of the strokes as they are now."""
-        return Strokes.of(self.strokes) if self.strokes.any() else None
+        return Prompts.of(self.strokes) if self.strokes.any() else None
 
     def take_strokes(self, seeds: Any) -> None:
         """Add label images or points to the strokes that are there."""
-        marks = read_marks(seeds, self.image, "seeds")
+        marks = read_seeds(seeds, self.image)
+        labels = marks.prompts.painted(self.image.shape)
         if not self.strokes.any():
             self.suggested = {}
-        self.strokes = np.where(marks.labels > 0, marks.labels, self.strokes)
-        self.chosen = (
-            {number: ClassStyle("") for number in numbers_in(marks.labels)} | self.chosen | marks.styles
-        )
+        self.strokes = np.where(labels > 0, labels, self.strokes)
+        self.chosen = {number: ClassStyle("") for number in numbers_in(labels)} | self.chosen | marks.styles
 
     def take_mask(self, path: Path | str) -> None:
         marks = read_mask(path, self.image)
@@ -105,7 +105,7 @@ class Document:
             self.suggested = {}
 
     def segment(
-        self, strokes: Strokes | None, model: Model, classes: int | None, progress: Progress
+        self, strokes: Prompts | None, model: Model, classes: int | None, progress: Progress
     ) -> Result:
         """Run, as a correction of the latest result where only the strokes have changed."""
         options = {"method": model, "previous": self.result, "progress": progress, **self.arguments}
@@ -139,5 +139,5 @@ def sources_in(folder: Path) -> dict[str, Source]:
     return sources
 
 
-def same_strokes(first: Strokes | None, second: Strokes | None) -> bool:
+def same_strokes(first: Prompts | None, second: Prompts | None) -> bool:
     return first is second if first is None or second is None else first.same_as(second)

@@ -62,7 +62,7 @@ class Panel(Controls):
 
             def done(_: object) -> None:
                 editor.document.folder = folder
-                editor.document.saved_strokes = result.strokes[-1] if result.strokes else None
+                editor.document.saved_strokes = result.prompts if result.prompts.labels else None
                 self.say(f"Saved in {folder}.", *result.warnings)
 
             self.say("Saving.")

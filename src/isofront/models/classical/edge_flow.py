@@ -15,6 +15,7 @@ from isofront.models.base import Model, Run
 from isofront.models.classical.evolution import Evolution, steps_a_round
 from isofront.models.classical.workspace import Workspace
 from isofront.problem import Problem
+from isofront.prompt_seeds import on_seeds
 from isofront.settings import setting
 
 _MOST_ANISOTROPY = 2.5
@@ -57,6 +58,7 @@ class EdgeFlow(Model):
     def contour(self, region: Array, work: Workspace, stopping: Array, pressure: Array) -> Contour:
         """A contour around `region`. `pressure` is the balloon times a power of g, or ±1 on strokes."""
 
+    @on_seeds
     def run(self, problem: Problem) -> Run:
         work = Workspace(problem)
         start = work.first_partition(shaded=True)

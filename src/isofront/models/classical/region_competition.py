@@ -20,6 +20,7 @@ from isofront.models.classical.region_flow import (
 )
 from isofront.models.classical.workspace import Partition, Workspace
 from isofront.problem import Problem
+from isofront.prompt_seeds import on_seeds
 
 _SPARE_CLASSES = 2
 _ROUNDS_BETWEEN_MERGERS = 3
@@ -38,6 +39,7 @@ class RegionCompetition(RegionFlow):
     def costs(self, work: Workspace, counts: Array) -> Array:
         return gaussian_costs(*moments(counts, work.noise))
 
+    @on_seeds
     def run(self, problem: Problem) -> Run:
         if problem.class_numbers:
             return (yield from super().run(problem))

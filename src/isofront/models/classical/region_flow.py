@@ -18,6 +18,7 @@ from isofront.models.base import Model, Run
 from isofront.models.classical.evolution import Evolution, steps_a_round
 from isofront.models.classical.workspace import Partition, Workspace
 from isofront.problem import Problem
+from isofront.prompt_seeds import on_seeds
 from isofront.settings import setting
 
 BoundaryTerms: TypeAlias = tuple[Array | float, list[Array] | None]
@@ -51,6 +52,7 @@ class RegionFlow(Model):
     def first_partition(self, work: Workspace) -> Partition:
         return work.first_partition()
 
+    @on_seeds
     def run(self, problem: Problem) -> Run:
         work = Workspace(problem)
         return Contest(Evolution(work, self.first_partition(work)), self).play()

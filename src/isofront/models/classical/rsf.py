@@ -15,6 +15,7 @@ from isofront.models.classical.evolution import Evolution
 from isofront.models.classical.local_fits import Estimates, LocalFits
 from isofront.models.classical.workspace import Partition, Workspace, among
 from isofront.problem import Problem
+from isofront.prompt_seeds import on_seeds
 from isofront.settings import setting
 
 STEPS_A_ROUND = 6
@@ -40,6 +41,7 @@ class RSF(Model):
     )
     smoothness: float = setting(1.0, "Multiplies the weight of the contour's length.", advanced=False)
 
+    @on_seeds
     def run(self, problem: Problem) -> Run:
         work = Workspace(problem)
         if work.unsupervised:
@@ -89,6 +91,7 @@ class MSRSF(RSF):
 
     name = "ms-rsf"
 
+    @on_seeds
     def run(self, problem: Problem) -> Run:
         work = Workspace(problem)
         clusters = work.clustered(len(problem.class_numbers) or None, shaded=True)

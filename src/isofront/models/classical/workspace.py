@@ -83,6 +83,8 @@ class Workspace:
         numbers, start, seeds = self.problem.class_numbers, self.problem.start, self.problem.seeds
         marks = [labels for labels in (seeds, start) if labels is not None]
         ground = 0 if 0 in numbers else int(np.argmax([_extent(marks, number) for number in numbers]))
+        if 0 not in numbers and self.problem.background in numbers:
+            ground = numbers.index(self.problem.background)
         regions = np.full(self.values.shape, ground, np.uint8)
         for k, number in enumerate(numbers):
             if start is not None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
-from isofront.arrays import Array
 from isofront.models.base import Model, Run
 from isofront.models.npmm.frame import Frame
 from isofront.problem import Problem
+from isofront.prompt_seeds import on_seeds
 from isofront.segmentation import Segmentation
 from isofront.settings import setting
 
@@ -36,6 +36,7 @@ class NPMMICLS(Model):
     pooling: bool = setting(True, _POOLING)
     bias_field: bool = setting(True, _BIAS_FIELD)
 
+    @on_seeds
     def run(self, problem: Problem) -> Run:
         from isofront.models.npmm.solve import solve
 
@@ -58,17 +59,21 @@ class NPMM(NPMMICLS):
     stroke_prior: bool = setting(True, _STROKE_PRIOR)
     competition: bool = setting(True, _COMPETITION)
 
+    @on_seeds
     def run(self, problem: Problem) -> Run:
         from isofront.models.npmm.solve import solve
 
         return _framed(Frame.of(problem), problem, partial(solve, model=self))
 
-    def correct(self, problem: Problem, previous: Segmentation, earlier_seeds: Array) -> Run:
+    def correct(self, problem: Problem, previous: Segmentation, earlier: Problem) -> Run:
         from isofront.models.npmm.correction import correct
 
+        is_plain = not any(each.spans or each.outlined or each.classes for each in (problem, earlier))
+        if not is_plain or earlier.seeds is None or problem.class_numbers != previous.class_numbers:
+            return self.run(problem)
         frame = Frame.of(problem)
-        earlier = frame.turn_answer(previous), frame.turn(earlier_seeds)
-        return _framed(frame, problem, lambda turned: correct(turned, self, *earlier))
+        before = frame.turn_answer(previous), frame.turn(earlier.seeds)
+        return _framed(frame, problem, lambda turned: correct(turned, self, *before))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from isofront import __version__
 from isofront.api.provenance import describe_inputs
 from isofront.api.result import Result
 from isofront.arrays import Array
+from isofront.edits import edit_record
 from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.prepare import Prepared
 from isofront.inputs.prompts import Prompts
@@ -47,7 +48,7 @@ def settings_of_model(model: Model) -> dict[str, Any]:
 
 
 def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
-    prepared, found = result.prepared, result.segmentation
+    prepared, found = result.prepared, result.solution
     classes = [
         {"label": number, **asdict(style), "volume": result.volumes[number]}
         for number, style in result.styles.items()
@@ -72,6 +73,9 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
         "class_count": result.problem.classes,
         "device": result.problem.device,
         "corrections": len(result.earlier_prompts),
+        "edits": [edit_record(edit) for edit in result.edits],
+        "split": result.split,
+        "min_volume": result.min_volume,
         "input_warnings": prepared.warnings,
         "method_warnings": found.warnings,
         "seed_warnings": prepared.seed_warnings,
@@ -81,6 +85,7 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
             **{name: getattr(result.image, name) for name in _IMAGE_FACTS},
         },
         "box": [[side.start, side.stop] for side in found.box],
+        "solved_classes": found.class_numbers,
         "outside": found.outside,
     }
 
@@ -160,7 +165,7 @@ def restore_prepared(
 def restore_segmentation(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> Segmentation:
     mixture = {name.removeprefix("mixture_"): arrays[name] for name in arrays if name.startswith("mixture_")}
     return Segmentation(
-        class_numbers=tuple(each["label"] for each in record["classes"]),
+        class_numbers=tuple(record.get("solved_classes") or (each["label"] for each in record["classes"])),
         box=tuple(slice(*ends) for ends in record["box"]),
         outside=record["outside"],
         fractions=arrays["fractions"],
@@ -178,7 +183,7 @@ def restore_segmentation(record: Mapping[str, Any], arrays: Mapping[str, Array])
 
 
 def _arrays(result: Result) -> dict[str, Array | None]:
-    image, problem, found = result.image, result.problem, result.segmentation
+    image, problem, found = result.image, result.problem, result.solution
     header = image.nifti_header
     arrays = {
         "image": image.data,

@@ -8,6 +8,7 @@ import numpy as np
 from isofront.arrays import Array, bounding_box
 from isofront.inputs.prepare import Prepared
 from isofront.io.boxed import Boxed
+from isofront.measure.objects import Objects
 from isofront.measure.volumes import labels_in_box
 from isofront.segmentation import Segmentation
 
@@ -69,6 +70,11 @@ def boxed_partial(found: Segmentation, prepared: Prepared) -> Boxed:
 
 def boxed_uncertainty(found: Segmentation, prepared: Prepared) -> Boxed | None:
     return None if found.uncertainty is None else boxed(found, prepared, found.uncertainty)
+
+
+def boxed_objects(objects: Objects, prepared: Prepared) -> Boxed:
+    ids = objects.ids.astype(np.uint16 if len(objects.classes) < 2**16 else np.uint32)
+    return Boxed(prepared.problem.shape, objects.box, ids)
 
 
 def boxed_strokes(seeds: Array | None) -> Boxed | None:

@@ -9,11 +9,20 @@ from typing import Any
 from isofront.api.exports import check_exports, export_names
 from isofront.api.reload import load_result
 from isofront.api.result import Result
-from isofront.api.run import Steps, as_model, on_device, solve
+from isofront.api.run import (
+    Steps,
+    as_model,
+    carried_over,
+    check_object_options,
+    earlier_run,
+    on_device,
+    solve,
+    with_objects,
+)
 from isofront.backend.device import chosen_device
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.inputs.correction import Earlier, prepare_after, same_image
+from isofront.inputs.correction import prepare_after, same_image
 from isofront.inputs.prepare import Prepared, prepare
 from isofront.inputs.sources import several
 from isofront.inputs.tissues import as_contrast
@@ -29,7 +38,7 @@ class Job:
     Attributes:
         inputs: The arguments of `prepare` that were given, and any "previous" result's folder as a `Source`.
         model: The method and its settings.
-        contrast: As for `segment`.
+        contrast, split, min_volume: As for `segment`.
         exports: Further formats.
         device: "cpu" or "cuda".
     """
@@ -39,6 +48,8 @@ class Job:
     contrast: str | None
     exports: tuple[str, ...]
     device: str
+    split: bool | None = None
+    min_volume: float | None = None
 
     @classmethod
     def of(
@@ -48,16 +59,20 @@ class Job:
         contrast: str | None = None,
         export: str | Iterable[str] = (),
         device: str = "auto",
+        split: bool | None = None,
+        min_volume: float | None = None,
         **inputs: Any,
     ) -> "Job":
         """From the arguments of `segment` and `save`, checked as far as can be without reading a file."""
         device = chosen_device(device)
+        check_object_options(split, min_volume)
         if unknown := inputs.keys() - {*signature(prepare).parameters, "previous"}:
             raise InputError(
                 f"There is no option {unknown.pop()!r}. A method's settings belong in its model."
             )
         given = {name: value for name, value in inputs.items() if value is not None}
-        return cls(given, as_model(method), contrast and as_contrast(contrast), export_names(export), device)
+        contrast = contrast and as_contrast(contrast)
+        return cls(given, as_model(method), contrast, export_names(export), device, split, min_volume)
 
     def prepare(self) -> Prepared:
         """Read the input, and refuse an export that it cannot give."""
@@ -66,7 +81,8 @@ class Job:
         return prepared
 
     def steps(self, prepared: Prepared) -> Steps:
-        return solve(on_device(prepared, self.device), self.model, contrast=self.contrast)
+        result = yield from solve(on_device(prepared, self.device), self.model, contrast=self.contrast)
+        return with_objects(result, self.split, self.min_volume)
 
     def previous(self) -> Result | None:
         """The saved result that it is to correct."""
@@ -77,8 +93,7 @@ class Job:
         given = {"image": previous.image, **self.inputs}
         del given["previous"]
         seeds = [previous.prompts] * bool(previous.prompts.labels) + several(given.pop("seeds", []))
-        earlier = Earlier(previous.prepared, previous.arguments, previous.classes)
-        prepared, _, is_correction = prepare_after(earlier, seeds or None, given)
+        prepared, _, is_correction = prepare_after(earlier_run(previous), seeds or None, given)
         if not same_image(prepared.image, previous.image):
             raise InputError(
                 "The previous result was made from another image, or from this one read with other options. "
@@ -86,7 +101,8 @@ class Job:
             )
         check_exports(self.exports, prepared)
         corrected = previous if is_correction else None
-        return solve(on_device(prepared, self.device), self.model, corrected, self.contrast)
+        result = yield from solve(on_device(prepared, self.device), self.model, corrected, self.contrast)
+        return with_objects(carried_over(result, previous), self.split, self.min_volume)
 
 
 def image_sources(

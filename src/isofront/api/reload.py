@@ -14,8 +14,9 @@ from isofront import __version__
 from isofront.api import archive
 from isofront.api.provenance import PATHS, checksum_of_files, restored_source
 from isofront.api.result import Result
-from isofront.api.run import Progress, finish, solve
+from isofront.api.run import Progress, finish, solve, with_objects
 from isofront.backend.device import chosen_device
+from isofront.edits import edit_from_record
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.io.folder import RECORD, locate
@@ -36,13 +37,16 @@ def load_result(folder: str | PathLike[str]) -> Result:
         history = archive.restore_history(record, arrays)
         prepared = archive.restore_prepared(record, arrays, sources, history[-1])
         model, found = saved_model(record), archive.restore_segmentation(record, arrays)
+        edits = [edit_from_record(each) for each in record.get("edits", ())]
     problem = prepared.problem
     given: dict[str, Any] = {
         role: getattr(problem, role) for role in ("mask", "start", "prior") if role in sources
     }
     if problem.classes:
         given["classes"] = problem.classes
-    return Result(prepared, model, found, history[:-1], {"image": prepared.image, **given}, checksums)
+    arguments = {"image": prepared.image, **given}
+    result = Result(prepared, model, found, history[:-1], arguments, checksums)
+    return with_objects(result, record.get("split"), record.get("min_volume")).edited(*edits)
 
 
 def rerun(folder: str | PathLike[str], *, progress: Progress | None = None) -> Result:
@@ -73,12 +77,12 @@ def repeat(saved: Result, progress: Progress | None = None) -> Result:
     assert result is not None
     found = result.segmentation
     if not same_answer(result, saved):
-        found = replace(found, warnings=(*found.warnings, _difference(result, saved)))
-    return replace(saved, segmentation=found)
+        found = replace(found, warnings=(*found.warnings, _difference(result.edited(*saved.edits), saved)))
+    return replace(saved, segmentation=found, edits=(), unedited=None).edited(*saved.edits)
 
 
 def same_answer(result: Result, other: Result) -> bool:
-    ours, theirs = result.segmentation, other.segmentation
+    ours, theirs = result.solution, other.solution
     return (
         (ours.class_numbers, ours.box) == (theirs.class_numbers, theirs.box)
         and np.array_equal(ours.fractions, theirs.fractions)

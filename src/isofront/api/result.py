@@ -1,7 +1,7 @@
 """The answer that users hold."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -12,12 +12,12 @@ import numpy as np
 from isofront import report
 from isofront.api import fields
 from isofront.arrays import Array
-from isofront.backend.threads import map_on_threads
+from isofront.edits import Edit, apply_edits
 from isofront.image import ClassStyle, Image
 from isofront.inputs.prepare import Prepared
 from isofront.inputs.prompts import Prompts
 from isofront.measure import volumes
-from isofront.measure.objects import measure_objects
+from isofront.measure.objects import Objects, find_objects, object_table
 from isofront.measure.regions import background_class
 from isofront.measure.surfaces import Mesh, class_surface
 from isofront.models.base import Model
@@ -41,6 +41,10 @@ class Result:
         earlier_prompts: Those of the runs that this one corrects, the first first.
         arguments: What `segment` was given, so that a correction need not read it again.
         checksums: Those of the input files that are known so far, by role and position.
+        split: Whether objects that touch are parted.
+        min_volume: The volume of the smallest object that is listed, in `volume_unit`.
+        edits: The final edits that `segmentation` includes.
+        unedited: The model's own answer, where there are edits.
     """
 
     prepared: Prepared
@@ -49,6 +53,10 @@ class Result:
     earlier_prompts: tuple[Prompts, ...] = ()
     arguments: Mapping[str, Any] = field(default_factory=dict)
     checksums: dict[tuple[str, int], str] = field(default_factory=dict)
+    split: bool = False
+    min_volume: float = 0.0
+    edits: tuple[Edit, ...] = ()
+    unedited: Segmentation | None = None
 
     @cached_property
     def labels(self) -> Array:
@@ -102,13 +110,21 @@ class Result:
 
     @cached_property
     def objects(self) -> list[dict[str, Any]]:
-        """The rows of ``objects.csv``: each connected object of each foreground class, the largest first."""
-        measure = partial(measure_objects, self.segmentation, self.image, self.prepared.channel_units)
-        return [
-            {"label": number, "name": self.styles[number].name, **row}
-            for number, rows in zip(self.foreground, map_on_threads(measure, self.foreground), strict=True)
-            for row in rows
-        ]
+        """The rows of ``objects.csv``: each object of each foreground class, the largest first."""
+        rows = object_table(self.found_objects, self.image, self.prepared.channel_units)
+        return [{"label": row["label"], "name": self.styles[row["label"]].name, **row} for row in rows]
+
+    @cached_property
+    def object_labels(self) -> Array:
+        """For each voxel, 0 or its object's row in `objects`, counted from 1."""
+        return fields.whole(fields.boxed_objects(self.found_objects, self.prepared), self.prepared)
+
+    @cached_property
+    def found_objects(self) -> Objects:
+        """The objects within the solved box."""
+        return find_objects(
+            self.segmentation, self.image, self.foreground, split=self.split, min_volume=self.min_volume
+        )
 
     @cached_property
     def surfaces(self) -> Mapping[int, Mesh]:
@@ -119,10 +135,18 @@ class Result:
     @cached_property
     def foreground(self) -> tuple[int, ...]:
         """The classes but for the background, where one surrounds the others."""
-        found = self.segmentation
-        background = self.problem.background or background_class(found, self.image.shape, self.mask)
-        others = {0, background, found.outside if 0 in self.classes else 0}
+        others = {0, self._background, self.solution.outside if 0 in self.solution.class_numbers else 0}
         return tuple(number for number in self.classes if number not in others)
+
+    @cached_property
+    def _background(self) -> int | None:
+        """An edit does not change which class it is."""
+        return self.problem.background or background_class(self.solution, self.image.shape, self.mask)
+
+    @property
+    def solution(self) -> Segmentation:
+        """The model's own answer, before any edits."""
+        return self.unedited or self.segmentation
 
     @property
     def volume_unit(self) -> str:
@@ -190,6 +214,13 @@ class Result:
     def history(self) -> tuple[Prompts, ...]:
         """The prompts of the first run, then of each correction."""
         return (*self.earlier_prompts, self.prompts)
+
+    def edited(self, *edits: Edit) -> "Result":
+        """A copy with these final edits from `isofront.edits` applied, after any that it has already."""
+        if not edits:
+            return self
+        found = apply_edits(self.segmentation, edits, self.image, self.mask, self._background)
+        return replace(self, segmentation=found, edits=(*self.edits, *edits), unedited=self.solution)
 
     def save(
         self, folder: str | PathLike[str], *, export: str | Iterable[str] = (), overwrite: bool = False

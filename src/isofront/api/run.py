@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from isofront.api.result import Result
 from isofront.backend.device import chosen_device, explaining_gpu_memory
@@ -31,6 +34,8 @@ def segment(
     names: Any = None,
     contrast: str | None = None,
     unit: str | None = None,
+    split: bool | None = None,
+    min_volume: float | None = None,
     method: str | Model | None = None,
     spacing: float | Sequence[float] | None = None,
     channel_axis: int | None = None,
@@ -77,6 +82,8 @@ def segment(
         names=names,
         contrast=contrast,
         unit=unit,
+        split=split,
+        min_volume=min_volume,
         method=method,
         spacing=spacing,
         channel_axis=channel_axis,
@@ -91,6 +98,8 @@ def segment_steps(
     seeds: Any = None,
     *,
     contrast: str | None = None,
+    split: bool | None = None,
+    min_volume: float | None = None,
     method: str | Model | None = None,
     device: str = "auto",
     previous: Result | None = None,
@@ -105,16 +114,45 @@ def segment_steps(
         raise InputError(
             f"previous must be a result of isofront.segment or load_result, not {type(previous).__name__}."
         )
+    check_object_options(split, min_volume)
     arguments = {"image": image} | {name: value for name, value in inputs.items() if value is not None}
     if previous is None:
-        prepared = prepare(seeds=seeds, **arguments)
+        prepared, is_correction = prepare(seeds=seeds, **arguments), False
     else:
-        earlier = Earlier(previous.prepared, previous.arguments, previous.classes)
-        prepared, arguments, is_correction = prepare_after(earlier, seeds, arguments)
-        model = model or (previous.model if same_image(prepared.image, previous.image) else None)
-        previous = previous if is_correction else None
-    result = yield from solve(on_device(prepared, device), model or as_model(METHODS[0]), previous, contrast)
-    return replace(result, arguments=arguments)
+        prepared, arguments, is_correction = prepare_after(earlier_run(previous), seeds, arguments)
+        previous = previous if same_image(prepared.image, previous.image) else None
+    model = model or (as_model(METHODS[0]) if previous is None else previous.model)
+    result = yield from solve(
+        on_device(prepared, device), model, previous if is_correction else None, contrast
+    )
+    return with_objects(carried_over(replace(result, arguments=arguments), previous), split, min_volume)
+
+
+def earlier_run(previous: Result) -> Earlier:
+    return Earlier(previous.prepared, previous.arguments, previous.solution.class_numbers)
+
+
+def carried_over(result: Result, previous: Result | None) -> Result:
+    """With an earlier result's way of listing objects, and its final edits."""
+    if previous is None:
+        return result
+    return with_objects(result, previous.split, previous.min_volume).edited(*previous.edits)
+
+
+def with_objects(result: Result, split: bool | None, min_volume: float | None) -> Result:
+    """With its objects listed in another way. None leaves an option as it is."""
+    return replace(
+        result,
+        split=result.split if split is None else bool(split),
+        min_volume=result.min_volume if min_volume is None else float(min_volume),
+    )
+
+
+def check_object_options(split: Any, min_volume: Any) -> None:
+    if split is not None and not isinstance(split, bool | np.bool_):
+        raise InputError(f"split must be True or False, not {split!r}.")
+    if min_volume is not None and not (isinstance(min_volume, Real) and 0 <= float(min_volume) < np.inf):
+        raise InputError(f"The smallest volume must be a number from 0, not {min_volume!r}.")
 
 
 def on_device(prepared: Prepared, device: str) -> Prepared:
@@ -133,10 +171,10 @@ def solve(
     else:
         checksums = {key: sha for key, sha in previous.checksums.items() if key[0] not in ("seeds", "names")}
     if previous is not None and model == previous.model and prompts.same_as(previous.prompts):
-        found, earlier = previous.segmentation, previous.earlier_prompts
+        found, earlier = previous.solution, previous.earlier_prompts
     elif previous is not None and model == previous.model and prompts.labels:
         with explaining_gpu_memory():
-            found = yield from model.correct(prepared.problem, previous.segmentation, previous.problem)
+            found = yield from model.correct(prepared.problem, previous.solution, previous.problem)
         earlier = previous.history
     else:
         with explaining_gpu_memory():

@@ -97,6 +97,7 @@ def _images(result: Result) -> dict[str, Callable[[], Array | Boxed | None]]:
         **{f"fraction-{k}": partial(fields.boxed_fraction, *solved, k) for k in result.classes},
         "uncertainty": partial(fields.boxed_uncertainty, *solved),
         "labels": partial(fields.boxed_labels, *solved),
+        "object-labels": partial(fields.boxed_objects, result.found_objects, result.prepared),
         "partial": partial(fields.boxed_partial, *solved),
         "strokes": partial(fields.boxed_strokes, result.seeds),
     }

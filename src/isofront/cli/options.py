@@ -19,7 +19,7 @@ from isofront.settings import Setting, settings_of
 _SETTING = "setting_"
 _AS_TYPED = (
     *("start", "mask", "classes", "background", "names", "spacing", "channel_axis"),
-    *("unit", "contrast", "export", "device"),
+    *("unit", "contrast", "split", "min_volume", "export", "device"),
 )
 
 
@@ -33,6 +33,7 @@ def add_job_options(parser: CommandParser, usual: Model | None = None) -> None:
     about = "Prompts may be mixed and repeated. Where they overlap, the later one wins."
     _add_starts(parser.add_argument_group("what to segment", about).add_argument)
     add_reading_options(parser.add_argument_group("how to read the image").add_argument)
+    _add_objects(parser.add_argument_group("how to count objects").add_argument)
     _add_naming(parser.add_argument_group("names and formats").add_argument)
     _add_method(parser, usual)
 
@@ -88,6 +89,16 @@ def add_reading_options(add: Any) -> None:
     add("--frame", type=int, metavar="N", help="one volume of a 4D scan, from 0")
     add("--channel-axis", type=int, metavar="-1", help="take the volumes of a 4D scan as channels")
     add("--spacing", type=_spacing, metavar="MM[,MM,MM]", help="the voxel size of a picture that has none")
+
+
+def _add_objects(add: Any) -> None:
+    add("--split", action=BooleanOptionalAction, help="part objects that touch, by their shape and intensity")
+    add(
+        "--min-volume",
+        type=float,
+        metavar="V",
+        help="list no smaller object; in mL, or mm² in 2D, else voxels",
+    )
 
 
 def _add_naming(add: Any) -> None:

@@ -171,6 +171,8 @@ def _key(job: Job) -> str:
         sorted(job.exports),
         dict(job.inputs),
     ]
+    if job.split or job.min_volume:
+        facts.append([job.split, job.min_volume])
     if "previous" in job.inputs:
         facts.append(read_record(job.inputs["previous"].path))
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=_as_text).encode()).hexdigest()

@@ -134,13 +134,6 @@ def object_table(objects: Objects, image: Image, units: Sequence[str]) -> list[d
     return [dict(zip(names, row, strict=True)) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
 
-def measure_objects(
-    found: Segmentation, image: Image, units: Sequence[str], number: int
-) -> list[dict[str, Any]]:
-    """The rows of one class."""
-    return object_table(find_objects(found, image, [number]), image, units)
-
-
 def to_world(indices: Array, image: Image) -> Array:
     """(N, 2 or 3) voxel indices as (N, 3) RAS mm."""
     return np.asarray(indices @ image.affine[:3, : indices.shape[1]].T + image.affine[:3, 3])

@@ -285,5 +285,9 @@ def test_a_batch_table_gives_each_kind_of_prompt(tmp_path):
     found = [isofront.load_result(tmp_path / "out" / name) for name in "abcde"]
     assert [len(each.problem.spans) for each in found] == [2, 1, 0, 0, 1]
     assert (len(found[2].problem.outlined), found[3].problem.background, len(found[4].history)) == (2, 2, 2)
-    volumes = [row["volume_ml"] for row in read_rows(tmp_path / "out" / "volumes.csv") if row["label"] == "1"]
-    assert list(map(float, volumes)) == pytest.approx([BALL_ML] * 5, rel=0.2)
+    volumes = [
+        row["volume_ml_by_labels"]
+        for row in read_rows(tmp_path / "out" / "volumes.csv")
+        if row["label"] == "1"
+    ]
+    assert list(map(float, volumes)) == pytest.approx([BALL_ML] * 5, rel=0.1)

@@ -34,7 +34,7 @@ def test_the_folder_holds_the_result(tmp_path):
     image, seeds = write_ball(tmp_path)
     result = isofront.segment(image, seeds, method=Threshold(margin=14, shading=2))
     out = result.save(tmp_path / "a" / "out")
-    images = {"fraction-1": result.fractions[1], "fraction-2": result.fractions[2], "strokes": result.seeds}
+    images = {"object-labels", "fraction-1": result.fractions[1], "fraction-2": result.fractions[2], "strokes": result.seeds}
     images |= {
         name: getattr(result, name) for name in ("labels", "partial", "uncertainty", "bias", "corrected")
     }

@@ -164,7 +164,7 @@ def _adopted(task: Task) -> Outcome:
 
 def _key(job: Job) -> str:
     """Files count by their contents, so a study that was moved or copied is not run again."""
-    facts = [
+    facts: list[Any] = [
         job.model.name,
         settings_of_model(job.model),
         job.contrast,

@@ -102,7 +102,9 @@ def object_columns(image: Image, units: Sequence[str]) -> list[str]:
         in_suv = units[pet] == "SUV"
         uptake = ["suv_peak", "tlg"] if in_suv else ["peak", "total"]
         uptake += [*_SHARES_OF_MAXIMUM, *(_SUVS if in_suv else ())]
-    surface = f"perimeter_{length}" if ndim == 2 else f"surface_area_{length}" + "2" * image.calibrated
+    surface = (
+        f"perimeter_{length}" if ndim == 2 else f"surface_area_{length}" + ("2" if image.calibrated else "")
+    )
     shape = [f"longest_diameter_{length}", surface, "sphericity"]
     return ["object", COLUMN_NAMES[volume_unit(image)], "voxels", *place, *values, *uptake, *shape]
 

@@ -108,8 +108,8 @@ class Image:
 
     @property
     def is_picture(self) -> bool:
-        """Whether it was read from a PNG, JPEG or TIFF file."""
-        return self.source is not None and self.source.format in ("png", "jpeg", "tiff")
+        """Whether it was read from a picture or microscopy format, whose axes are (page, row, column)."""
+        return self.source is not None and self.source.format in ("png", "jpeg", "bmp", "tiff", "zarr")
 
     def as_stored(self) -> tuple[Array, Array]:
         """The data and the affine with the dropped axis, if any, back in its place."""

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from grids_for_tests import ORIENTATIONS, reoriented
 from scipy import ndimage
+from threshold_model import Threshold
 
 import isofront
 from isofront import Image, InputError
+from isofront.io import nrrd
 
 GRID = np.diag([1.0, 2.0, 3.0, 1.0])
 
@@ -62,3 +64,25 @@ def test_a_class_that_one_side_lacks_scores_zero():
 def test_what_cannot_be_compared(labels, truth, words):
     with pytest.raises(InputError, match=words):
         isofront.compare(Image(labels, GRID), Image(truth, GRID))
+
+
+@pytest.mark.parametrize("depth", [8, 1])
+def test_segments_that_overlap_are_each_scored_whole(tmp_path, depth):
+    organ = block()[..., 3:4].repeat(depth, axis=2)
+    tumour = organ * (np.arange(20) < 4)[:, None, None]
+    layers = Image(np.stack([organ, tumour, tumour], axis=-1), GRID, has_channels=True)
+    fields = {f"Segment{n}_{key}": str(n) for n in range(3) for key in ("Name", "Layer")}
+    nrrd.write(layers, path := tmp_path / "truth.seg.nrrd", fields)
+    scores = isofront.compare(Image(organ, GRID), path)
+    assert [(number, each.dice) for number, each in scores.items()] == [(1, 1), (2, 0), (3, 0)]
+    assert scores[2].true_volume == scores[3].true_volume == pytest.approx(scores[1].volume / 5)
+    assert isofront.compare(path, Image(organ, GRID))[1].dice == 1
+    assert isofront.compare(Image(2 * tumour, GRID), path)[2].dice == 1
+
+
+def test_a_background_is_scored_only_against_a_truth_that_has_it():
+    seeds = np.where(block() > 0, 1, 2)
+    result = isofront.segment(100.0 * block(), seeds, method=Threshold())
+    assert {number: each.dice for number, each in isofront.compare(result, block()).items()} == {1: 1}
+    assert list(isofront.compare(block(), result)) == [1]
+    assert list(isofront.compare(result, seeds)) == [1, 2]

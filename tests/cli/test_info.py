@@ -38,3 +38,8 @@ def test_a_structure_set_lists_its_names(tmp_path, capsys):
 def test_a_missing_file_is_bad_input(tmp_path, capsys):
     assert main(["info", str(tmp_path / "missing.nii")]) == 2
     assert "missing.nii" in capsys.readouterr().err
+
+
+def test_monochrome1_is_stated(tmp_path, capsys):
+    save(slices(noise((4, 4, 2)), AFFINE, "PT", PhotometricInterpretation="MONOCHROME1"), tmp_path)
+    assert "photometric MONOCHROME1" in info(capsys, tmp_path)

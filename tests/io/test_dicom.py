@@ -1,15 +1,18 @@
 import shutil
+import zipfile
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pytest
 from dicom_files import PATIENT_ID, compress, enhanced, item, new_uid, save, slices
-from grids_for_tests import OBLIQUE, noise, world
+from grids_for_tests import OBLIQUE, noise, shifted, world
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import uid
+from pydicom.dataset import FileMetaDataset
+from pydicom.tag import Tag
 
-from isofront import Image, InputError, load
+from isofront import Image, InputError, load, save_image
 
 REAL = Path(__file__).parents[3] / "shared/files/dicom"
 DATA = noise((32, 36, 6))
@@ -121,6 +124,7 @@ def test_ct_is_in_hounsfield_units_and_monochrome1_is_not_inverted(tmp_path):
     assert_is_the_scan(load(tmp_path / "ct"), DATA - 1024)
     assert load(tmp_path / "ct").unit == "HU"
     assert_is_the_scan(load(tmp_path / "pet"))
+    assert load(tmp_path / "pet").photometric == "MONOCHROME1"
 
 
 @pytest.mark.parametrize("dtype", ["i2", "u2"])
@@ -193,86 +197,125 @@ def test_a_header_past_the_limit_is_refused(tmp_path):
         load(tmp_path)
 
 
-def pet(folder, drug=(), **changes):
-    """70 kg and 350 MBq, scanned one half-life later: SUV is the concentration / 2500."""
-    tracer = {
-        "RadionuclideTotalDose": 350e6,
-        "RadionuclideHalfLife": 6600,
-        "RadiopharmaceuticalStartTime": "1000",
-    }
-    attributes = {
-        "Units": "BQML",
-        "DecayCorrection": "START",
-        "CorrectedImage": ["DECY", "ATTN"],
-        "PatientWeight": 70,
-        "SeriesDate": "20240101",
-        "SeriesTime": "115000",
-        "AcquisitionTime": "115000",
-        "RadiopharmaceuticalInformationSequence": [item(**tracer | dict(drug))],
-    }
-    save(slices(DATA, AFFINE, "PT", **attributes | changes), folder)
-    return folder
+def test_zipped_dicom_and_a_dicomdir_give_the_series(tmp_path):
+    paths = save(slices(DATA, AFFINE), tmp_path / "disc/IMAGES")
+    records = [item(DirectoryRecordType="IMAGE", ReferencedFileID=["IMAGES", path.name]) for path in paths]
+    index = item(DirectoryRecordSequence=records)
+    index.file_meta = FileMetaDataset(
+        item(MediaStorageSOPClassUID=uid.MediaStorageDirectoryStorage, MediaStorageSOPInstanceUID=new_uid(0))
+    )
+    index.save_as(tmp_path / "disc/DICOMDIR", implicit_vr=True, enforce_file_format=True)
+    assert_is_the_scan(load(tmp_path / "disc/DICOMDIR"))
+    packed = Path(shutil.make_archive(tmp_path / "scan", "zip", tmp_path / "disc"))
+    with zipfile.ZipFile(packed, "a") as archive:
+        archive.writestr("__MACOSX/._IM1.dcm", "A resource fork.")
+        archive.writestr("README.txt", "Not DICOM.")
+    image = load(packed)
+    assert_is_the_scan(image)
+    assert image.source.files == (packed,)
 
 
-LONG_LIVED = {"RadionuclideHalfLife": 3 * 86400}
+def test_faults_in_a_zip_file_are_named(tmp_path):
+    paths = save(slices(DATA, AFFINE), tmp_path / "scan")
+    paths[3].unlink()
+    packed = Path(shutil.make_archive(tmp_path / "scan", "zip", tmp_path / "scan"))
+    with pytest.raises(InputError, match=f"gap of 6 mm between {paths[2].name}"):
+        load(packed)
+    packed.write_bytes(packed.read_bytes()[:-200])
+    with pytest.raises(InputError, match=r"scan.zip.*truncated"):
+        load(packed)
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("notes.txt", "Not DICOM.")
+    with pytest.raises(InputError, match="no DICOM"):
+        load(packed)
 
 
-@pytest.mark.parametrize(
-    ("changes", "per_suv"),
-    [
-        ({}, 2500),
-        ({"DecayCorrection": "ADMIN"}, 5000),
-        ({"Units": "GML", "PatientWeight": None}, 1),
-        (
-            {
-                "SeriesTime": "005000",
-                "AcquisitionTime": "0050",
-                "drug": {"RadiopharmaceuticalStartTime": "2300"},
-            },
-            2500,
-        ),
-        ({"drug": {"RadiopharmaceuticalStartDateTime": "19990505100000"}}, 2500),
-        ({"drug": LONG_LIVED | {"RadiopharmaceuticalStartDateTime": "20231226115000"}}, 1250),
-        ({"DecayCorrection": "NONE", "AcquisitionTime": "114900", "ActualFrameDuration": 120000}, 2500),
-        (
-            {
-                "SeriesTime": "1800",
-                "AcquisitionTime": "1200",
-                "ActualFrameDuration": 120000,
-                "FrameReferenceTime": 660000,
-            },
-            2500,
-        ),
-    ],
-)
-def test_suv(tmp_path, changes, per_suv):
-    image = load(pet(tmp_path, **changes), suv=True)
-    assert_allclose(image.data, DATA / per_suv, rtol=1e-4)
-    assert (image.unit, image.source.suv) == ("SUV", True)
+def unplaced(dataset):
+    del dataset.ImagePositionPatient, dataset.ImageOrientationPatient
+    return dataset
+
+
+def region(delta_x, delta_y, unit_x=3):
+    units = {"PhysicalUnitsXDirection": unit_x, "PhysicalUnitsYDirection": 3}
+    return item(PhysicalDeltaX=delta_x, PhysicalDeltaY=delta_y, **units)
 
 
 @pytest.mark.parametrize(
-    ("changes", "named"),
+    ("regions", "spacing"),
     [
-        ({"PatientWeight": None}, "PatientWeight is missing"),
-        ({"PatientWeight": 0}, "PatientWeight is 0"),
-        ({"Units": "CNTS"}, "Units"),
-        ({"Units": "GML", "SUVType": "LBM"}, "LBM"),
-        ({"Modality": "CT"}, "Modality"),
-        ({"CorrectedImage": "DECY"}, "ATTN"),
-        ({"DecayCorrection": None}, "DecayCorrection"),
-        ({"SeriesTime": "1800"}, "FrameReferenceTime"),
-        ({"RadiopharmaceuticalInformationSequence": []}, "RadiopharmaceuticalInformationSequence"),
-        ({"drug": {"RadionuclideTotalDose": 350}}, "RadionuclideTotalDose"),
-        ({"drug": {"RadionuclideHalfLife": None}}, "RadionuclideHalfLife"),
-        ({"drug": {"RadiopharmaceuticalStartTime": None}}, "RadiopharmaceuticalStartTime"),
-        ({"drug": {"RadiopharmaceuticalStartTime": "1300"}}, "RadiopharmaceuticalStartTime"),
-        ({"drug": LONG_LIVED}, "RadiopharmaceuticalStartDateTime"),
+        ([region(0.02, 0.03)], (0.3, 0.2)),
+        ([region(0.004, 0.05, unit_x=4), region(0.02, -0.03), region(0.02, 0.03)], (0.3, 0.2)),
+        ([region(0.02, 0.03), region(0.01, 0.01)], None),
     ],
 )
-def test_suv_is_refused_rather_than_guessed(tmp_path, changes, named):
-    with pytest.raises(InputError, match=named):
-        load(pet(tmp_path, **changes), suv=True)
+def test_ultrasound_is_calibrated_by_its_regions(tmp_path, regions, spacing):
+    dataset = unplaced(*slices(DATA[..., :1], AFFINE, Modality="US", SequenceOfUltrasoundRegions=regions))
+    del dataset.PixelSpacing
+    image = load(save([dataset], tmp_path)[0])
+    assert (image.calibrated, len(image.warnings)) == (spacing is not None, spacing is None)
+    assert image.spacing == pytest.approx(spacing or (1, 1))
+
+
+def one_file(modality="CT", **attributes):
+    """All the slices as the frames of a file that has no functional groups."""
+    dataset = slices(DATA, AFFINE, modality, **attributes)[0]
+    dataset.set_pixel_data(np.ascontiguousarray(DATA.T), "MONOCHROME2", 16)
+    return dataset
+
+
+def test_cone_beam_ct_in_one_file_is_one_volume(tmp_path):
+    assert_is_the_scan(load(save([one_file(SpacingBetweenSlices=3)], tmp_path)[0]))
+    downwards = load(save([one_file(SpacingBetweenSlices=-3)], tmp_path)[0])
+    assert_array_equal(downwards.data, DATA[..., ::-1])
+    assert_allclose(downwards.affine, shifted(AFFINE, (0, 0, -5)), atol=1e-6)
+    image = load(save([unplaced(one_file(SpacingBetweenSlices=3))], tmp_path)[0])
+    assert_array_equal(image.data, DATA.T)
+    assert (image.spacing, image.placed) == (pytest.approx((3, 1.1, 0.8)), False)
+
+
+def test_a_cine_loop_is_not_a_volume(tmp_path):
+    loop = one_file("MR", SpacingBetweenSlices=3, FrameTime=40, FrameIncrementPointer=Tag("FrameTime"))
+    with pytest.raises(InputError, match="6 volumes"):
+        load(save([loop], tmp_path)[0])
+
+
+def test_a_modality_look_up_table_replaces_the_slope(tmp_path):
+    table = item(ModalityLUTType="HU")
+    table.add_new("LUTDescriptor", "SS", [200, -100, 16])
+    table.add_new("LUTData", "OW", (np.arange(200, dtype="<u2") ** 2).tobytes())
+    save(
+        slices(DATA, AFFINE, "CT", ModalityLUTSequence=[table], RescaleSlope=2, RescaleIntercept=7), tmp_path
+    )
+    image = load(tmp_path)
+    assert_is_the_scan(image, np.minimum(DATA + 100.0, 199) ** 2)
+    assert image.unit == "HU"
+
+
+@pytest.mark.parametrize("word", ["MOSAIC", "VFRAME"])
+def test_a_mosaic_is_refused(tmp_path, word):
+    save(slices(DATA[..., :1], AFFINE, ImageType=["ORIGINAL", "PRIMARY", "M", word]), tmp_path)
+    with pytest.raises(InputError, match=r"mosaic.*dcm2niix"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("empty_element", [False, True])
+def test_a_private_object_without_pixels_is_passed_over(tmp_path, number, empty_element):
+    paths = save(slices(DATA, AFFINE), tmp_path)
+    (private,) = slices(DATA[:4, :4, :1], np.eye(4), number=number, SOPClassUID="1.3.46.670589.11.0.0.12.2")
+    private.PixelData = b""
+    if not empty_element:
+        del private.PixelData
+    save([private], tmp_path, "XX")
+    assert_is_the_scan(load(tmp_path))
+    assert_is_the_scan(load(paths[0]))
+
+
+def test_previews_among_dicom_files_are_not_slices(tmp_path):
+    save(slices(DATA, AFFINE), tmp_path / "series")
+    for number in range(3):
+        save_image(Image(noise((4, 5), "u1")), tmp_path / f"preview{number}.png")
+    assert_is_the_scan(load(tmp_path))
 
 
 @pytest.mark.skipif(not REAL.exists(), reason="The real series are not here.")

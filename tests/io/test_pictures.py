@@ -170,11 +170,9 @@ def test_imagej_and_ome_spacing_is_read(tmp_path):
 
 
 def test_a_stack_with_only_a_pixel_size_has_no_volume(tmp_path):
-    metadata = {"axes": "ZYX", "unit": "mm"}
-    tifffile.imwrite(
-        tmp_path / "ij.tif", noise((5, 9, 11), "u2"), imagej=True, resolution=(2, 2), metadata=metadata
-    )
-    image = load(tmp_path / "ij.tif")
+    metadata = {"axes": "ZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+    tifffile.imwrite(tmp_path / "a.ome.tif", noise((5, 9, 11), "u2"), metadata=metadata)
+    image = load(tmp_path / "a.ome.tif")
     assert not image.calibrated
     assert "between its pages" in image.warnings[0]
 

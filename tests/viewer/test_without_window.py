@@ -44,7 +44,7 @@ def test_the_hint_prefers_a_patch_of_doubt_to_a_long_thin_edge():
 
 def test_napari_is_offered_every_scan_format():
     offered = set(re.findall(r'"\*(\.[a-z.]+)"', (files("isofront.viewer") / "napari.yaml").read_text()))
-    assert set(IMAGE_SUFFIXES) - offered == {".png", ".jpg", ".jpeg", ".tif", ".tiff"}
+    assert set(IMAGE_SUFFIXES) - offered == {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
 
 
 def test_without_the_extra_the_command_says_how_to_install_it(monkeypatch, capsys):

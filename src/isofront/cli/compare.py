@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from isofront.api.comparison import compare_images, label_image
+from isofront.api.comparison import compare_on_grid
 from isofront.api.reload import load_result
 from isofront.cli.console import print_table
 from isofront.io.folder import RECORD
@@ -21,8 +21,7 @@ def run(args: Namespace) -> None:
     labels, truth = (
         load_result(path) if Path(path, RECORD).is_file() else path for path in (args.labels, args.truth)
     )
-    found = label_image(labels, "labels", None)
-    scores = compare_images(found, truth)
+    scores, found = compare_on_grid(labels, truth)
     length, unit = "mm" if found.calibrated else "voxels", volume_unit(found)
     distances = [f"{name} ({length})" for name in ("mean distance", "HD95", "Hausdorff")]
     rows = [

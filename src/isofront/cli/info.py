@@ -13,6 +13,10 @@ from isofront.io.formats import reading
 from isofront.io.images import identified
 from isofront.io.limits import describe_shape
 
+_PHOTOMETRIC = {
+    "MONOCHROME1": "MONOCHROME1 (other viewers show high values dark; they are not inverted here)"
+}
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -44,6 +48,7 @@ def _describe(image: Image) -> None:
         "origin": f"{_numbers(image.affine[:3, 3], ', ')} mm (RAS)" if image.placed else None,
         "type": image.data.dtype,
         "range": _range(image),
+        "photometric": _PHOTOMETRIC.get(image.photometric, image.photometric),
     }
     say("\n".join(f"{key:<19} {value}" for key, value in facts.items() if value not in (None, "")))
     if image.styles and not image.is_picture:
@@ -98,10 +103,11 @@ def _list_points(source: Source) -> None:
 
 def _list_dicom(source: Source) -> bool:
     """List a structure set, or a folder of several series. False where there is one image to describe."""
-    from isofront.io.dicom.catalogue import find_series, is_segmentation, read_header
+    from isofront.io.dicom.catalogue import find_series
+    from isofront.io.dicom.files import is_collection, is_segmentation, read_header
 
     with reading(source.path):
-        header = read_header(source.path) if source.path.is_file() else None
+        header = None if is_collection(source.path) else read_header(source.path)
         if header is not None and header.get("Modality") == "RTSTRUCT":
             structures = header.get("StructureSetROISequence", ())
             print_table(

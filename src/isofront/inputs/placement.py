@@ -13,6 +13,8 @@ from isofront.io.formats import module_for
 from isofront.io.limits import describe_shape
 
 _SAME_PLACE = 0.01  # In voxels: more than the rounding in any header, and less than any real shift.
+_MOST_MISFIT = np.log(8)  # Slicer's segmentations may be several times finer or coarser than their image.
+_MOSTLY = 0.75
 
 
 def resample_values(image: Image, reference: Image, name: str) -> list[Array]:
@@ -34,7 +36,7 @@ def resample_values(image: Image, reference: Image, name: str) -> list[Array]:
 def resample_labels(labels: Image, reference: Image, name: str, *, strokes: bool) -> tuple[Array, float]:
     """The labels on the grid of `reference`, and the share of them that lay beyond its field.
 
-    Each voxel takes the label at its centre. Thin marks can slip between the centres of coarser voxels,
+    Each voxel takes the label at its centre. Thin strokes can slip between the centres of coarser voxels,
     so `strokes`, and any label that would be lost, also mark the voxels that they pass through.
     """
     labels, to_labels = _aligned(labels, reference, name)
@@ -46,19 +48,36 @@ def resample_labels(labels: Image, reference: Image, name: str, *, strokes: bool
     if not labels.data.any():
         return moved.reshape(reference.shape), 0.0
     box = bounding_box(_in_3d(labels.data))
-    marks = _in_3d(labels.data)[box]
-    to_marks = _shift([-side.start for side in box]) @ to_labels
-    to_reference = np.linalg.inv(to_marks)
-    target = _footprint(marks.shape, to_reference, moved.shape)
+    cropped = _in_3d(labels.data)[box]
+    to_cropped = _shift([-side.start for side in box]) @ to_labels
+    to_reference = np.linalg.inv(to_cropped)
+    target = _footprint(cropped.shape, to_reference, moved.shape)
     if min(box_shape(target)) > 0:
-        moved[target] = nearest(marks, to_marks @ _shift([side.start for side in target]), box_shape(target))
-    if np.array_equal(to_marks, np.rint(to_marks)) and np.abs(to_marks[:3, :3]).sum() == 3:
-        beyond = int(np.count_nonzero(marks) - np.count_nonzero(moved[target]))  # The same voxels, reordered.
+        moved[target] = nearest(
+            cropped, to_cropped @ _shift([side.start for side in target]), box_shape(target)
+        )
+    if np.array_equal(to_cropped, np.rint(to_cropped)) and np.abs(to_cropped[:3, :3]).sum() == 3:
+        beyond = int(
+            np.count_nonzero(cropped) - np.count_nonzero(moved[target])
+        )  # The same voxels, reordered.
     else:
-        beyond = _push(marks, to_reference, moved, [] if strokes else numbers_in(moved[target]))
+        beyond = _push(cropped, to_reference, moved, [] if strokes else numbers_in(moved[target]))
     if not moved[target].any():
         raise _elsewhere(labels, reference, name)
-    return moved.reshape(reference.shape), beyond / int(np.count_nonzero(marks))
+    return moved.reshape(reference.shape), beyond / int(np.count_nonzero(cropped))
+
+
+def from_itk_points(positions: Array, reference: Image) -> Array:
+    """Points that were placed in an ITK-based tool, as (n, 3) RAS mm in the world of `reference`.
+
+    ITK may have read the image at another scale. If the points lie in the image at both scales, the one at
+    which they fill more of it is taken.
+    """
+    options = [np.asarray(positions, float), np.divide(positions, reference.itk_scale)]
+    to_index = np.linalg.inv(reference.affine)[: len(reference.shape)]
+    shares = [(each @ to_index[:, :3].T + to_index[:, 3] + 0.5) / reference.shape for each in options]
+    reach = [each.sum() if np.all((each >= 0) & (each <= 1)) else -1 for each in shares]
+    return options[int(np.argmax(reach))]
 
 
 def _aligned(image: Image, reference: Image, name: str) -> tuple[Image, Array | None]:
@@ -78,13 +97,48 @@ def _aligned(image: Image, reference: Image, name: str) -> tuple[Image, Array | 
         if abs(abs(np.linalg.det(matrix)) - 1) > 1e-3 or covered != _shape_3d(image.shape):
             raise InputError(
                 f"{name} has the image's shape but a blank geometry (1 mm voxels at the origin), which puts "
-                "it "
-                "somewhere else. Save it with the image's affine, or pass it as an array."
+                "it somewhere else. Save it with the image's affine, or pass it as an array."
             )
     return image, matrix
 
 
 def _to_index(image: Image, reference: Image) -> Array:
+    """Labels that were drawn in an ITK-based tool lie on the grid that ITK gave the scan."""
+    matrix = _by_sform_or_qform(image, reference)
+    by_itk = np.linalg.solve(_itk_affine(image), _itk_affine(reference))
+    misfit = _size_misfit(by_itk, reference)
+    if misfit < min(_size_misfit(matrix, reference) - 1e-6, _MOST_MISFIT) and _lies_in(
+        image, by_itk, reference
+    ):
+        matrix = by_itk
+    if _runs_down(reference) and not reference.calibrated and _size_misfit(matrix, reference) > 1e-3:
+        # A picture has no pixel size, so its labels may have any, such as one that was typed into Slicer.
+        as_pixels = matrix.copy()
+        as_pixels[:3, :3] /= np.linalg.norm(matrix[:3, :3], axis=0)
+        if np.allclose(as_pixels, np.rint(as_pixels), atol=_SAME_PLACE) and _lies_in(
+            image, as_pixels, reference
+        ):
+            return as_pixels
+    return matrix
+
+
+def _itk_affine(image: Image) -> Array:
+    return np.asarray(np.diag([*image.itk_scale, 1.0]) @ image.affine)
+
+
+def _size_misfit(matrix: Array, reference: Image) -> float:
+    """The log of the ratio between the two grids' voxel sizes, along the axis where they differ most."""
+    return float(np.abs(np.log(np.linalg.norm(matrix[:3, : len(reference.shape)], axis=0))).max())
+
+
+def _lies_in(image: Image, matrix: Array, reference: Image) -> bool:
+    """Whether most of the image's field, along each axis, is within that of `reference`."""
+    shape = _shape_3d(image.shape)
+    covered = box_shape(_footprint(_shape_3d(reference.shape), matrix, shape))
+    return bool(np.all(np.divide(covered, shape) > _MOSTLY))
+
+
+def _by_sform_or_qform(image: Image, reference: Image) -> Array:
     """Where a scan's qform and sform differ, ITK may follow the qform: so follow the grid that fits."""
     matrix = np.linalg.solve(image.affine, reference.affine)
     if (
@@ -128,10 +182,10 @@ def _runs_down(image: Image) -> bool:
     )
 
 
-def _push(marks: Array, matrix: Array, onto: Array, skip: list[int]) -> int:
-    """Mark the free voxels that hold a mark's centre, and return how many marks fall beyond the field."""
+def _push(cropped: Array, matrix: Array, onto: Array, skip: list[int]) -> int:
+    """Label each free voxel that holds a labelled voxel's centre. Count those that fall beyond the field."""
     beyond, kept, places = 0, set(), {}
-    for plane, labels in enumerate(marks):
+    for plane, labels in enumerate(cropped):
         at = np.nonzero(labels)
         index = np.floor(matrix[:3, 1:3] @ at + (matrix[:3, [0, 3]] @ [plane, 1])[:, None] + 0.5).astype(
             np.intp

@@ -44,7 +44,11 @@ def open_image(value: Any, name: str, channel_axis: int | None = None) -> Image:
         raise InputError(f"{name} cannot be a point, box or diameter. Those serve as seeds only.")
     source = as_source(value)
     image = as_image(value, name, channel_axis) if source is None else load(source, channel_axis=channel_axis)
-    return _in_colour(image) if image.styles and image.source and image.source.format == "png" else image
+    return (
+        _in_colour(image)
+        if image.styles and image.source and image.source.format in ("png", "bmp")
+        else image
+    )
 
 
 def name_of(value: Any, role: str) -> str:
@@ -58,7 +62,7 @@ def _is_row(value: Any) -> bool:
 
 
 def _in_colour(image: Image) -> Image:
-    """A palette PNG's indices say nothing about brightness, so look them up."""
+    """A palette picture's indices say nothing about brightness, so look them up."""
     palette = np.zeros((256, 3), np.uint8)
     for index, style in image.styles.items():
         palette[index] = style.colour or 0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from isofront.errors import InputError
 from isofront.image import Image, Source
-from isofront.io.formats import module_for, reading
+from isofront.io.formats import PICTURE_FORMATS, module_for, reader_of, reading
 from isofront.io.grids import resolve_volumes, tidy
 from isofront.io.images import identified, load
 from isofront.io.label_descriptions import read_label_file
@@ -24,7 +24,7 @@ def load_annotation(
     if source.format == "dicom":
         with reading(source.path):
             return tidy(module_for("dicom").read_annotation(source, reference, sparse), source.path)
-    image = _picture(source, as_mask) if source.format in ("png", "jpeg", "tiff") else load(source)
+    image = _picture(source, as_mask) if source.format in PICTURE_FORMATS else load(source)
     if source.segments and not any(style.name for style in image.styles.values()):
         raise InputError(f"{source.path} has no named segments to choose from. Give its path alone.")
     if image.source is not None and (names := _label_file_beside(source.path)):
@@ -39,7 +39,7 @@ def _picture(source: Source, as_mask: bool) -> Image:
             f"{source.path} is a JPEG, whose losses blur classes together. Save the layer as PNG."
         )
     with reading(source.path):
-        image, alpha = module_for(source.format).read_with_alpha(source)
+        image, alpha = reader_of(source).read_with_alpha(source)
     if as_mask and alpha is not None:
         image = replace(image, data=alpha > alpha.max() / 2, has_channels=False)
     elif as_mask and (image.has_channels or source.format == "jpeg"):

@@ -1,5 +1,6 @@
 """From what a file or an array holds to a well-formed `Image`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,14 +10,7 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, Image
 from isofront.io.limits import describe_shape
-
-MM_PER_UNIT = {
-    **dict.fromkeys(("m", "meter", "metre"), 1000.0),
-    "cm": 10.0,
-    **dict.fromkeys(("mm", "millimeter", "millimetre"), 1.0),
-    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1e-3),
-    "nm": 1e-6,
-}
+from isofront.io.units import mm_per_unit, unknown_unit_warnings
 
 
 def affine_from(axes: Array, origin: Array) -> Array:
@@ -33,6 +27,33 @@ def affine_from(axes: Array, origin: Array) -> Array:
 def picture_affine(spacing: Sequence[float]) -> Array:
     """For axes (row, column) or (page, row, column), placed as in ITK, Slicer and ITK-SNAP."""
     return np.asarray(LPS_TO_RAS @ affine_from(np.diag(spacing)[::-1], np.zeros(3)))
+
+
+def in_units(image: Image, units: Sequence[str]) -> Image:
+    """Convert an affine to mm, given the unit of each axis of its world. No unit at all is, by custom, mm.
+
+    ITK takes the numbers of these formats for mm whatever their unit, which `itk_scale` records.
+    """
+    scales = [mm_per_unit(unit or "mm") or 0.0 for unit in (*units, "", "")[:3]]
+    if not all(scales):
+        return without_voxel_size(image, unknown_unit_warnings(*units))
+    affine = np.diag([*scales, 1.0]) @ image.affine
+    return replace(image, affine=affine, itk_scale=tuple(1 / scale for scale in scales))
+
+
+def without_voxel_size(image: Image, warnings: Sequence[str]) -> Image:
+    """For an affine in an unknown unit: its directions are kept, with steps of 1."""
+    axes = image.affine[:3, :3]
+    affine = affine_from(axes / np.linalg.norm(axes, axis=0), np.zeros(3))
+    return replace(
+        image, affine=affine, calibrated=False, placed=False, warnings=(*image.warnings, *warnings)
+    )
+
+
+def with_itk_spacing(picture: Image, across: float, down: float) -> Image:
+    """Record the pixel size, in mm, that ITK gives a picture. It takes a stack's pages to be 1 mm apart."""
+    steps = np.abs(picture.affine[:3, :3]).sum(axis=1)
+    return replace(picture, itk_scale=tuple(np.divide((across, down, 1), steps).tolist()))
 
 
 def lps_geometry(image: Image) -> tuple[Array, Array, Array]:
@@ -75,22 +96,20 @@ def tidy(image: Image, name: object) -> Image:
 def resolve_volumes(image: Image, name: object, frame: int | None, channel_axis: int | None) -> Image:
     """Settle what an axis beyond the third means: it is dropped, indexed by `frame`, or holds channels."""
     data, extra = image.data, image.shape[3:]
-    if extra:
-        if image.has_channels or sum(size > 1 for size in extra) > 1:
-            raise InputError(f"{name} has shape {describe_shape(data.shape)}. Save one 3D volume of it.")
-        data = data.reshape(*data.shape[:3], -1)
-    count = data.shape[-1] if extra else 1
+    if sum(size > 1 for size in extra) > 1:
+        raise InputError(f"{name} has shape {describe_shape(data.shape)}. Save one 3D volume of it.")
+    count = math.prod(extra)
     if frame is not None and not 0 <= frame < count:
         raise several_volumes(name, (count,), frame)
-    if extra and (count == 1 or frame is not None):
-        return replace(image, data=data[..., frame or 0])
-    if extra and channel_axis is not None:
-        if channel_axis not in (3, -1):
-            raise InputError(f"The first three axes of {name} are spatial. Use channel_axis=-1.")
-        return replace(image, data=data, has_channels=True)
-    if extra:
-        raise several_volumes(name, data.shape, None)
-    return image
+    if not extra:
+        return image
+    if count == 1 or frame is not None:
+        return replace(image, data=data[(slice(None),) * 3 + tuple((frame or 0) % size for size in extra)])
+    if channel_axis is None:
+        raise several_volumes(name, (*data.shape[:3], count), None)
+    if channel_axis not in (3, -1):
+        raise InputError(f"The first three axes of {name} are spatial. Use channel_axis=-1.")
+    return replace(image, data=data.reshape(*data.shape[:3], -1), has_channels=True)
 
 
 def several_volumes(name: object, shape: Sequence[int], frame: int | None) -> InputError:

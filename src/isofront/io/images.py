@@ -10,7 +10,7 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import Image, Source
 from isofront.io.boxed import Boxed
-from isofront.io.formats import format_by_suffix, format_of, module_for, reading
+from isofront.io.formats import format_by_suffix, format_of, module_for, reader_of, reading
 from isofront.io.grids import resolve_volumes, tidy
 
 _WRITABLE = (".nii", ".nii.gz", ".nrrd", ".mha", ".mhd", ".png", ".tif", ".tiff")
@@ -26,18 +26,36 @@ def load(
 ) -> Image:
     """Read a scan or a picture.
 
-    Args:
-        path: A NIfTI, NRRD, MetaImage, PNG, JPEG, TIFF or DICOM file, or a folder of DICOM files.
-        series: The number, UID or description of a DICOM series, where the folder holds several.
-        suv: Turn DICOM PET values into SUV by body weight.
-        frame: Which volume of a 4D scan to take, from 0.
-        channel_axis: -1 takes all the volumes of a 4D scan as channels.
+    Parameters
+    ----------
+    path : path-like or Source
+        An image file, a folder or zip file of DICOM, a folder of numbered pictures, or an OME-Zarr folder.
+    series : str or int, optional
+        The number, UID or description of a DICOM series, where there are several.
+    suv : bool
+        Whether to turn DICOM PET values into SUV by body weight.
+    frame : int, optional
+        Which volume of a 4D scan or a time series to take, from 0.
+    channel_axis : int, optional
+        With -1, all the volumes of a 4D scan are taken, as channels.
 
-    Returns:
-        An image whose `affine` leads from an index of `data` to RAS mm.
+    Returns
+    -------
+    Image
+        Its `affine` leads from an index of `data` to RAS mm.
 
-    Raises:
-        InputError: The file is missing, damaged, ambiguous or too large.
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, ambiguous or too large.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> scan = Image(np.zeros((4, 5, 6), np.int16), np.diag([0.5, 0.5, 2, 1]))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     load(save_image(scan, f"{folder}/scan.nrrd"))
+    Image(shape=(4, 5, 6), channels=1, int16, spacing 0.5 × 0.5 × 2 mm)
     """
     if not isinstance(path, Source):
         path = Source(Path(path), None if series is None else str(series), suv, frame)
@@ -50,7 +68,7 @@ def load(
     with reading(source.path):
         if source.format == "dicom":  # Its reader opens only the files of the chosen frame.
             return tidy(module_for("dicom").read(source, every_volume=channel_axis is not None), source.path)
-        image = module_for(source.format).read(source)
+        image = reader_of(source).read(source)
     return tidy(resolve_volumes(image, source.path, source.frame, channel_axis), source.path)
 
 
@@ -62,7 +80,32 @@ def identified(source: Source) -> Source:
 
 
 def save_image(image: Image, path: str | PathLike[str]) -> Path:
-    """Write an image, with exact values, in the format that the suffix names."""
+    """Write an image, with exact values, in the format that the suffix names.
+
+    Parameters
+    ----------
+    image : Image
+        The voxels and their affine.
+    path : path-like
+        It ends in `.nii`, `.nii.gz`, `.nrrd`, `.mha`, `.mhd`, `.png`, `.tif` or `.tiff`.
+
+    Returns
+    -------
+    Path
+        The file that was written.
+
+    Raises
+    ------
+    InputError
+        If the format cannot hold the image.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_image(Image(np.ones((4, 5), np.uint8)), f"{folder}/mask.png").name
+    'mask.png'
+    """
     path = Path(path)
     kind = format_by_suffix(path)
     if kind is None or not path.name.lower().endswith(_WRITABLE):
@@ -95,7 +138,9 @@ def write_like(array: Array | Boxed, reference: Image, path_without_suffix: str 
     if reference.is_picture and reference.source is not None:
         fits_png = array.ndim == 2 and array.dtype in (bool, np.uint8, np.uint16)
         suffix = (
-            ".png" if fits_png and reference.source.format != "tiff" and not reference.calibrated else ".tif"
+            ".png"
+            if fits_png and reference.source.format not in ("tiff", "zarr") and not reference.calibrated
+            else ".tif"
         )
     image = replace(reference, data=array, has_channels=has_channels, styles={})
     return save_image(image, f"{path_without_suffix}{suffix}")

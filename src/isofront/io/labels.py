@@ -63,6 +63,11 @@ def flatten(segments: Sequence[Segment], grid: Image, source: Source) -> Image:
     for number, box, region in sorted(regions, key=lambda each: -np.count_nonzero(each[2])):
         overlap += int(np.count_nonzero(labels[box][region]))
         labels[box][region] = number
+    overlapped = {
+        number: (box, region)
+        for number, box, region in (regions if overlap else ())
+        if np.any(labels[box][region] != number)
+    }
     warnings = (
         [f"Its segments overlap in {overlap:,} voxels, which went to the smaller one."] if overlap else []
     )
@@ -75,6 +80,7 @@ def flatten(segments: Sequence[Segment], grid: Image, source: Source) -> Image:
         styles={each.number: each.style for each in chosen},
         source=source,
         warnings=tuple(warnings),
+        overlapped=overlapped,
     )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from isofront.backend.device import to_host
 from isofront.errors import InputError
-from isofront.image import Image
+from isofront.image import LPS_TO_RAS, Image
 from isofront.io.formats import module_for
-from isofront.io.grids import resolve_volumes, tidy
+from isofront.io.grids import affine_from, resolve_volumes, tidy
 from isofront.io.limits import check_size
 
 
@@ -30,7 +30,7 @@ def as_image(value: Any, name: str, channel_axis: int | None = None) -> Image:
         check_size(value.shape, value.get_data_dtype().itemsize, name)
         image = module_for("nifti").from_nibabel(value)
     elif is_simpleitk(value):
-        image = module_for("metaimage").from_simpleitk(value)
+        image = _from_simpleitk(value)
     else:
         image = _from_array(to_host(value), name, channel_axis)
     check_size(image.data.shape, 0, name)
@@ -58,7 +58,21 @@ def with_spacing(image: Image, spacing: float | Sequence[float]) -> Image:
             "Leave spacing out: it is for arrays and pictures that have none."
         )
     scaling = np.diag([*steps, 1.0, 1.0][:4])
-    return replace(image, affine=image.affine @ scaling, calibrated=True)
+    affine = image.affine @ scaling
+    stretch = np.abs(affine[:3, :3]).sum(axis=1) / np.abs(image.affine[:3, :3]).sum(axis=1)
+    itk_scale = tuple((image.itk_scale / stretch).tolist()) if image.is_picture else image.itk_scale
+    return replace(image, affine=affine, calibrated=True, itk_scale=itk_scale)
+
+
+def _from_simpleitk(image: Any) -> Image:
+    """The data is in the order of `GetSize()`, (x, y, z), as it would be if read from a file."""
+    import SimpleITK  # Not a dependency, but whoever holds such an image has it.
+
+    ndim = image.GetDimension()
+    data = SimpleITK.GetArrayFromImage(image)
+    axes = (np.reshape(image.GetDirection(), (ndim, ndim)) * image.GetSpacing())[:3, :3]
+    affine = LPS_TO_RAS @ affine_from(axes, np.array(image.GetOrigin()[:3]))
+    return Image(np.moveaxis(data, range(ndim), range(ndim)[::-1]), affine, has_channels=data.ndim > ndim)
 
 
 def _from_array(value: Any, name: str, channel_axis: int | None) -> Image:

@@ -1,4 +1,4 @@
-"""NIfTI-1 and NIfTI-2, and the other volumes that nibabel reads."""
+"""NIfTI-1 and NIfTI-2, and the formats that nibabel reads alike: Analyze, MGH, PAR/REC and AFNI."""
 
 import math
 from collections.abc import Iterable
@@ -14,27 +14,36 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from isofront.arrays import Array
 from isofront.image import Image, Source
+from isofront.io.grids import without_voxel_size
 from isofront.io.limits import check_length, check_size
+from isofront.io.units import mm_per_unit, unknown_unit_warnings
 
 _GEOMETRY = (
     *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
     *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units"),
 )
-_MM_PER_UNIT_CODE = {1: 1000.0, 3: 1e-3}
-# NIfTI has no field for this: a header with unknown units is, by custom, in mm.
+_UNITS = {0: "mm", 1: "meter", 2: "mm", 3: "micron"}  # A header that names no unit is, by custom, in mm.
+# So NIfTI has no field that can say this.
 _UNCALIBRATED = b"voxel size unknown"
 
 
 def read(source: Source) -> Image:
-    stored: Any = nib.load(source.path, mmap=False)
+    # Without `strict_sort`, a PAR file's volumes are made of slices in the order in which they were stored.
+    options = {"strict_sort": True} if source.format == "parrec" else {}
+    stored: Any = nib.load(source.path, mmap=False, **options)
     files = tuple(dict.fromkeys(Path(each.filename) for each in stored.file_map.values()))
     voxels = Path(stored.file_map["image"].filename)
     itemsize = stored.get_data_dtype().itemsize
-    check_size(stored.shape, itemsize + 4 * _is_scaled(stored), source.path)
+    check_size(
+        stored.shape, itemsize + (4 * _is_scaled(stored) if source.format == "nifti" else 12), source.path
+    )
     needed = math.prod(int(size) for size in stored.shape) * itemsize
     check_length(voxels, needed, compressed=voxels.suffix.lower() in (".gz", ".mgz"))
     files = tuple(each for each in files if each.exists())
-    return replace(from_nibabel(stored), source=replace(source, files=files))
+    image = from_nibabel(stored)
+    if source.format != "nifti" and image.data.dtype == np.float64:  # From scaling each slice or volume.
+        image = replace(image, data=image.data.astype(np.float32))
+    return replace(image, source=replace(source, files=files))
 
 
 def from_nibabel(stored: Any) -> Image:
@@ -51,17 +60,20 @@ def from_nibabel(stored: Any) -> Image:
     for key in _GEOMETRY:
         geometry[key] = header[key]
     affine = _in_mm(geometry.get_best_affine() if stored.affine is None else stored.affine, geometry)
-    return Image(
+    image = Image(
         data,
         affine,
         has_channels,
-        calibrated=header["descrip"] != _UNCALIBRATED,
+        calibrated=bool(header["descrip"] != _UNCALIBRATED),
         placed=bool(header["sform_code"] or header["qform_code"]),
         nifti_header=geometry,
         warnings=()
         if to_qform_space(geometry) is None
         else ("Its qform and sform differ; the sform was used.",),
     )
+    if mm_per_unit(unit := _unit(header)) is None:
+        return without_voxel_size(replace(image, nifti_header=None), unknown_unit_warnings(unit))
+    return image
 
 
 def write(image: Image, path: Path, planes: Iterable[Array] | None = None) -> None:
@@ -119,8 +131,13 @@ def _values(stored: Any) -> Array:
     return values
 
 
+def _unit(header: Any) -> str:
+    code = int(header["xyzt_units"]) % 8
+    return _UNITS.get(code, f"code {code}")
+
+
 def _in_mm(affine: Array, header: Any) -> Array:
-    scale = _MM_PER_UNIT_CODE.get(int(header["xyzt_units"]) % 8, 1.0)
+    scale = mm_per_unit(_unit(header)) or 1.0
     return np.asarray(np.diag([scale, scale, scale, 1.0]) @ affine)
 
 

@@ -1,12 +1,14 @@
 """NRRD, with the segments of 3D Slicer's `.seg.nrrd`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import nrrd
 import numpy as np
@@ -15,32 +17,27 @@ from isal import igzip
 from isofront.arrays import Array, Roi
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
-from isofront.io.grids import MM_PER_UNIT, affine_from, lps_geometry
+from isofront.io.data_files import data_files, is_list
+from isofront.io.grids import affine_from, in_units, lps_geometry
 from isofront.io.labels import Segment, colour_from_fractions, cropped, flatten
 from isofront.io.limits import check_length, check_size
+from isofront.io.units import symbol_of
 
 _TO_RAS = {
     **dict.fromkeys(("ras", "rast", "right-anterior-superior", "right-anterior-superior-time"), (1, 1, 1)),
     **dict.fromkeys(("las", "last", "left-anterior-superior", "left-anterior-superior-time"), (-1, 1, 1)),
 }
 _LPS = (-1, -1, 1)  # Also what ITK and Slicer take a space without anatomical names to be.
+_DATA_FILE = ("data file", "datafile")
 _SPATIAL_KINDS = ("domain", "space", "???", "none")
 _FRAME_KINDS = ("list", "time", *_SPATIAL_KINDS)
 
 
 def read(source: Source) -> Image:
     with source.path.open("rb") as file:
-        # pynrrd would drop every letter beyond ASCII, and Slicer writes names in UTF-8.
-        header = nrrd.read_header(line.decode(errors="replace") for line in iter(file.readline, b""))
-        detached = header.get("data file", header.get("datafile"))
-        voxels = source.path.parent / detached if detached else source.path
-        itemsize = nrrd.reader._determine_datatype(header).itemsize
-        check_size(header["sizes"], itemsize * (1 if header["encoding"] == "raw" else 2), source.path)
-        if header["encoding"] in ("raw", "gzip", "gz"):
-            needed = math.prod(header["sizes"].tolist()) * itemsize
-            check_length(voxels, needed, compressed=header["encoding"] != "raw")
-        data = nrrd.read_data(header, file, str(source.path))
-    source = replace(source, files=tuple(dict.fromkeys((source.path, voxels))))
+        header = nrrd.read_header(_header_lines(file))
+        data, files = _read_voxels(header, file, source.path)
+    source = replace(source, files=tuple(dict.fromkeys((source.path, *files))))
     spatial = _spatial_axes(header)
     if len(spatial) < 2:
         raise InputError(f"{source.path} has fewer than two spatial axes. Give a 2D or a 3D image.")
@@ -59,6 +56,10 @@ def read(source: Source) -> Image:
 def write(image: Image, path: Path, fields: Mapping[str, str] | None = None) -> None:
     """Write with gzip. `fields` are further key-value pairs for the header."""
     data, axes, origin = lps_geometry(image)
+    units = _units_for_itk(image, len(origin)) if fields else None
+    if units is not None:
+        scale = np.array(image.itk_scale[: len(origin)])
+        axes, origin = scale[:, None] * axes, scale * origin
     kinds, directions = ["domain"] * len(origin), [nrrd.format_vector(axis) for axis in axes.T]
     if image.has_channels:
         data, kinds, directions = np.moveaxis(data, -1, 0), ["vector", *kinds], ["none", *directions]
@@ -78,9 +79,46 @@ def write(image: Image, path: Path, fields: Mapping[str, str] | None = None) -> 
             f"space directions: {' '.join(directions)}",
             f"space origin: {nrrd.format_vector(origin)}",
         ]
+    if units:
+        lines.append("space units: " + " ".join(f'"{unit}"' for unit in units))
     lines += [f"{key}:={' '.join(value.splitlines())}" for key, value in (fields or {}).items()]
     voxels = data.astype(data.dtype.newbyteorder("<"), copy=False).tobytes(order="F")
     path.write_bytes("\n".join([*lines, "", ""]).encode() + igzip.compress(voxels, 2, mtime=0))
+
+
+def _units_for_itk(image: Image, ndim: int) -> list[str] | None:
+    """Units in which a segmentation lies on its image as ITK reads that. None where no such units exist."""
+    if not image.calibrated:
+        return []
+    units = [symbol_of(1 / scale) for scale in image.itk_scale[:ndim]]
+    return None if not all(units) or set(units) == {"mm"} else units
+
+
+def _header_lines(file: BinaryIO) -> Iterator[str]:
+    # pynrrd would drop every letter beyond ASCII, and Slicer writes names in UTF-8.
+    for line in iter(file.readline, b""):
+        yield (text := line.decode(errors="replace"))
+        key, _, value = text.partition(":")
+        if key in _DATA_FILE and is_list(value):
+            return
+
+
+def _read_voxels(header: dict[str, Any], file: BinaryIO, path: Path) -> tuple[Array, list[Path]]:
+    """The array, and the files that hold it. pynrrd reads one data file, so it is given each in turn."""
+    sizes, encoding = header["sizes"].tolist(), header["encoding"]
+    one_voxel = {"type": header["type"], "dimension": 1, "sizes": np.ones(1, int), "encoding": "raw"}
+    itemsize = nrrd.read_data({**one_voxel, "endian": "little"}, BytesIO(bytes(8))).itemsize
+    field = next((header.pop(key) for key in _DATA_FILE if key in header), None)
+    check_size(sizes, itemsize * (1 if encoding == "raw" and not field else 2), path)
+    files = data_files(path, field, file, math.prod(sizes)) if field else [path]
+    share = math.prod(sizes) // len(files)
+    parts = []
+    for each in files:
+        if encoding in ("raw", "gzip", "gz"):
+            check_length(each, share * itemsize, compressed=encoding != "raw")
+        with each.open("rb") if field else nullcontext(file) as voxels:
+            parts.append(nrrd.read_data({**header, "dimension": 1, "sizes": np.array([share])}, voxels))
+    return (parts[0] if len(parts) == 1 else np.concatenate(parts)).reshape(sizes, order="F"), files
 
 
 def _spatial_axes(header: Mapping[str, Any]) -> list[int]:
@@ -97,17 +135,33 @@ def _direction(header: Mapping[str, Any], axis: int) -> Array:
 
 
 def _grid(header: Mapping[str, Any], spatial: list[int], data: Array) -> Image:
-    units = header.get("space units") or [header.get("units", [""] * data.ndim)[spatial[0]]]
-    scale = MM_PER_UNIT.get(units[0].lower(), 1.0)
-    if "space directions" in header:
-        axes = np.column_stack([_direction(header, axis) for axis in spatial])
-        origin = header.get("space origin", np.zeros(3))[: len(axes)]
-        signs = scale * np.array(_TO_RAS.get(header.get("space", "").lower(), _LPS))[: len(axes)]
-        return Image(data, affine_from(signs[:, None] * axes, signs * origin))
-    steps = np.array(header.get("spacings", np.full(data.ndim, np.nan)))[spatial]
+    by_axis = [header.get("units", [""] * data.ndim)[axis] for axis in spatial]
+    if "space directions" not in header:
+        return _aligned_grid(header, spatial, data, header.get("space units") or by_axis)
+    axes = np.column_stack([_direction(header, axis) for axis in spatial])
+    origin = header.get("space origin", np.zeros(3))[: len(axes)]
+    signs = np.array(_TO_RAS.get(header.get("space", "").lower(), _LPS))[: len(axes)]
+    image = Image(data, affine_from(signs[:, None] * axes, signs * origin))
+    return in_units(image, header.get("space units") or [by_axis[np.abs(row).argmax()] for row in axes])
+
+
+def _aligned_grid(header: Mapping[str, Any], spatial: list[int], data: Array, units: list[str]) -> Image:
+    """From the older fields, which give each axis a step and a range. As in ITK, the axes are LPS."""
+    steps, low, high = (
+        np.array(header.get(key, header.get(key.replace(" ", ""), np.full(data.ndim, np.nan))))[spatial]
+        for key in ("spacings", "axis mins", "axis maxs")
+    )
+    centres = header.get("centerings") or header.get("centers", "cell " * data.ndim).split()
+    is_cell = np.array([centres[axis] != "node" for axis in spatial])  # Its range starts at a voxel's edge.
+    placed = bool(np.isfinite(steps + low).all())
+    intervals = np.maximum(header["sizes"][spatial] - ~is_cell, 1)
+    steps = np.where(np.isfinite(steps), steps, (high - low) / intervals)
     known = bool(np.isfinite(steps).all())
-    steps = (scale * steps if known else np.ones(len(spatial))) * _LPS[: len(spatial)]
-    return Image(data, affine_from(np.diag(steps), np.zeros(3)), calibrated=known, placed=False)
+    signs = np.array(_LPS[: len(spatial)])
+    origin = signs * (low + is_cell * steps / 2) if placed else np.zeros(3)
+    affine = affine_from(np.diag(signs * steps if known else signs), origin)
+    image = Image(data, affine, calibrated=known, placed=placed)
+    return in_units(image, units) if known else image
 
 
 def _segments(header: Mapping[str, Any], layers: Array) -> list[Segment]:

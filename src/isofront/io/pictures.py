@@ -1,4 +1,4 @@
-"""PNG and JPEG."""
+"""PNG, JPEG and BMP."""
 
 from pathlib import Path
 
@@ -9,12 +9,13 @@ from PIL import ImageOps
 from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import Image, Source
-from isofront.io.grids import picture_affine
+from isofront.io.grids import picture_affine, with_itk_spacing
 from isofront.io.labels import palette_styles
 from isofront.io.limits import check_size, describe_shape
 from isofront.io.paint import split_colours
 
 _GREY_MODES = ("1", "L", "I", "I;16", "F")
+_MM_PER_INCH = 25.4
 
 
 def read(source: Source) -> Image:
@@ -24,7 +25,7 @@ def read(source: Source) -> Image:
 def read_with_alpha(source: Source) -> tuple[Image, Array | None]:
     """The picture as it is displayed, with its EXIF rotation applied. A palette picture gives its indices."""
     try:
-        opened = PIL.Image.open(source.path, formats=("PNG", "JPEG"))
+        opened = PIL.Image.open(source.path, formats=("PNG", "JPEG", "BMP"))
     except PIL.Image.DecompressionBombError as error:
         raise InputError(f"{source.path} is too large. {error} Crop or downsample it.") from error
     with opened:
@@ -54,7 +55,9 @@ def read_with_alpha(source: Source) -> tuple[Image, Array | None]:
         placed=False,
         source=source,
     )
-    return image, alpha
+    # ITK takes a pixel's size from a JPEG's JFIF header, and from no other of these formats.
+    dots = opened.info.get("dpi", (0, 0)) if opened.info.get("jfif_unit") else (0, 0)
+    return with_itk_spacing(image, *(_MM_PER_INCH / each if each else 1.0 for each in dots)), alpha
 
 
 def write(image: Image, path: Path) -> None:

@@ -1,5 +1,6 @@
 """TIFF pictures and stacks, with the spacing that ImageJ or OME gives."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,16 @@ import tifffile
 from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import Image, Source
-from isofront.io.grids import MM_PER_UNIT, picture_affine
+from isofront.io.grids import with_itk_spacing
+from isofront.io.imagej import calibrated_values, imagej_steps
 from isofront.io.labels import palette_styles
 from isofront.io.limits import check_size
 from isofront.io.paint import split_colours
+from isofront.io.stacks import Steps, stack_image
+from isofront.io.units import mm_per_unit
 
 _IMAGEJ_TYPES = (np.uint8, np.uint16, np.int16, np.float32)
+_MM_PER_RESOLUTION_UNIT = {2: mm_per_unit("inch"), 3: mm_per_unit("cm")}
 
 
 def read(source: Source) -> Image:
@@ -24,31 +29,19 @@ def read(source: Source) -> Image:
 def read_with_alpha(source: Source) -> tuple[Image, Array | None]:
     with tifffile.TiffFile(source.path) as file:
         data, axes = _pixels(file, source.path)
-        page, steps = file.series[0].keyframe, _steps(file)
+        page, description = file.series[0].keyframe, file.imagej_metadata or {}
+        steps = _ome_steps(file) if file.is_ome else imagej_steps(description, page.resolution)
         colours = None if page.photometric != tifffile.PHOTOMETRIC.PALETTE else page.colormap
         has_alpha = any(each in (1, 2) for each in page.extrasamples)
-    depth = [axis for axis in axes if axis not in "YXCS"]
-    depth.sort(key=lambda axis: axis != "Z")
-    order = [*depth[:1], "Y", "X", *depth[1:], *(axis for axis in "CS" if axis in axes)]
-    data, alpha = data.transpose([axes.index(axis) for axis in order]), None
-    if "C" in axes and "S" in axes:
-        data = data.reshape(*data.shape[:-2], -1)
-    elif "S" in axes and (has_alpha or data.shape[-1] == 3):
-        data, alpha = split_colours(data)
-    spacing = [steps.get(axis) for axis in order[: 2 + bool(depth)]]
-    known = [step for step in spacing if step]
-    partly = ("It gives no distance between its pages, so volumes are in voxels. Give the spacing.",)
-    image = Image(
-        data,
-        picture_affine(known if known == spacing else [1.0] * len(spacing)),
-        has_channels=data.ndim > 2 + len(depth),
-        calibrated=known == spacing,
-        styles={} if colours is None else palette_styles(colours.T >> (8 * (colours.max() > 255)), data),
-        placed=False,
-        source=source,
-        warnings=partly if 0 < len(known) < len(spacing) else (),
-    )
-    return image, alpha
+        printed = _MM_PER_RESOLUTION_UNIT.get(page.tags.valueof("ResolutionUnit"))
+        itk_spacing = [printed / pixels if printed and pixels else 1.0 for pixels in page.resolution]
+    image, alpha = with_itk_spacing(stack_image(data, axes, steps, source), *itk_spacing), None
+    if "S" in axes and "C" not in axes and (has_alpha or image.data.shape[-1] == 3):
+        data, alpha = split_colours(image.data)
+        image = replace(image, data=data, has_channels=data.ndim == image.data.ndim)
+    if colours is None:
+        return calibrated_values(image, description), alpha
+    return replace(image, styles=palette_styles(colours.T >> (8 * (colours.max() > 255)), image.data)), alpha
 
 
 def write(image: Image, path: Path) -> None:
@@ -98,12 +91,10 @@ def _pixels(file: Any, path: Path) -> tuple[Array, str]:
     # tifffile, which signs as this version of ImageJ, calls a stack's pages channels unless told otherwise.
     if axes == "CYX" and imagej.get("ImageJ") == "1.11a" and "LUTs" not in imagej:
         axes = "ZYX"
-    data = first.asarray()
-    single = [index for index, axis in enumerate(axes) if data.shape[index] == 1 and axis not in "YX"]
-    axes = "".join(axis for index, axis in enumerate(axes) if index not in single)
-    if len(set(axes)) < len(axes):
-        raise InputError(f"{path} has shape {data.shape} and does not name its axes. Save one stack of it.")
-    return data.squeeze(tuple(single)), axes
+    named = [axis for axis, size in zip(axes, first.shape, strict=True) if size > 1]
+    if len(set(named)) < len(named):
+        raise InputError(f"{path} has shape {first.shape} and does not name its axes. Save one stack of it.")
+    return first.asarray(), axes
 
 
 def _check_complete(file: Any, path: Path) -> None:
@@ -114,22 +105,11 @@ def _check_complete(file: Any, path: Path) -> None:
         raise InputError(f"{path} is truncated: some of its pages are missing. Copy or export it again.")
 
 
-def _steps(file: Any) -> dict[str, float]:
-    """By axis, in mm. The resolution of a plain TIFF is for printing, and says nothing about the subject."""
-    if file.is_ome:
-        described = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]
-        pixels = (described[0] if isinstance(described, list) else described)["Pixels"]
-        return {
-            axis: pixels[f"PhysicalSize{axis}"]
-            * MM_PER_UNIT.get(pixels.get(f"PhysicalSize{axis}Unit", "um"), 0)
-            for axis in "XYZ"
-            if f"PhysicalSize{axis}" in pixels
-        }
-    imagej = file.imagej_metadata or {}
-    scale = {
-        axis: MM_PER_UNIT.get(str(imagej.get(f"{axis.lower()}unit", imagej.get("unit"))).lower(), 0)
+def _ome_steps(file: Any) -> Steps:
+    described = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]
+    pixels = (described[0] if isinstance(described, list) else described)["Pixels"]
+    return {
+        axis: (pixels[f"PhysicalSize{axis}"], pixels.get(f"PhysicalSize{axis}Unit", "um"))
         for axis in "XYZ"
+        if f"PhysicalSize{axis}" in pixels
     }
-    across, down = file.series[0].keyframe.resolution
-    sizes = {"X": 1 / (across or np.inf), "Y": 1 / (down or np.inf), "Z": abs(imagej.get("spacing", 0))}
-    return {axis: size * scale[axis] for axis, size in sizes.items()}

@@ -1,5 +1,6 @@
 """Units of length. Every reader converts to mm through this one table."""
 
+import math
 import re
 import unicodedata
 
@@ -30,6 +31,11 @@ def mm_per_unit(unit: str) -> float | None:
     # ImageJ writes each letter beyond ASCII as an escape, such as \u00B5.
     text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), unit)
     return _MM_PER_UNIT.get(unicodedata.normalize("NFKC", text).strip().lower().replace("μ", "u"))
+
+
+def symbol_of(mm: float) -> str:
+    """The symbol of the unit that is so many mm long, or "" if there is none."""
+    return next((symbol for symbol, length in _MM_PER_SYMBOL.items() if math.isclose(length, mm)), "")
 
 
 def unknown_unit_warnings(*units: str) -> tuple[str, ...]:

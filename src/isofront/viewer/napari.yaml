@@ -18,4 +18,5 @@ contributions:
       accepts_directories: true
       filename_patterns:
         ["*.nii", "*.nii.gz", "*.hdr", "*.img", "*.hdr.gz", "*.img.gz", "*.mgz", "*.mgh",
-         "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.dcm", "*run.json"]
+         "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*.mnc", "*.mnc.gz", "*.par", "*.rec", "*.head", "*.brik",
+         "*.brik.gz", "*.zarr", "*.dcm", "*run.json"]

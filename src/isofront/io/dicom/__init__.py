@@ -6,16 +6,17 @@ from pydicom import Dataset
 
 from isofront.errors import InputError
 from isofront.image import Image, Source
-from isofront.io.dicom.catalogue import choose_series, is_segmentation, read_header, scan
+from isofront.io.dicom.catalogue import choose_series
+from isofront.io.dicom.files import is_collection, is_segmentation, on_disk, read_header, scan
 from isofront.io.dicom.seg import read_seg
 from isofront.io.dicom.volume import read_series
 
 
 def read(source: Source, *, every_volume: bool = False) -> Image:
     """An image series, or the labels of a SEG file."""
-    header = read_header(source.path) if source.path.is_file() else None
+    header = None if is_collection(source.path) else read_header(source.path)
     if header is not None and header.get("Modality") == "SEG":
-        return read_seg(source, None)
+        return read_seg(source, source.path, header, None)
     if header is not None and is_segmentation(header):
         raise InputError(f"{source.path} holds contours, not an image. Give it as the seeds, start or mask.")
     series = choose_series(source)
@@ -23,7 +24,7 @@ def read(source: Source, *, every_volume: bool = False) -> Image:
 
 
 def read_annotation(source: Source, reference: Image, sparse: bool) -> Image:
-    """A SEG or RTSTRUCT file, or a folder with one in it; otherwise a series whose values are the labels."""
+    """A SEG or RTSTRUCT file, or a collection with one in it, or else a series whose values are labels."""
     segmentations = [(path, header) for path, header in scan(source.path) if is_segmentation(header)]
     if not segmentations:
         return read(source)
@@ -31,10 +32,10 @@ def read_annotation(source: Source, reference: Image, sparse: bool) -> Image:
         names = ", ".join(path.name for path, _ in segmentations)
         raise InputError(f"{source.path} holds several segmentations: {names}. Give the path of one.")
     path, header = segmentations[0]
-    source = replace(source, path=path, files=(path,))
+    source = replace(source, path=on_disk(path), files=(on_disk(path),))
     scanned = _first_header(reference)
     if header.Modality == "SEG":
-        image = read_seg(source, reference)
+        image = read_seg(source, path, header, reference)
     else:
         from isofront.io.dicom.structure_set import read_rtstruct
 
@@ -55,4 +56,6 @@ def _first_header(image: Image) -> Dataset:
     """Empty where the image is not DICOM, or where its files are gone or unknown, as in a loaded result."""
     files = image.source.files if image.source is not None and image.source.format == "dicom" else ()
     first = next((file for file in files if file.exists()), None)
+    if first is not None and image.source is not None and is_collection(first):
+        return choose_series(image.source).header
     return (first and read_header(first)) or Dataset()

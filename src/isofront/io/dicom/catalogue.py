@@ -1,23 +1,19 @@
 """Sorting a folder's DICOM files into series."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from pydicom import Dataset, dcmread
-from pydicom.uid import DeflatedExplicitVRLittleEndian
+from pydicom import Dataset
 
 from isofront.errors import InputError
 from isofront.image import Source
+from isofront.io.dicom.files import DicomFile, is_collection, is_segmentation, scan
 from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, frames_of, slice_offsets
-from isofront.io.formats import IMAGE_SUFFIXES, reading
+from isofront.io.formats import IMAGE_SUFFIXES, reading, starts_as_dicom
 from isofront.io.limits import describe_shape
-
-# How old files start: an early element of group 2 or 8, then its value representation or a short length.
-_WITHOUT_PREAMBLE = re.compile(rb"[\x02\x08]\x00[\x00-\x18]\x00([A-Z]{2}|[\x01-\xff]\x00{3})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,62 +44,30 @@ class Series:
         return (*(first.pixel_size or ()), *([float(np.median(gaps))] if len(gaps) else []))
 
 
-def read_header(path: Path) -> Dataset | None:
-    """Everything but the pixels. None for a file that is not DICOM."""
-    with reading(path), path.open("rb") as file:
-        start = file.read(132)
-        if start[128:] != b"DICM" and not _WITHOUT_PREAMBLE.match(start):
-            if path.suffix.lower() == ".dcm":
-                raise InputError(f"{path} is empty, truncated or not DICOM. Copy or export it again.")
-            return None
-        file.seek(0)
-        header = dcmread(file, stop_before_pixels=True, force=True)
-        kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-        deflated = header.file_meta.get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian  # Read whole.
-        if kind and "Image Storage" in kind.name and not deflated and not file.read(1):
-            raise InputError(f"{path} is truncated: it has no pixels. Copy or export it again.")
-        return header
-
-
-def scan(path: Path, pattern: str = "**/*") -> list[tuple[Path, Dataset]]:
-    """The headers of one file, or of the DICOM files in a folder. Hidden files are passed over."""
-    files = [path]
-    if path.is_dir():
-        files = sorted(
-            each
-            for each in path.glob(pattern)
-            if not any(part.startswith(".") for part in each.relative_to(path).parts) and each.is_file()
-        )
-    return [(each, header) for each in files if (header := read_header(each)) is not None]
-
-
-def is_segmentation(header: Dataset) -> bool:
-    return header.get("Modality") in ("SEG", "RTSTRUCT")
-
-
 def find_series(path: Path) -> list[Series]:
-    """The image series in a folder. One slice's file stands for its series, as it does in viewers."""
-    headers = [
-        (file, header) for file, header in scan(path) if "Rows" in header and not is_segmentation(header)
-    ]
-    if not headers and (path.is_dir() or read_header(path) is not None):
+    """The image series in a collection. One slice's file stands for its series, as it does in viewers."""
+    headers = [(file, header) for file, header in scan(path) if _is_image(header)]
+    if not headers and (is_collection(path) or _is_dicom(path)):
         raise InputError(
-            f"{path} holds no DICOM images. Give a folder that does, or the path of one image file."
+            f"{path} holds no DICOM images{' and no numbered pictures' * path.is_dir()}. "
+            "Give a folder that does, or the path of one image file."
         )
     if not headers:
         raise InputError(
             f"{path} is not an image of a known format. Give DICOM, or one of: {', '.join(IMAGE_SUFFIXES)}."
         )
-    if path.is_dir():
+    if is_collection(path):
         return _grouped(headers)
     own = frames_of(*headers[0])
     if len(own) > 1 or own[0].position is None:
         return _grouped(headers)
     uid = own[0].get("SeriesInstanceUID")
-    beside = [
-        each for each in scan(path.parent, "*") if each[0] != path and each[1].get("SeriesInstanceUID") == uid
+    siblings = [
+        (file, header)
+        for file, header in scan(path.parent, "*")
+        if file != path and header.get("SeriesInstanceUID") == uid and _is_image(header)
     ]
-    found = _grouped([*headers, *(each for each in beside if "Rows" in each[1])])
+    found = _grouped([*headers, *siblings])
     return [each for each in found if any(frame.path == path for frame in each.frames)] or _grouped(headers)
 
 
@@ -128,7 +92,16 @@ def choose_series(source: Source) -> Series:
     )
 
 
-def _grouped(headers: Sequence[tuple[Path, Dataset]]) -> list[Series]:
+def _is_image(header: Dataset) -> bool:
+    return "Rows" in header and not is_segmentation(header)
+
+
+def _is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return starts_as_dicom(file)
+
+
+def _grouped(headers: Sequence[tuple[DicomFile, Dataset]]) -> list[Series]:
     by_uid: dict[str, dict[object, DicomFrame]] = defaultdict(dict)
     for path, header in headers:
         with reading(path):

@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.datadict import keyword_for_tag
 
 from isofront.arrays import Array
+from isofront.io.dicom.files import DicomFile
 from isofront.io.limits import check_size
 
 SAME_PLANE = 0.01  # mm
 
+_CENTIMETRES = 3  # The only length among an ultrasound region's units.
+_MM_PER_CM = 10.0
+_BY_SLICE = ("SliceLocationVector", "PageNumberVector", "SpacingBetweenSlices", "FrameLabelVector")
 _GROUPS = {
     "ImagePositionPatient": "PlanePositionSequence",
     "ImageOrientationPatient": "PlaneOrientationSequence",
@@ -29,7 +33,7 @@ _GROUPS = {
 class DicomFrame:
     """Frame `index` of a file. Positions and directions are in LPS mm, and None where the file has none."""
 
-    path: Path
+    path: DicomFile
     header: Dataset
     index: int
 
@@ -57,15 +61,42 @@ class DicomFrame:
     def pixel_size(self) -> tuple[float, float] | None:
         """Along a row, then down a column: the other way round from PixelSpacing."""
         sizes = self.get("PixelSpacing") or self.get("ImagerPixelSpacing")
-        return (float(sizes[1]), float(sizes[0])) if sizes and min(sizes) > 0 else None
+        if sizes and min(sizes) > 0:
+            return float(sizes[1]), float(sizes[0])
+        return self.ultrasound_pixel_sizes[0] if len(self.ultrasound_pixel_sizes) == 1 else None
+
+    @property
+    def ultrasound_pixel_sizes(self) -> list[tuple[float, float]]:
+        """Each different pixel size, in mm, among the regions that show tissue and not a trace over time."""
+        sizes: list[tuple[float, float]] = []
+        for region in self.header.get("SequenceOfUltrasoundRegions", ()):
+            if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES:
+                across, down = (abs(region.get(f"PhysicalDelta{axis}") or 0) * _MM_PER_CM for axis in "XY")
+                if across and down and not any(np.allclose((across, down), each, 1e-3) for each in sizes):
+                    sizes.append((across, down))
+        return sizes
+
+    @cached_property
+    def slice_step(self) -> float:
+        """The distance between frames, in a file that gives it only once, as cone-beam CT does. Else 0."""
+        header = self.header
+        if int(header.get("NumberOfFrames") or 1) == 1 or "PerFrameFunctionalGroupsSequence" in header:
+            return 0.0
+        # FrameIncrementPointer names what changes from frame to frame. For CT it is always the slice.
+        changing = np.ravel(header.get("FrameIncrementPointer") or ())
+        if header.get("Modality") != "CT" and any(
+            keyword_for_tag(int(tag)) not in _BY_SLICE for tag in changing
+        ):
+            return 0.0
+        return float(self.get("SpacingBetweenSlices", 0))
 
     @cached_property
     def position(self) -> Array | None:
         stated = self.get("ImagePositionPatient")
         if stated is None or self.directions is None:
             return None
-        # Dose grids and SPECT volumes give one position, and the offsets of their frames from it.
-        offset = 0.0
+        # Cone-beam CT, dose grids and SPECT volumes give one position, and their frames' offsets from it.
+        offset = self.index * self.slice_step
         if offsets := self.header.get("GridFrameOffsetVector"):
             offset = np.ravel(offsets)[self.index] - np.ravel(offsets)[0]
         elif "SliceVector" in self.header:
@@ -78,7 +109,7 @@ class DicomFrame:
         return [*([own[self.index]] if own else []), *self.header.get("SharedFunctionalGroupsSequence", ())]
 
 
-def frames_of(path: Path, header: Dataset) -> list[DicomFrame]:
+def frames_of(path: DicomFile, header: Dataset) -> list[DicomFrame]:
     count = int(header.get("NumberOfFrames") or 1)
     # A file is decoded whole, beside its own bytes.
     check_size((header.Columns, header.Rows, count), 2 * -(-header.get("BitsAllocated", 16) // 8), path)

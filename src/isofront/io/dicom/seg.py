@@ -9,7 +9,7 @@ from pydicom import Dataset
 from isofront.arrays import Array, Roi
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
-from isofront.io.dicom.catalogue import read_header
+from isofront.io.dicom.files import DicomFile
 from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, frames_of, slice_offsets
 from isofront.io.dicom.pixels import decoded
 from isofront.io.dicom.volume import stack_affine
@@ -17,9 +17,8 @@ from isofront.io.labels import Segment, cropped, flatten
 from isofront.io.limits import check_size
 
 
-def read_seg(source: Source, reference: Image | None) -> Image:
-    header = read_header(source.path) or Dataset()
-    frames = frames_of(source.path, header)
+def read_seg(source: Source, file: DicomFile, header: Dataset, reference: Image | None) -> Image:
+    frames = frames_of(file, header)
     if any(frame.position is None for frame in frames):
         raise InputError(
             f"{source.path} does not place its frames in the patient. Export it as a label image."

@@ -1,25 +1,34 @@
 """PET values as SUV by body weight: concentration × weight / what was left of the dose."""
 
-import math
-from collections.abc import Sequence
-from datetime import date, datetime, timedelta
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from pydicom import Dataset
-from pydicom.valuerep import DA, DT, TM
 
-from isofront.errors import InputError
+from isofront.io.dicom.decay import remaining_shares
 from isofront.io.dicom.frames import DicomFrame
+from isofront.io.dicom.suv_attributes import no_suv, required, required_number, vendor_text
 
-_DAY = 86400.0
-_PET_UNITS = {"BQML": "Bq/mL", "CNTS": "counts", "CPS": "counts/s"}
+_PET_UNITS = {"BQML": "Bq/mL", "CNTS": "counts", "CPS": "counts/s", "CM2ML": "SUV (BSA)"}
 _PHILIPS_SUV_FACTOR = (0x7053, 0x1000)
-_GE_SCAN_TIME = (0x0009, 0x100D)
+_PHILIPS_ACTIVITY_FACTOR = (0x7053, 0x1009)
+
+# For each SUVType, the mass in kg that stands in for the weight, in a man and in a woman, from kg and cm.
+_MASSES: dict[str, Callable[[float, float], tuple[float, float]]] = {
+    "LBM": lambda kg, cm: (1.10 * kg - 120 * (kg / cm) ** 2, 1.07 * kg - 148 * (kg / cm) ** 2),
+    "LBMJAMES128": lambda kg, cm: (1.10 * kg - 128 * (kg / cm) ** 2, 1.07 * kg - 148 * (kg / cm) ** 2),
+    "LBMJANMA": lambda kg, cm: (
+        9270 * kg / (6680 + 216e4 * kg / cm**2),
+        9270 * kg / (8780 + 244e4 * kg / cm**2),
+    ),
+    "IBW": lambda _, cm: (48.0 + 1.06 * (cm - 152), 45.5 + 0.91 * (cm - 152)),
+}
 
 
 def unit_of(frame: DicomFrame) -> str:
     if frame.get("Modality") == "CT":
-        return "HU" if frame.get("RescaleType", "HU") == "HU" else ""
+        table = frame.get("ModalityLUTSequence")
+        kind = table[0].get("ModalityLUTType") if table else frame.get("RescaleType", "HU")
+        return "HU" if kind == "HU" else ""
     if frame.get("Units") == "GML":
         kind = frame.get("SUVType", "BW")
         return "SUV" if kind == "BW" else f"SUV ({kind})"
@@ -27,108 +36,55 @@ def unit_of(frame: DicomFrame) -> str:
 
 
 def suv_factors(frames: Sequence[DicomFrame], series: Sequence[DicomFrame]) -> list[float]:
-    """What turns each frame's rescaled values into SUV. Nothing that is missing is guessed."""
-    header = frames[0].header
+    """What turns each frame's rescaled values into SUV. The frames are all or part of `series`."""
+    headers = [frame.header for frame in frames]
+    header = headers[0]
     if header.get("Modality") != "PT":
-        raise _refusal(f"the Modality is {header.get('Modality')}, not PT")
-    if unit_of(frames[0]) == "SUV":
-        return [1.0] * len(frames)
-    units = _needed(header, "Units")
-    if (
-        units == "CNTS"
-        and "philips" in str(header.get("Manufacturer")).lower()
-        and _PHILIPS_SUV_FACTOR in header
-    ):
-        factors = [float(_private(frame.header, _PHILIPS_SUV_FACTOR)) for frame in frames]
-        if min(factors) > 0:
-            return factors
-    if units != "BQML":
-        raise _refusal(f"the Units are {unit_of(frames[0]) or units}, not BQML")
+        raise no_suv(f"the Modality is {header.get('Modality')}, not PT")
+    units = required(header, "Units")
+    if units in ("GML", "CM2ML"):
+        return [_to_body_weight(header)] * len(frames)
+    if units == "CNTS" and (factors := _philips_factors(headers, _PHILIPS_SUV_FACTOR)):
+        return factors
+    to_activity = [1.0] * len(frames) if units == "BQML" else []
+    if units == "CNTS":
+        to_activity = _philips_factors(headers, _PHILIPS_ACTIVITY_FACTOR)
+    if not to_activity:
+        raise no_suv(f"the Units are {unit_of(frames[0]) or units}, with no factor that leads to BQML")
     if "ATTN" not in (header.get("CorrectedImage") or "ATTN"):
-        raise _refusal("CorrectedImage lacks ATTN: the scan is not corrected for attenuation")
-    drug = _needed(header, "RadiopharmaceuticalInformationSequence")[0]
-    grams = 1000 * _number(header, "PatientWeight", 1e-3, 700, "kg")
-    dose = _number(drug, "RadionuclideTotalDose", 1e4, 1e11, "Bq")
-    correction = _needed(header, "DecayCorrection")
-    if correction == "ADMIN":
-        return [grams / dose] * len(frames)
-    half_life = _number(drug, "RadionuclideHalfLife", 1, 1e9, "s")
-    if correction == "START":
-        moments = [_scan_start(series, half_life)] * len(frames)
-    elif correction == "NONE":
-        moments = [_moment_of_mean_activity(frame.header, half_life) for frame in frames]
-    else:
-        raise _refusal(f"DecayCorrection is {correction}, not START, ADMIN or NONE")
-    return [grams / dose * 2 ** (_since_injection(each, drug, half_life) / half_life) for each in moments]
+        raise no_suv("CorrectedImage lacks ATTN: the scan is not corrected for attenuation")
+    drug = required(header, "RadiopharmaceuticalInformationSequence")[0]
+    grams = 1000 * _weight(header)
+    dose = required_number(drug, "RadionuclideTotalDose", (1e4, 1e11, 1), (0.1, 1e4, 1e6))  # Bq or MBq.
+    shares = remaining_shares(headers, [frame.header for frame in series], drug)
+    return [factor * grams / (dose * share) for factor, share in zip(to_activity, shares, strict=True)]
 
 
-def _scan_start(series: Sequence[DicomFrame], half_life: float) -> datetime:
-    """The time that START corrects to. Reprocessing resets the series' time, which then follows the scan."""
-    header = series[0].header
-    started = _moment(header, "Series")
-    acquired = [_moment(each.header, "Acquisition") for each in series if each.get("AcquisitionTime")]
-    if not acquired or started <= min(acquired) + timedelta(seconds=1):
-        return started
-    if str(header.get("Manufacturer")).upper().startswith("GE") and _GE_SCAN_TIME in header:
-        return _without_zone(_private(header, _GE_SCAN_TIME))
-    offset = timedelta(milliseconds=float(_needed(header, "FrameReferenceTime")))
-    return _moment_of_mean_activity(header, half_life) - offset
+def _to_body_weight(header: Dataset) -> float:
+    """From an SUV by lean mass, ideal weight or surface area."""
+    kind = header.get("SUVType") or ("BW" if header.Units == "GML" else "BSA")
+    if kind not in (("BW", *_MASSES) if header.Units == "GML" else ("BSA",)):
+        raise no_suv(f"SUVType is {kind}, which is unknown for the Units {header.Units}")
+    if kind == "BW":
+        return 1.0
+    kg = _weight(header)
+    cm = required_number(header, "PatientSize", (0.2, 3, 100), (20, 300, 1))  # Metres or centimetres.
+    if kind == "BSA":
+        return float(1000 * kg / (71.84 * kg**0.425 * cm**0.725))  # Du Bois's area, in cm².
+    male, female = _MASSES[kind](kg, cm)
+    mass = {"M": male, "F": female, "O": (male + female) / 2}.get(required(header, "PatientSex"))
+    if mass is None:
+        raise no_suv(f"PatientSex is not M, F or O, which SUVType {kind} needs")
+    if mass <= 0:
+        raise no_suv(f"the formula of SUVType {kind} gives no mass for this PatientWeight and PatientSize")
+    return kg / mass
 
 
-def _moment_of_mean_activity(header: Dataset, half_life: float) -> datetime:
-    rate = math.log(2) / half_life
-    decay = rate * _number(header, "ActualFrameDuration", 1, 1e9, "ms") / 1000
-    return _moment(header, "Acquisition") + timedelta(seconds=math.log(decay / -math.expm1(-decay)) / rate)
+def _weight(header: Dataset) -> float:
+    return required_number(header, "PatientWeight", (1e-3, 700, 1), (1000, 7e5, 1e-3))  # Kilograms or grams.
 
 
-def _since_injection(moment: datetime, drug: Dataset, half_life: float) -> float:
-    """In seconds. For a tracer that is gone within a day, the times settle it, whatever the dates say."""
-    short_lived = half_life < _DAY / 10
-    if drug.get("RadiopharmaceuticalStartDateTime") or not short_lived:
-        injected = _without_zone(_needed(drug, "RadiopharmaceuticalStartDateTime"))
-    else:
-        injected = datetime.combine(moment.date(), TM(_needed(drug, "RadiopharmaceuticalStartTime")))
-    delay = (moment - injected).total_seconds()
-    lead = 600  # A dynamic scan may start a little before the injection.
-    if short_lived:
-        delay = (delay + lead) % _DAY - lead
-    if not -lead <= delay <= 8 * half_life:
-        raise _refusal(
-            f"RadiopharmaceuticalStartTime ({injected:%H:%M}) and the scan's time ({moment:%H:%M}) are "
-            f"{delay / 3600:.1f} hours apart, which cannot be right for a half-life of "
-            f"{half_life / 3600:.2g} hours"
-        )
-    return delay
-
-
-def _moment(header: Dataset, event: str) -> datetime:
-    day = header.get(f"{event}Date") or header.get("SeriesDate") or header.get("StudyDate")
-    return datetime.combine(DA(day) if day else date(2000, 1, 1), TM(_needed(header, f"{event}Time")))
-
-
-def _without_zone(text: str) -> datetime:
-    moment = DT(text)
-    return datetime.combine(moment.date(), moment.time())
-
-
-def _private(header: Dataset, tag: tuple[int, int]) -> str:
-    value = header[tag].value
-    return (value.decode() if isinstance(value, bytes) else str(value)).strip("\0 ")
-
-
-def _needed(dataset: Dataset, keyword: str) -> Any:
-    if (value := dataset.get(keyword)) in (None, "", []):
-        raise _refusal(f"the attribute {keyword} is missing")
-    return value
-
-
-def _number(dataset: Dataset, keyword: str, low: float, high: float, unit: str) -> float:
-    if not low <= (value := float(_needed(dataset, keyword))) <= high:
-        raise _refusal(f"{keyword} is {value:g}, which cannot be right in {unit}")
-    return value
-
-
-def _refusal(cause: str) -> InputError:
-    return InputError(
-        f"SUV cannot be computed: {cause}. Mend the header, or leave SUV out to keep the scan's units."
-    )
+def _philips_factors(headers: Sequence[Dataset], tag: tuple[int, int]) -> list[float]:
+    """Empty unless every slice has one. Philips writes 0 for a factor that it could not compute."""
+    factors = [float(vendor_text(header, "PHILIPS", tag) or 0) for header in headers]
+    return factors if min(factors) > 0 else []

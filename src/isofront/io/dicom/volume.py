@@ -10,6 +10,7 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, Image, Source
 from isofront.io.dicom.catalogue import Series
+from isofront.io.dicom.files import on_disk
 from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, slice_offsets
 from isofront.io.dicom.pixels import decoded
 from isofront.io.dicom.suv import suv_factors, unit_of
@@ -26,9 +27,11 @@ _VOLUME_ORDER = (
 def read_series(series: Series, source: Source, every_volume: bool) -> Image:
     """Axes are (column, row, slice), with slices rising along their normal. Tilt stays, as shear."""
     first = series.frames[0]
-    if "MOSAIC" in first.get("ImageType", ()):
-        raise InputError(f"{source.path} is a Siemens mosaic. Convert it to NIfTI first, as with dcm2niix.")
-    volumes = _chosen(_volumes(series.frames, source), source, every_volume)
+    if {"MOSAIC", "VFRAME"} & set(np.ravel(first.get("ImageType", ()))):  # Siemens's word, and UIH's.
+        raise InputError(
+            f"{source.path} is a mosaic, with many slices in each picture. Convert it with dcm2niix."
+        )
+    volumes = chosen_volumes(series.frames, source, every_volume)
     frames = [frame for volume in volumes for frame in volume]
     affine = None if first.position is None else _affine(volumes[0], source)
     factors = suv_factors(frames, series.frames) if source.suv else [1.0] * len(frames)
@@ -42,16 +45,28 @@ def read_series(series: Series, source: Source, every_volume: bool) -> Image:
         calibrated=first.pixel_size is not None,
         modality=str(first.get("Modality", "")),
         unit="SUV" if source.suv else unit_of(first),
-        source=replace(source, files=tuple(dict.fromkeys(frame.path for frame in frames))),
+        source=replace(source, files=tuple(dict.fromkeys(on_disk(frame.path) for frame in frames))),
+        warnings=_pixel_size_warnings(first),
+        photometric=str(first.get("PhotometricInterpretation", "")),
     )
-    if first.pixel_size and not first.get("PixelSpacing"):
-        warning = "Its pixel size is that at the detector, so sizes in the patient are smaller than reported."
-        image = replace(image, warnings=(warning,))
     if affine is not None:
         return replace(image, affine=affine)
     # A radiograph or an ultrasound frame has no place in the patient, and is handled as a picture is.
-    spacing = (first.pixel_size or (1, 1))[::-1]
-    return replace(image, data=data[:, :, 0].swapaxes(0, 1), affine=picture_affine(spacing), placed=False)
+    spacing = [*(first.pixel_size or (1, 1))[::-1]]
+    data = data.swapaxes(0, 2)
+    if len(data) == 1:
+        data = data[0]
+    else:
+        spacing.insert(0, abs(first.slice_step) if first.pixel_size else 1)
+    return replace(image, data=data, affine=picture_affine(spacing), placed=False)
+
+
+def _pixel_size_warnings(frame: DicomFrame) -> tuple[str, ...]:
+    if frame.get("ImagerPixelSpacing") and not frame.get("PixelSpacing"):
+        return ("Its pixel size is that at the detector, so sizes in the patient are smaller than reported.",)
+    if frame.pixel_size is None and frame.ultrasound_pixel_sizes:
+        return ("Its ultrasound regions have different scales, so areas are in pixels. Give the spacing.",)
+    return ()
 
 
 def stack_affine(frame: DicomFrame, step: Array) -> Array:
@@ -64,6 +79,8 @@ def stack_affine(frame: DicomFrame, step: Array) -> Array:
 
 def _volumes(frames: Sequence[DicomFrame], source: Source) -> list[list[DicomFrame]]:
     """Frames that share a plane belong to different volumes: times, echoes or phases."""
+    if frames[0].position is None and frames[0].slice_step:
+        return [list(volume) for _, volume in groupby(sorted(frames, key=_file_rank), lambda each: each.path)]
     if frames[0].position is None:
         return [[frame] for frame in sorted(frames, key=_rank)]
     offset = slice_offsets(frames)
@@ -86,7 +103,15 @@ def _rank(frame: DicomFrame) -> tuple[float, ...]:
     return (*(float(frame.get(keyword, 0)) for keyword in _VOLUME_ORDER), frame.index)
 
 
-def _chosen(volumes: list[list[DicomFrame]], source: Source, every_volume: bool) -> list[list[DicomFrame]]:
+def _file_rank(frame: DicomFrame) -> tuple[object, ...]:
+    return (*_rank(frame)[:-1], str(frame.path), frame.index)
+
+
+def chosen_volumes(
+    frames: Sequence[DicomFrame], source: Source, every_volume: bool
+) -> list[list[DicomFrame]]:
+    """The volumes of a series that `source` asks for, each in the order of its slices."""
+    volumes = _volumes(frames, source)
     if source.frame is None and (every_volume or len(volumes) == 1):
         return volumes
     if source.frame is None or not 0 <= source.frame < len(volumes):
@@ -124,8 +149,7 @@ def _affine(frames: Sequence[DicomFrame], source: Source) -> Array:
 
 def _values(frames: Sequence[DicomFrame], factors: Sequence[float], source: Source) -> Array:
     """(frame, row, column), and perhaps colour. MONOCHROME1 is a matter of display, so it is not inverted."""
-    slopes = np.array([float(frame.get("RescaleSlope", 1)) or 1.0 for frame in frames]) * factors
-    intercepts = np.array([float(frame.get("RescaleIntercept", 0)) for frame in frames]) * factors
+    slopes, intercepts = np.array([_rescaling(frame) for frame in frames]).T * factors
     rescaled = bool(np.any(slopes != 1) or np.any(intercepts != 0))
     samples = int(frames[0].get("SamplesPerPixel", 1))
     itemsize = 4 if rescaled else -(-int(frames[0].get("BitsAllocated", 16)) // 8)
@@ -138,3 +162,10 @@ def _values(frames: Sequence[DicomFrame], factors: Sequence[float], source: Sour
             data = data.astype(np.result_type(data, pixels))
         data[place] = pixels * slopes[place] + intercepts[place] if rescaled else pixels
     return data
+
+
+def _rescaling(frame: DicomFrame) -> tuple[float, float]:
+    """The slope and the intercept. A modality look-up table, which decoding applies, replaces them."""
+    if frame.get("ModalityLUTSequence"):
+        return 1.0, 0.0
+    return float(frame.get("RescaleSlope", 1)) or 1.0, float(frame.get("RescaleIntercept", 0))

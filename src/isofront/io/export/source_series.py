@@ -9,9 +9,12 @@ from pydicom import Dataset
 from pydicom.uid import generate_uid
 
 from isofront.errors import InputError
-from isofront.image import LPS_TO_RAS, Image
-from isofront.io.dicom.catalogue import read_header
+from isofront.image import LPS_TO_RAS, Image, Source
+from isofront.io.dicom.catalogue import choose_series
+from isofront.io.dicom.files import is_collection, scan
 from isofront.io.dicom.frames import DicomFrame, frames_of
+from isofront.io.dicom.volume import chosen_volumes
+from isofront.io.formats import reading
 
 UTF8 = "ISO_IR 192"
 
@@ -41,12 +44,13 @@ def source_frames(image: Image) -> list[DicomFrame]:
     data, affine = image.as_stored()
     to_index = np.linalg.inv(LPS_TO_RAS @ affine)
     frames: dict[int, DicomFrame] = {}
-    for path in source.files:
-        for frame in frames_of(path, _completed(read_header(path) or Dataset(), path.name)):
-            if frame.position is not None and frame.shape == data.shape[:2]:
-                index = (to_index @ [*frame.position, 1])[:3]
-                if np.abs(index - (0, 0, round(index[2]))).max() < _OFF_GRID:
-                    frames.setdefault(round(index[2]), frame)
+    for frame in _frames_read(source):
+        if frame.position is not None and frame.shape == data.shape[:2]:
+            index = (to_index @ [*frame.position, 1])[:3]
+            if np.abs(index - (0, 0, round(index[2]))).max() < _OFF_GRID:
+                frames.setdefault(round(index[2]), frame)
+    for path, header in {frame.path: frame.header for frame in frames.values()}.items():
+        _complete(header, path.name)
     if sorted(frames) != list(range(data.shape[2])):
         raise InputError(
             f"The image no longer has the grid of the slices in {source.path}, so a DICOM export cannot "
@@ -68,7 +72,17 @@ def copying_as_it_is() -> Iterator[None]:
         yield
 
 
-def _completed(header: Dataset, name: str) -> Dataset:
+def _frames_read(source: Source) -> list[DicomFrame]:
+    """A zip file or a 4D file holds more frames than were read, so the choice among them is made again."""
+    if not is_collection(source.files[0]):
+        frames = [frame for path in source.files for each in scan(path) for frame in frames_of(*each)]
+        if source.frame is None or len(frames) == len(source.files):
+            return frames
+    with reading(source.path):
+        return chosen_volumes(choose_series(source).frames, source, every_volume=True)[0]
+
+
+def _complete(header: Dataset, name: str) -> None:
     for keyword in _NEEDED:
         if not header.get(keyword):
             raise InputError(
@@ -82,4 +96,3 @@ def _completed(header: Dataset, name: str) -> Dataset:
     header.decode()
     for keyword in _MAY_BE_EMPTY:
         header.setdefault(keyword, "")
-    return header

@@ -138,7 +138,8 @@ def save_zarr(path, data, axes, version="0.4", unit="micrometer"):
     kinds = {"T": {"type": "time"}, "C": {"type": "channel"}}
     levels = []
     for level in range(2):
-        group.create_array(str(level), data=data[..., :: 2**level, :: 2**level])
+        values = data[..., :: 2**level, :: 2**level]
+        group.create_array(str(level), shape=values.shape, dtype=values.dtype)[...] = values
         scale = [{"Z": 2, "Y": 0.5 * 2**level, "X": 0.25 * 2**level}.get(axis, 1) for axis in axes]
         levels.append({"path": str(level), "coordinateTransformations": [{"type": "scale", "scale": scale}]})
     described = [{"name": axis.lower(), **kinds.get(axis, {"type": "space", "unit": unit})} for axis in axes]

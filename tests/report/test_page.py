@@ -1,4 +1,5 @@
 import io
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -20,6 +21,7 @@ from isofront.report import plot, render_report, render_summary, thumbnail
 from isofront.report.charts import convergence_chart, histogram_chart
 from isofront.report.svg import PLOT_AREA, ChartLayout
 from isofront.report.templating import significant
+from isofront.report.uncertainty import uncertain_share
 from isofront.segmentation import MixtureFit
 
 
@@ -34,9 +36,9 @@ def mixture(weights):
     return MixtureFit(np.arange(5.0), np.full(4, 0.25), densities, np.array(weights), shares)
 
 
-def test_the_page_has_warnings_first_then_volumes_and_settings(ball):
+def test_the_page_has_the_volume_and_warnings_first_and_settings_last(ball):
     page = render_report(result_of(ball, warnings=("It leaked.",), history=(0.1, 0.01, 0)))
-    wanted = ["It leaked.", significant(ball.volumes[1]), "Axial", "3D view", "Round", "At rest.", "2.5</b>"]
+    wanted = [significant(ball.volumes[1]), "It leaked.", "Axial", "3D view", "Round", "At rest.", "2.5</b>"]
     body = page[page.index("<body") :]
     places = [body.index(text) for text in [*wanted, "automatic"]]
     assert places == sorted(places)
@@ -49,7 +51,7 @@ def test_what_users_typed_stays_text(ball, render):
     image = replace(ball.image, unit=name, modality=name)
     page = render(known_result(image, ball.fractions, styles={1: ClassStyle(name)}, warnings=(name,)))
     assert "<img" not in page
-    assert escape(name) in page
+    assert escape(name) in page.replace("<wbr>", "")
 
 
 def test_the_page_names_no_file(ball):
@@ -57,14 +59,41 @@ def test_the_page_names_no_file(ball):
     assert "patient-0417" not in render_report(known_result(image, ball.fractions))
 
 
-def test_lesions_are_listed_with_their_uptake_and_a_lone_ball_is_not(ball):
+def test_the_headline_is_the_objects_volume_and_not_the_backgrounds(ball):
+    result = known_result(ball.image, {0: ball.fractions[2], 1: ball.fractions[1]}, outside=0)
+    page = render_report(result)
+    assert f"<strong>{significant(ball.volumes[1])} mL" in page[: page.index("</header>")]
+    assert significant(result.volumes[0]) not in page + render_summary(result)
+    assert "Report the volume" in page
+
+
+def test_lesions_are_listed_with_their_uptake_and_tissues_are_not_counted():
     lesions = result_of(phantoms.pet_lesions())
     page = render_report(lesions)
     table = page[page.index("<h2>Objects") :].partition("</table>")[0]
-    assert table.count("Class 1 #") == 9
+    assert table.count("<tr data-number") == 9
     assert "SUVpeak" in table
     assert significant(lesions.objects[0]["tlg"]) in table
-    assert "<h2>Objects" not in render_report(result_of(ball))
+    assert significant(lesions.objects[8]["longest_diameter_mm"]) in table
+    stripes = np.indices((12, 12))[0] // 4
+    tissues = known_result(Image(stripes), {k + 1: stripes == k for k in range(3)})
+    assert "<h2>Objects" not in render_report(tissues)
+    assert "<h2>Objects" in render_report(replace(tissues, split=True))
+
+
+def test_the_fit_error_is_given_beside_that_of_no_fit(ball):
+    fit = mixture([0.5, 0.3, 0.2])
+    page = render_report(result_of(ball, mixture=fit))
+    assert f"Fit error: {fit.fit_error:.2g}." in page
+    assert "0.5 for no fit at all" in page
+
+
+def test_the_uncertain_share_ignores_faint_uncertainty_however_wide(ball):
+    uncertainty = np.full(ball.image.shape, 0.2, np.float32)
+    uncertainty[:10, :10, 0] = 0.9
+    share = uncertain_share(result_of(ball, uncertainty=uncertainty))
+    assert share == pytest.approx(100 * 0.002 / ball.volumes[1], rel=1e-3)
+    assert uncertain_share(result_of(ball)) is None
 
 
 def test_each_channel_gets_its_planes(ball):
@@ -84,8 +113,8 @@ def test_any_small_result_is_drawn(shape, seed, emptied):
     inside = np.zeros(shape) if emptied else rng.random(shape).round(seed % 2)
     values = rng.integers(0, 2, shape) * rng.choice([1, 1e-9, -1e12])
     result = known_result(Image(values), {1: inside, 2: 1 - inside})
-    assert "nan" not in render_report(result).split()
-    assert max(Picture.open(io.BytesIO(thumbnail(result, 32))).size) == 32
+    assert not re.search(r"[ \":>]nan[ \"%<]", render_report(result))
+    assert 32 <= max(Picture.open(io.BytesIO(thumbnail(result, 32))).size) < 4 * 32
 
 
 def test_the_page_imports_no_matplotlib():

@@ -11,7 +11,7 @@ from isofront import phantoms
 from isofront.image import Image
 from isofront.report.overview import Overview
 from isofront.report.planes import planes_of
-from isofront.report.section import Section, central_sections, object_sections
+from isofront.report.selection import central_sections, section_at, shown_slices
 from isofront.report.svg import SUBPIXELS, outline_path
 
 
@@ -29,7 +29,7 @@ def sections_of(inside, affine, **image):
 
 
 def on_screen(section):
-    return section.outlines[1].points @ section.to_screen[:, :2].T + section.to_screen[:, 2]
+    return section.cutout.on_screen(section.outlines[1].points)
 
 
 def test_every_axis_order_and_flip_is_shown_as_radiologists_do():
@@ -44,11 +44,16 @@ def test_every_axis_order_and_flip_is_shown_as_radiologists_do():
             (coronal, "Coronal", "SIRL", (7, -7.2)),
             (sagittal, "Sagittal", "SIAP", (-6, -7.2)),
         ):
-            assert (section.plane.name, "".join(section.plane.sides)) == (name, sides)
+            assert (section.cutout.plane.name, "".join(section.cutout.plane.sides)) == (name, sides)
             points = on_screen(section)
             middle = (points.min(0) + points.max(0)) / 2
-            assert middle - np.array(section.size) / 2 == pytest.approx(shift, abs=0.1)
-            assert np.array_equal(section.pixels() > 127, section.fractions[0] >= 0.5)
+            assert middle - np.array(section.cutout.size) / 2 == pytest.approx(shift, abs=0.1)
+            assert np.array_equal(section.pixels() > 127, section.fraction(1) >= 0.5)
+            (tag,) = section.tags
+            edge = points[:, 0].max() if tag.align == "left" else points[:, 0].min()
+            assert (tag.x, tag.y) == pytest.approx((edge, middle[1]), abs=1.3)
+            centre = section.cutout.voxels_on_screen(np.array([section.overview.centre]))[0]
+            assert centre == pytest.approx(middle, abs=1.3)
 
 
 @pytest.mark.parametrize("tilt", [0, 0.4, -0.4])
@@ -57,9 +62,9 @@ def test_a_ball_is_round_on_a_thick_oblique_or_sheared_grid(tilt):
     grid = np.array([[0.5, 0, 0], [0, 0.7, 2 * tilt], [0, 0, -2]])
     affine[:3, :3] = Rotation.from_euler("xz", [15, 20], degrees=True).as_matrix() @ grid
     for section in sections_of(ball_in(affine, (71, 61, 17)), affine):
-        radii = np.linalg.norm(on_screen(section) - np.array(section.size) / 2, axis=1)
+        radii = np.linalg.norm(on_screen(section) - np.array(section.cutout.size) / 2, axis=1)
         assert radii == pytest.approx(10, abs=0.2)
-        assert section.scale_bar == (10, "10 mm")
+        assert section.cutout.scale_bar == (10, "10 mm")
 
 
 def test_the_plane_of_thick_slices_comes_first():
@@ -80,7 +85,7 @@ def test_a_picture_is_shown_as_it_is_with_no_sides_and_no_millimetres():
     image = Image(colours, has_channels=True, calibrated=False, placed=False)
     (section,) = central_sections(Overview(known_result(image, {1: inside, 2: 1 - inside})))
     assert np.array_equal(section.pixels(), colours)
-    assert (section.plane.sides, section.scale_bar) == ((), (10, "10 px"))
+    assert (section.cutout.plane.sides, section.cutout.scale_bar) == ((), (10, "10 px"))
 
 
 def test_a_result_solved_in_a_box_looks_like_one_solved_whole():
@@ -88,11 +93,11 @@ def test_a_result_solved_in_a_box_looks_like_one_solved_whole():
     box = (slice(10, 39), slice(9, 37), slice(4, 20))
     whole, boxed = (central_sections(Overview(result_of(ball, box=each))) for each in (None, box))
     for first, second in zip(whole, boxed, strict=True):
-        assert first.index == second.index
-        assert np.array_equal(first.fractions, second.fractions)
+        assert first.cutout.index == second.cutout.index
+        assert all(np.array_equal(first.fraction(number), second.fraction(number)) for number in (1, 2))
 
 
-def test_tissues_that_fill_a_mask_are_all_outlined_and_a_ground_is_not():
+def test_tissues_that_fill_a_mask_are_all_outlined_and_a_background_is_not():
     assert list(Overview(result_of(phantoms.ball())).outlined) == [1]
     stripes = np.indices((12, 12))[0] // 4
     tissues = known_result(Image(stripes), {k + 1: stripes == k for k in range(3)})
@@ -106,21 +111,23 @@ def test_the_planes_meet_inside_a_hollow_object():
 
 def test_the_slices_span_the_object_and_hold_the_central_one_when_thinned():
     overview = Overview(result_of(phantoms.ball((1, 1, 2))))
-    drawn = [bool(section.outlines) for section in object_sections(overview, 100)]
+    drawn = [
+        bool(section_at(overview, overview.planes[0], at).outlines) for at in shown_slices(overview, 100)
+    ]
     assert drawn == [False, *[True] * 10, False]
-    few = [section.index for section in object_sections(overview, 4)]
+    few = shown_slices(overview, 4)
     assert len(few) == 4
     assert overview.centre[2] in few
 
 
-def test_thinning_keeps_the_outline_in_place_and_drops_no_stroke():
+def test_thinning_keeps_the_outline_in_place_and_drops_no_seed():
     inside = ball_in(np.eye(4), (400, 400), radius=150)
     seeds = np.zeros(inside.shape, np.uint8)
     seeds[201, 203] = 1
     overview = Overview(known_result(Image(inside, placed=False), {1: inside, 2: 1 - inside}, seeds=seeds))
-    section = Section(overview, overview.planes[0], 0, most=100)
+    section = section_at(overview, overview.planes[0], 0, most=100)
     assert np.linalg.norm(on_screen(section) - 200, axis=1) == pytest.approx(150, abs=3)
-    assert np.argwhere(section.strokes[..., 3]).tolist() == [[50, 50]]
+    assert np.argwhere(section.seeds[..., 3]).tolist() == [[50, 50]]
 
 
 def test_path_data_retraces_the_outline():
@@ -135,5 +142,5 @@ def test_a_few_extreme_values_do_not_wash_out_the_greys():
     ball = phantoms.ball()
     ball.image.data[0, 0, :3] = [np.nan, np.inf, 1e9]
     low, high = Overview(result_of(ball)).windows[0]
-    assert 60 < low < 100
-    assert 200 < high < 240
+    assert 60 <= low < 100
+    assert 200 < high <= 240

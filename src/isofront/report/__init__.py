@@ -30,7 +30,7 @@ def plot(result: Reportable) -> "Figure":
 
 
 def thumbnail(result: Reportable, size: int = 160) -> bytes:
-    """A JPEG of one slice through the object with its outlines, `size` pixels along its longer side."""
+    """A JPEG of the planes side by side with their outlines, each `size` pixels along its longer side."""
     from isofront.report.raster import draw_thumbnail
 
     return draw_thumbnail(result, size)

@@ -7,7 +7,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.palette import colour_of, hex_colour
-from isofront.report.overview import sampled, value_range
+from isofront.report.greyscale import sampled, value_range
 from isofront.report.reportable import Reportable
 from isofront.segmentation import MixtureFit
 
@@ -51,7 +51,7 @@ def histogram_chart(result: Reportable) -> Chart:
 
     top = max(float(curve.y.max()) for curve in curves) or 1.0
     lowest_peak = min((100 * float(density.max()) for density in pure if density.any()), default=top)
-    # A lesion can be a thousandth of its surroundings, and would lie flat on a linear axis.
+    # A lesion can be a thousandth of the background, and would lie flat on a linear axis.
     logarithmic = lowest_peak < top / 25
     y_range = (max(lowest_peak / 30, top * 1e-7), top * 2) if logarithmic else (0.0, top * 1.05)
     centres = (edges[:-1] + edges[1:]) / 2
@@ -72,7 +72,7 @@ def _intensity_label(result: Reportable) -> str:
     image, found = result.image, result.segmentation
     label = "Intensity of the first channel" if image.has_channels else "Intensity"
     if found.mixture is not None and found.bias is not None:
-        label += ", shading removed"
+        label += ", bias field removed"
     return f"{label} ({image.unit})" if image.unit else label
 
 

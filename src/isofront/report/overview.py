@@ -1,23 +1,26 @@
-"""What is worth showing of a result: which classes, which part of the image, which slices, which greys."""
+"""What is worth showing of a result: which classes and objects, which part of the image, which greys."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from isofront.arrays import Array, Roi, bounding_box, padded_box
-from isofront.image import Image
+from isofront.arrays import Array, Roi, bounding_box, box_shape, padded_box, whole_box
 from isofront.palette import Colour, colour_of
+from isofront.report.greyscale import grey_windows, object_window, rounded
+from isofront.report.places import ObjectPlace, box_in_image, central_voxel, listed_objects
 from isofront.report.planes import Plane, planes_of
 from isofront.report.reportable import Reportable
 
-SAMPLE_SIZE = 100_000
 CONTEXT_MM = 25.0
 
 
 @dataclass(frozen=True, eq=False)
 class Overview:
+    """The choices that all pictures of one result share. Each is made on first use."""
+
     result: Reportable
 
     @cached_property
@@ -33,89 +36,70 @@ class Overview:
     def outlined(self) -> dict[int, int]:
         """For each class to outline, its row in the segmentation's arrays."""
         numbers = self.result.segmentation.class_numbers
-        return {number: row for row, number in enumerate(numbers) if number != self.background}
+        return {number: row for row, number in enumerate(numbers) if number in self.result.foreground}
 
     def colour(self, number: int) -> Colour:
         return colour_of(self.result.styles[number])
 
     @cached_property
-    def _occupied(self) -> Array:
-        """Within the solved box, the voxels of the objects; all that were solved if no object is left."""
-        found, mask = self.result.segmentation, self.result.mask
-        solved = np.ones(found.fractions.shape[1:], bool) if mask is None else mask[found.box]
-        if self.background is None:
-            return solved
-        occupied = solved & (found.fractions[found.class_numbers.index(self.background)] <= 0.5)
-        return occupied if occupied.any() else solved
+    def objects(self) -> list[ObjectPlace]:
+        """Those to number. Three or more classes with no background are tissues, and are not counted."""
+        if self.background is None and len(self.outlined) > 2 and not self.result.split:
+            return []
+        return listed_objects(self.result, self._axes)
 
     @cached_property
-    def extent_in_box(self) -> Roi:
-        """The objects' bounds, counted from the corner of the solved box."""
-        return bounding_box(self._occupied)
+    def main_object(self) -> ObjectPlace | None:
+        """The largest object of the smallest class: a lesion, and not the organ that holds it."""
+        return min(self.objects, key=lambda each: self.result.volumes[each.label], default=None)
 
     @cached_property
     def extent(self) -> Roi:
-        """The objects' bounds in the image."""
-        return tuple(
-            slice(side.start + box.start, side.stop + box.start)
-            for side, box in zip(self.extent_in_box, self.result.segmentation.box, strict=True)
-        )
+        """The bounds of all objects; of all that was solved, where there are none."""
+        box, mask = self.result.segmentation.box, self.result.mask
+        if self.objects:
+            return box_in_image(bounding_box(self.result.found_objects.ids), box)
+        return box if mask is None else box_in_image(bounding_box(mask[box]), box)
 
     @cached_property
     def view(self) -> Roi:
-        """The objects with enough around them to see where they lie."""
+        """The part of the image that the pictures cover."""
+        return self.view_around(self.extent)
+
+    def view_around(self, box: Roi) -> Roi:
+        """The box with enough around it to see where it lies."""
         image = self.result.image
-        longest = max((s.stop - s.start) * step for s, step in zip(self.extent, image.spacing, strict=True))
+        longest = max(np.multiply(box_shape(box), image.spacing))
         margin = 0.05 * longest if self.background is None else 0.4 * longest
         if image.calibrated and self.background is not None:
             margin = max(margin, CONTEXT_MM)
-        return padded_box(self.extent, [math.ceil(margin / step) for step in image.spacing], image.shape)
+        return padded_box(box, [max(math.ceil(margin / step), 3) for step in image.spacing], image.shape)
 
     @cached_property
     def centre(self) -> tuple[int, ...]:
-        """A voxel of an object at which all three planes cut through much of it."""
-        region = self._occupied[self.extent_in_box]
-        centre = [0] * region.ndim
-        for axis in [plane.through for plane in self.planes if plane.through is not None]:
-            areas = region.sum(axis=tuple(a for a in range(region.ndim) if a != axis))
-            widest = np.flatnonzero(areas >= 0.9 * areas.max())
-            centre[axis] = int(widest[len(widest) // 2])
-            region = region.take([centre[axis]], axis)
-        return tuple(index + side.start for index, side in zip(centre, self.extent, strict=True))
+        """The voxel at which the three planes meet."""
+        if self.main_object is not None:
+            return self.main_object.voxel
+        mask, extent = self.result.mask, self.extent
+        solved = np.broadcast_to(True, box_shape(extent)) if mask is None else mask[extent]
+        within = central_voxel(solved, True, self._axes)
+        return tuple(index + side.start for index, side in zip(within, extent, strict=True))
 
     @cached_property
-    def windows(self) -> Array:
-        """(channels, 2): the values shown as black and as white. Small, bright objects keep their detail."""
-        image = self.result.image
-        around, within = grey_windows(image, self.view), grey_windows(image, self.extent)
-        return np.stack([np.minimum(around, within)[:, 0], np.maximum(around, within)[:, 1]], axis=1)
+    def windows(self) -> list[tuple[float, float]]:
+        """For each channel, the values shown as black and as white."""
+        if self.objects:
+            return self.windows_for(self.objects)
+        return [rounded(*each) for each in grey_windows(self.result.image, self.view, self.result.mask)]
 
+    def windows_for(self, objects: Sequence[ObjectPlace]) -> list[tuple[float, float]]:
+        channels = zip(self.result.image.channels, self._whole_windows, strict=True)
+        return [rounded(*object_window(channel, objects, whole)) for channel, whole in channels]
 
-def is_colour(image: Image) -> bool:
-    return image.has_channels and image.data.shape[-1] == 3 and image.data.dtype == np.uint8
+    @cached_property
+    def _whole_windows(self) -> Array:
+        return grey_windows(self.result.image, whole_box(self.result.image.shape))
 
-
-def thinned(box: Roi, most: int) -> Roi:
-    """The box with steps that leave at most `most` voxels along each axis."""
-    return tuple(slice(side.start, side.stop, math.ceil((side.stop - side.start) / most)) for side in box)
-
-
-def sampled(box: Roi) -> Roi:
-    """An even sample of the box, large enough for a histogram."""
-    return thinned(box, round(SAMPLE_SIZE ** (1 / len(box))))
-
-
-def grey_windows(image: Image, box: Roi) -> Array:
-    """(channels, 2): a range for each channel that a few extreme values do not stretch."""
-    return np.array([value_range(channel[sampled(box)], 0.5) for channel in image.channels])
-
-
-def value_range(values: Array, tail: float) -> tuple[float, float]:
-    """The range of the finite values less `tail` per cent at each end. It is never empty."""
-    values = values[np.isfinite(values)].astype(float)
-    if values.size == 0:
-        return 0.0, 1.0
-    low, high = np.percentile(values, [tail, 100 - tail]).tolist()
-    if low == high:
-        low, high = values.min(), values.max()
-    return low, high if high > low else low + (abs(low) or 1.0)
+    @property
+    def _axes(self) -> tuple[int, ...]:
+        return tuple(plane.through for plane in self.planes if plane.through is not None) or (0, 1)

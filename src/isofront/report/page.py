@@ -1,72 +1,61 @@
 """What goes on the page. It names no file and no date, since those often identify a patient."""
 
-import zlib
-from dataclasses import dataclass
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from isofront import __version__
-from isofront.arrays import Array
 from isofront.image import Image
 from isofront.measure.volumes import COLUMN_NAMES
+from isofront.report import selection
 from isofront.report.charts import convergence_chart, histogram_chart
-from isofront.report.overview import Overview, is_colour
-from isofront.report.raster import data_address
+from isofront.report.greyscale import is_colour
+from isofront.report.overview import Overview
+from isofront.report.panels import SvgPanel, map_panel, scan_panel
 from isofront.report.reportable import Reportable
-from isofront.report.section import Section, as_bytes, central_sections, object_sections
-from isofront.report.solid import solid_data
-from isofront.report.svg import SUBPIXELS, ChartLayout, outline_path
+from isofront.report.section import Section
+from isofront.report.svg import ChartLayout
 from isofront.report.templating import render
+from isofront.report.uncertainty import uncertain_share
+from isofront.report.view_3d import view_3d_data
 from isofront.settings import settings_of
 
 MOST_CHANNELS = 4
-MOST_OBJECTS = 15
 MOST_SLICES = 100
-FEWEST_SLICES = 8
-STEPPER_BYTES = 1_500_000
+FEWEST_SLICES = 12
+STEPPER_BYTES = 2_000_000
 PRINTED_SLICES = 12
-
-
-@dataclass(frozen=True, eq=False)
-class Panel:
-    """A section as the template draws it. `paths` holds each outline's id, class and path data."""
-
-    section: Section
-    title: str
-    picture: str
-    strokes: str | None
-    paths: list[tuple[str, int, str]]
-
-    @property
-    def matrix(self) -> str:
-        """From the paths' units to mm, as SVG's `matrix` takes it."""
-        scaled = self.section.to_screen / [SUBPIXELS, SUBPIXELS, 1]
-        return " ".join(f"{value:.6g}" for value in scaled.T.ravel())
-
-    @property
-    def picture_size(self) -> tuple[int, int]:
-        return self.section.shape[1] * SUBPIXELS, self.section.shape[0] * SUBPIXELS
+PRINTED_ROWS = 200
 
 
 def report_page(result: Reportable) -> str:
-    overview = Overview(result)
-    central = central_sections(overview)
-    image = result.image
+    overview, image = Overview(result), result.image
+    central = selection.central_sections(overview)
     channels = 1 if is_colour(image) else min(len(image.channels), MOST_CHANNELS)
-    rows = [[_scan_panel(section, channel) for section in central] for channel in range(channels)]
-    slices = _stepper_panels(overview, rows[0][0])
+    rows = [[scan_panel(section, channel) for section in central] for channel in range(channels)]
+    is_3d = len(central) == 3
+    stepper = _stepper(overview, rows[0][0]) if is_3d else None
+    has_close_ups = is_3d and len(overview.objects) > 1
+    mapped = central[0]
+    if has_close_ups and overview.main_object is not None:
+        mapped = selection.close_up(overview, overview.main_object)
     charts = histogram_chart(result), convergence_chart(result)
     return render(
         "report.html",
         result=result,
         overview=overview,
         rows=rows,
-        slices=slices,
-        first_slice=next((i for i, each in enumerate(slices) if each.section.index == central[0].index), 0),
-        printed_every=-(-len(slices) // PRINTED_SLICES),
-        maps=_map_panels(central[0]),
+        objects=_object_table(overview, stepper["indices"] if stepper else []),
+        stepper=stepper,
+        view_3d=view_3d_data(overview) if is_3d and overview.outlined else None,
+        projection=scan_panel(selection.projection(overview)) if has_close_ups else None,
+        close_ups=_close_ups(overview) if has_close_ups else [],
+        planes_miss_an_object=selection.misses_an_object(central),
+        maps=_maps(mapped),
+        uncertain_share=uncertain_share(result),
         charts=[chart and (chart, ChartLayout(chart)) for chart in charts],
-        solid=solid_data(overview) if len(central) == 3 else None,
-        objects=_object_table(overview),
         facts=_image_facts(image),
         settings=_settings(result),
         version=__version__,
@@ -74,55 +63,71 @@ def report_page(result: Reportable) -> str:
 
 
 def summary_fragment(result: Reportable) -> str:
-    panels = [_scan_panel(section, 0) for section in central_sections(Overview(result))]
+    panels = [scan_panel(section) for section in selection.central_sections(Overview(result))]
     return render("summary.html", result=result, panels=panels)
 
 
-def _scan_panel(section: Section, channel: int) -> Panel:
-    paths = []
-    for number, outline in section.outlines.items():
-        path = outline_path(outline)
-        # A notebook shows many results in one document, so an id depends on what it names.
-        name = zlib.crc32(f"{section.title}{section.most}{channel}{path}".encode())
-        paths.append((f"outline-{name:x}", number, path))
-    strokes = None if section.strokes is None else data_address(section.strokes, lossless=True)
-    return Panel(section, section.title, data_address(section.pixels(channel)), strokes, paths)
+def _stepper(overview: Overview, central: SvgPanel) -> dict[str, Any]:
+    most = min(max(STEPPER_BYTES // central.length, FEWEST_SLICES), MOST_SLICES)
+    indices = selection.shown_slices(overview, most)
+    return {
+        "indices": indices,
+        "panels": [
+            scan_panel(selection.section_at(overview, overview.planes[0], index)) for index in indices
+        ],
+        "first": central.cutout.index,
+        "occupied": len(selection.occupied_slices(overview)),
+        "printed": indices[:: math.ceil(len(indices) / PRINTED_SLICES)],
+    }
 
 
-def _stepper_panels(overview: Overview, typical: Panel) -> list[Panel]:
-    weight = len(typical.picture) + sum(len(path) for _, _, path in typical.paths)
-    most = min(max(STEPPER_BYTES // weight, FEWEST_SLICES), MOST_SLICES)
-    return [_scan_panel(section, 0) for section in object_sections(overview, most)]
+def _close_ups(overview: Overview) -> list[SvgPanel]:
+    panels = {each.number: scan_panel(selection.close_up(overview, each)) for each in overview.objects}
+    return [
+        replace(each, title=f"No. {number}, slice {each.cutout.index}") for number, each in panels.items()
+    ]
 
 
-def _map_panels(central: Section) -> list[Panel]:
-    section = Section(central.overview, central.plane, central.index, 384)
+def _maps(section: Section) -> list[SvgPanel]:
     result = section.overview.result
-    found = result.segmentation
-
-    def panel(title: str, shares: Array) -> Panel:
-        return Panel(section, title, data_address(as_bytes(shares), lossless=True), None, [])
-
-    rows = zip(found.class_numbers, section.fractions, strict=True)
-    panels = [panel(result.styles[number].name, fractions) for number, fractions in rows]
-    if found.uncertainty is not None:
-        panels.append(panel("Uncertainty", section.of_box(found.uncertainty, 0.0)))
-    return panels
+    section = replace(section, cutout=replace(section.cutout, most=selection.SLICE_PIXELS))
+    maps = [(result.styles[number].name, section.fraction(number)) for number in result.foreground]
+    if (uncertainty := result.segmentation.uncertainty) is not None:
+        maps.append(("Uncertainty", section.cutout.pixels_of(uncertainty, result.segmentation.box)))
+    return [map_panel(section.cutout, title, shares) for title, shares in maps]
 
 
-def _object_table(overview: Overview) -> dict[str, Any] | None:
-    """The largest objects, where they say more than the classes' volumes do: as lesions, or on PET."""
-    result = overview.result
-    rows = [] if overview.background is None else result.objects
-    if not rows or (len(rows) == len(overview.outlined) and "suv_peak" not in rows[0]):
+def _object_table(overview: Overview, shown_slices: Sequence[int]) -> dict[str, Any] | None:
+    if not overview.objects:
         return None
-    size, unit = COLUMN_NAMES[result.volume_unit], f" ({rows[0]['unit']})" * bool(rows[0]["unit"])
-    titles = {size: f"Size ({result.volume_unit})", "mean": f"Mean{unit}", "max": f"Maximum{unit}"}
-    if "suv_peak" in rows[0]:
-        titles |= {"suv_peak": "SUVpeak", "tlg": "TLG (g)"}
-    largest = sorted(rows, key=lambda row: -row[size])[:MOST_OBJECTS]
-    centre = [column for column in rows[0] if column.startswith("centre_")]
-    return {"titles": titles, "rows": largest, "centre": centre, "count": len(rows)}
+    result = overview.result
+    size = COLUMN_NAMES[result.volume_unit]
+    listed = sum(each.row[size] for each in overview.objects)
+    return {
+        "titles": _column_titles(result, result.objects[0]),
+        "rows": [
+            (each, selection.best_slice(each, shown_slices) if shown_slices else None)
+            for each in overview.objects
+        ],
+        "counts": Counter(row["label"] for row in result.objects),
+        "listed_share": listed / sum(row[size] for row in result.objects),
+        "printed": PRINTED_ROWS,
+    }
+
+
+def _column_titles(result: Reportable, row: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
+    """The columns of ``objects.csv`` to show, each with its title and unit."""
+    image = result.image
+    length = "mm" if image.calibrated else result.volume_unit
+    titles = {
+        COLUMN_NAMES[result.volume_unit]: ("Volume" if len(image.shape) == 3 else "Area", result.volume_unit),
+        f"longest_diameter_{length}": ("Longest diameter", length),
+        "mean": ("Mean", row["unit"]),
+        "max": ("Maximum", row["unit"]),
+        "suv_peak": ("SUVpeak", ""),
+        "tlg": ("TLG", "g"),
+    }
+    return {column: title for column, title in titles.items() if column in row}
 
 
 def _image_facts(image: Image) -> dict[str, str]:

@@ -5,7 +5,9 @@ from typing import Any, Protocol
 
 from isofront.arrays import Array
 from isofront.image import ClassStyle, Image
+from isofront.measure.objects import Objects
 from isofront.models.base import Model
+from isofront.problem import Problem
 from isofront.segmentation import Segmentation
 
 
@@ -22,12 +24,16 @@ class Reportable(Protocol):
     def model(self) -> Model: ...
 
     @property
+    def problem(self) -> Problem:
+        """What the model was given. The pictures show its boxes and diameters."""
+
+    @property
     def mask(self) -> Array | None:
         """Boolean, in the image's shape: every voxel that took part. None means all of them."""
 
     @property
     def seeds(self) -> Array | None:
-        """The strokes, in the image's shape."""
+        """The seeds, in the image's shape."""
 
     @property
     def styles(self) -> Mapping[int, ClassStyle]:
@@ -52,6 +58,14 @@ class Reportable(Protocol):
     @property
     def objects(self) -> Sequence[Mapping[str, Any]]:
         """The rows of ``objects.csv``."""
+
+    @property
+    def found_objects(self) -> Objects:
+        """Which voxels of the solved box belong to each of those rows."""
+
+    @property
+    def split(self) -> bool:
+        """Whether the user asked for touching objects to be parted."""
 
     @property
     def warnings(self) -> tuple[str, ...]: ...

@@ -7,7 +7,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.report.charts import Chart
-from isofront.report.section import Outline
+from isofront.report.loops import Loops
 from isofront.report.ticks import round_ticks
 
 # Outlines are written in whole steps of a tenth of a pixel, which keeps them short.
@@ -17,7 +17,7 @@ CHART_SIZE = (520, 290)
 PLOT_AREA = (62, 10, 508, 246)  # left, top, right, bottom
 
 
-def outline_path(outline: Outline) -> str:
+def outline_path(outline: Loops) -> str:
     """Path data in tenths of a pixel."""
     points = np.rint(outline.points * SUBPIXELS).astype(np.int32)
     moves = np.diff(points, axis=0, prepend=points[:1]).clip(-SUBPIXELS, SUBPIXELS) + SUBPIXELS

@@ -8,7 +8,7 @@ from isofront.arrays import whole_box
 from isofront.errors import InputError
 from isofront.image import Image
 from isofront.io.memory import as_image
-from isofront.report.overview import grey_windows, is_colour
+from isofront.report.greyscale import grey_windows, is_colour
 from isofront.viewer.document import Document
 from isofront.viewer.layout import Layout
 

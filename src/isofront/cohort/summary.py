@@ -1,18 +1,20 @@
-"""The files of a whole study: its table, its failures and its index."""
+"""The files of a whole study: its table, its failures, its index, and the links in its cases' reports."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from isofront import __version__
 from isofront.api.saving import REPORT
 from isofront.cohort.cases import DESCRIPTION
 from isofront.cohort.outcome import Outcome
-from isofront.cohort.outliers import common_warnings, own_warnings
+from isofront.cohort.outliers import common_warnings, own_warnings, placing_reasons
 from isofront.cohort.task import THUMBNAIL
 from isofront.errors import InputError
 from isofront.io.folder import MANIFEST, check_destination, owned_files, replacing
 from isofront.io.tables import write_json, write_table
+from isofront.report.banner import with_banner
 from isofront.report.templating import render
 
 INDEX = "index.html"
@@ -30,14 +32,17 @@ def check_study_folder(folder: Path, *, bids: bool, overwrite: bool) -> None:
 def write_study(folder: Path, listed: Sequence[Outcome], ranked: Sequence[Outcome], *, bids: bool) -> None:
     """`listed` has every case in the study's own order, and `ranked` those that succeeded."""
     failed = [case for case in listed if case.error]
+    cards, common = _cards(folder, ranked), list(common_warnings(ranked).values())
+    index = render("study.html", cards=cards, failed=failed, common=common, version=__version__)
     with replacing(folder, overwrite=True) as new:
         _write_volumes(new / "volumes.csv", listed)
         write_table(
             new / "failures.csv", ["name", "cause"], [{"name": c.name, "cause": c.error} for c in failed]
         )
-        (new / INDEX).write_text(_index(folder, ranked, failed), encoding="utf-8", errors="replace")
+        (new / INDEX).write_text(index, encoding="utf-8", errors="replace")
         if bids:
             _describe_derivatives(new)
+    _link_reports(folder, cards)
 
 
 def _write_volumes(path: Path, cases: Sequence[Outcome]) -> None:
@@ -58,27 +63,39 @@ def _write_volumes(path: Path, cases: Sequence[Outcome]) -> None:
     write_table(path, ["name", "label", "class", *sizes, "warnings", "outlier"], rows)
 
 
-def _index(folder: Path, ranked: Sequence[Outcome], failed: Sequence[Outcome]) -> str:
-    common = common_warnings(ranked)
-    cards = [
+def _cards(folder: Path, ranked: Sequence[Outcome]) -> list[dict[str, Any]]:
+    """What the index says of each case. `reasons` flag a case; `placing` explains the place of any other."""
+    common, placing = common_warnings(ranked), placing_reasons(ranked)
+    return [
         {
             "case": case,
-            "doubts": [*case.oddities, *own_warnings(case, common)],
+            "rank": rank,
+            "reasons": [*case.oddities, *own_warnings(case, common)],
+            "placing": placing[case.name],
             "report": _link(case.folder / REPORT, folder),
             "thumbnail": f"data:image/jpeg;base64,{case.picture}"
             if case.picture
             else _link(case.folder / THUMBNAIL, folder),
         }
-        for case in ranked
+        for rank, case in enumerate(ranked, 1)
     ]
-    return render(
-        "study.html",
-        doubtful=[card for card in cards if card["doubts"]],
-        plain=[card for card in cards if not card["doubts"]],
-        failed=failed,
-        common=list(common.values()),
-        version=__version__,
-    )
+
+
+def _link_reports(folder: Path, cards: Sequence[dict[str, Any]]) -> None:
+    """A case's place is known only when all have run, so it is added to the reports that they wrote."""
+    for earlier, card, later in zip([None, *cards], cards, [*cards[1:], None], strict=False):
+        path = card["case"].folder / REPORT
+        if REPORT not in owned_files(path.parent):
+            continue
+        root = "../" * len(path.parent.relative_to(folder).parts)
+        banner = render(
+            "banner.html", card=card, earlier=earlier, later=later, count=len(cards), root=root, index=INDEX
+        )
+        page = path.read_text("utf-8", errors="replace")
+        if (linked := with_banner(page, card["case"].name, banner)) != page:
+            unfinished = path.with_name(f".{REPORT}.part")
+            unfinished.write_text(linked, encoding="utf-8", errors="replace")
+            unfinished.replace(path)
 
 
 def _link(path: Path, folder: Path) -> str:

@@ -19,8 +19,9 @@ _MAJORITY = 0.66
 _DIFFERENT_KIND = 1e6  # A score that ranks ahead of any difference in degree.
 _UNUSUAL_SIZE = 3.5  # Robust SDs, after Iglewicz and Hoaglin.
 _LEAST_SPREAD = 0.05  # Of a log volume. Among near copies, a few per cent is still not worth a look.
-# An uncertain share, or a gap between a case's two volumes, is unusual beyond both of these.
-_TIMES_MEDIAN, _LEAST_SHARE = 2.0, 0.15
+_TIMES_MEDIAN = 2.0  # Beyond this, an uncertain share or a gap between a case's two volumes is unusual.
+_LEAST_UNCERTAIN = 0.3  # The boundary voxels alone of a small, sharp object can come near to this.
+_LEAST_GAP = 0.15
 
 # Each reads something that all cases should share, and words a difference.
 _KINDS: tuple[tuple[Callable[[Outcome], Hashable], str], ...] = (
@@ -125,7 +126,7 @@ def _sizes(cases: Sequence[Outcome]) -> Iterator[_Finding]:
 def _uncertainties(cases: Sequence[Outcome]) -> Iterator[_Finding]:
     """Lesions differ so much in size that a leak seldom makes an outlier. It is often uncertain, though."""
     shares = {case.name: case.uncertainty for case in cases if case.uncertainty is not None}
-    for name, score, median in _beside_median(shares):
+    for name, score, median in _scored_by_median(shares, _LEAST_UNCERTAIN):
         own = f"Its uncertain part is {percentage(shares[name])} of its size"
         yield _Finding(name, score, f"{own}; the study's median is {median}.")
 
@@ -137,7 +138,7 @@ def _volume_gaps(cases: Sequence[Outcome]) -> Iterator[_Finding]:
         column = COLUMN_NAMES[unit]
         pairs = {name: (row[column], row[f"{column}_by_labels"]) for name, row in rows.items()}
         gaps = {name: abs(own / counted - 1) for name, (own, counted) in pairs.items() if counted}
-        for name, score, median in _beside_median(gaps):
+        for name, score, median in _scored_by_median(gaps, _LEAST_GAP):
             if score > 1:
                 own, counted = map(significant, pairs[name])
                 words = (
@@ -147,12 +148,12 @@ def _volume_gaps(cases: Sequence[Outcome]) -> Iterator[_Finding]:
                 yield _Finding(name, score, words)
 
 
-def _beside_median(shares: dict[str, float]) -> Iterator[tuple[str, float, str]]:
-    """Each case's name and score, and the study's median in words."""
+def _scored_by_median(shares: dict[str, float], least: float) -> Iterator[tuple[str, float, str]]:
+    """Each case's name and score, and the study's median in words. A share under `least` is never unusual."""
     if len(shares) >= _FEWEST:
         median = float(np.median(list(shares.values())))
         for name, share in shares.items():
-            yield name, share / max(_TIMES_MEDIAN * median, _LEAST_SHARE), percentage(median)
+            yield name, share / max(_TIMES_MEDIAN * median, least), percentage(median)
 
 
 def _by_class(cases: Sequence[Outcome]) -> Iterator[tuple[int, str, list[Outcome]]]:

@@ -57,7 +57,7 @@ def _drawn(section: Section, size: int) -> Picture.Image:
     for number, outline in section.outlines.items():
         points = zoom * cutout.on_screen(outline.points)
         for start, stop in pairwise(outline.starts):
-            pen.line(points[start:stop].ravel().tolist(), section.overview.colour(number), OVERSAMPLING + 1)
+            pen.line(points[start:stop].ravel().tolist(), section.overview.colour(number), 2 * OVERSAMPLING)
     return canvas.reduce(OVERSAMPLING)
 
 

@@ -14,7 +14,20 @@ LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # Its own inverse. DICOM and ITK w
 
 @dataclass(frozen=True)
 class ClassStyle:
-    """What a class is called, and its colour as RGB in 0..255. The name may be ""."""
+    """What a class is called, and how it is shown.
+
+    Parameters
+    ----------
+    name : str
+        It may be empty.
+    colour : tuple of 3 int, optional
+        Red, green and blue, each in 0..255.
+
+    Examples
+    --------
+    >>> ClassStyle("Tumour", (200, 30, 90)).name
+    'Tumour'
+    """
 
     name: str
     colour: tuple[int, int, int] | None = None
@@ -24,14 +37,30 @@ class ClassStyle:
 class Source:
     """A file or folder and how to read it. It can stand wherever a path can, and then repeats that reading.
 
-    Attributes:
-        path: The file or folder.
-        series: The number or UID of the DICOM series.
-        suv: Whether PET values are turned into SUV.
-        frame: Which volume of a 4D scan, from 0.
-        segments: The names of the segments or structures to take. Empty means all.
-        format: Once read: "nifti", "nrrd", "metaimage", "dicom", "png", "jpeg", "tiff" or "points".
-        files: Once read: every file that was used. Those of a DICOM series are in slice order.
+    Parameters
+    ----------
+    path : Path
+        The file or folder.
+    series : str, optional
+        The number, UID or description of the DICOM series.
+    suv : bool
+        Whether PET values are turned into SUV.
+    frame : int, optional
+        Which volume of a 4D scan to take, from 0.
+    segments : tuple of str
+        The names of the segments or structures to take. Empty means all.
+
+    Attributes
+    ----------
+    format : str
+        Set by reading, to a name such as "nifti", "nrrd", "dicom", "tiff" or "points".
+    files : tuple of Path
+        Set by reading, to every file that was used. Those of a DICOM series are in slice order.
+
+    Examples
+    --------
+    >>> Source(Path("study"), series="4", suv=True).suv
+    True
     """
 
     path: Path
@@ -45,28 +74,52 @@ class Source:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Image:
-    """A 2D or 3D image.
+    """A 2D or 3D image, with its place in the world.
 
-    Attributes:
-        data: The spatial axes, then one axis of channels if `has_channels`. A scan's axes are in the order
-            of its file, (column, row, slice) for DICOM. A picture's are (row, column) or (page, row, column).
-        affine: 4×4, from voxel index to RAS mm, as in nibabel. A 2D image has third index 0.
-        has_channels: Whether the last axis of `data` holds channels, such as RGB.
-        calibrated: False where the voxel size is unknown, so that volumes are voxel counts.
-        modality: DICOM's code, such as "MR" or "PT", or "" where unknown.
-        unit: The unit of the values, such as "HU", "Bq/mL" or "SUV", or "" where unknown.
-        styles: For a label image, the names and colours that its file gives.
-        placed: False where the position is unknown, as for an array or a picture. Such an image is matched
-            to another by index, not through world space.
-        dropped_axis: For a 2D image that was stored as a volume of one slice, the axis of length 1.
-        nifti_header: The geometry fields of a NIfTI header, so that outputs keep both qform and sform.
-        source: Where it was read from. None for an image made in memory.
-        photometric: DICOM's photometric interpretation, such as "MONOCHROME1", or "" for other formats.
-        itk_scale: ITK's world coordinates over those of `affine`, along R, A and S. They differ where ITK
-            ignores a file's unit of length, or takes a picture's pixel size from its dots per inch.
-        overlapped: For a label image whose segments overlap, the box and the whole region of each segment
-            that lost voxels to another.
-        warnings: Doubts that arose in reading it, as sentences that name no file.
+    Parameters
+    ----------
+    data : ndarray, shape (I, J[, K][, C])
+        The spatial axes, then one axis of channels if `has_channels`. A scan's axes are in the order of its
+        file, (column, row, slice) for DICOM. A picture's are (row, column) or (page, row, column).
+    affine : ndarray, shape (4, 4)
+        From a voxel's index to RAS mm, as in nibabel. A 2D image has third index 0.
+    has_channels : bool
+        Whether the last axis of `data` holds channels, such as RGB.
+    calibrated : bool
+        False where the voxel size is unknown, so that volumes are voxel counts.
+    modality : str
+        DICOM's code, such as "MR" or "PT", or "" where unknown.
+    unit : str
+        The unit of the values, such as "HU", "Bq/mL" or "SUV", or "" where unknown.
+    styles : mapping of int to ClassStyle
+        For a label image, the names and colours that its file gives.
+    placed : bool
+        False where the position is unknown, as for an array or a picture. Such an image is matched to
+        another by index, and not through world space.
+
+    Attributes
+    ----------
+    dropped_axis : int or None
+        For a 2D image that was stored as a volume of one slice, the axis of length 1.
+    nifti_header : nibabel header or None
+        The geometry fields of a NIfTI header, so that outputs keep both the qform and the sform.
+    source : Source or None
+        Where it was read from. None for an image that was made in memory.
+    warnings : tuple of str
+        Warnings from reading it, as sentences that name no file.
+    photometric : str
+        DICOM's photometric interpretation, such as "MONOCHROME1", or "" for other formats.
+    itk_scale : sequence of 3 float
+        ITK's world coordinates divided by those of `affine`, along R, A and S. They differ where ITK
+        ignores a file's unit of length, or takes a picture's pixel size from its dots per inch.
+    overlapped : mapping of int to (box, ndarray of bool)
+        For a label image whose segments overlap, the whole of each segment that lost voxels to another.
+
+    Examples
+    --------
+    >>> image = Image(np.zeros((64, 64, 10)), np.diag([0.5, 0.5, 4, 1]))
+    >>> image.shape, image.spacing
+    ((64, 64, 10), (0.5, 0.5, 4.0))
     """
 
     data: Array

@@ -46,6 +46,12 @@ def test_a_cropped_slicer_segmentation_keeps_its_place_names_and_colours(tmp_pat
     }
 
 
+@pytest.mark.parametrize(("stored", "name"), [(r"a\\b", r"a\b"), (r"a\b", r"a\b"), (r"a\\n", r"a\n")])
+def test_a_backslash_in_a_name_is_not_doubled(tmp_path, stored, name):
+    nrrd.write(Image(LABELS, OBLIQUE), tmp_path / "s.seg.nrrd", segment_fields(0, stored, 1, 0))
+    assert load(tmp_path / "s.seg.nrrd").styles[1].name == name
+
+
 def test_layers_keep_every_segment_and_one_can_be_picked(tmp_path):
     around = np.zeros_like(LABELS)
     around[2:11, 3:11, 1:5] = 1

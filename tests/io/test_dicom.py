@@ -83,12 +83,12 @@ def test_a_missing_slice_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("heights", "even"), [((0, 0.6, 1.3, 1.9, 2.5, 3.1), True), ((0, 2, 4, 6, 9, 12), False)]
+    ("offsets", "even"), [((0, 0.6, 1.3, 1.9, 2.5, 3.1), True), ((0, 2, 4, 6, 9, 12), False)]
 )
-def test_rounded_positions_pass_and_uneven_ones_do_not(tmp_path, heights, even):
+def test_rounded_positions_pass_and_uneven_ones_do_not(tmp_path, offsets, even):
     datasets = slices(DATA, np.eye(4))
-    for dataset, height in zip(datasets, heights, strict=True):
-        dataset.ImagePositionPatient = [0, 0, height]
+    for dataset, offset in zip(datasets, offsets, strict=True):
+        dataset.ImagePositionPatient = [0, 0, offset]
     save(datasets, tmp_path)
     if even:
         assert load(tmp_path).spacing[2] == pytest.approx(0.62)
@@ -205,8 +205,10 @@ def test_zipped_dicom_and_a_dicomdir_give_the_series(tmp_path):
         item(MediaStorageSOPClassUID=uid.MediaStorageDirectoryStorage, MediaStorageSOPInstanceUID=new_uid(0))
     )
     index.save_as(tmp_path / "disc/DICOMDIR", implicit_vr=True, enforce_file_format=True)
-    assert_is_the_scan(load(tmp_path / "disc/DICOMDIR"))
     packed = Path(shutil.make_archive(tmp_path / "scan", "zip", tmp_path / "disc"))
+    (tmp_path / "disc/IMAGES").rename(tmp_path / "disc/images")
+    save(slices(DATA, AFFINE, number=2), tmp_path / "disc/not listed")
+    assert_is_the_scan(load(tmp_path / "disc/DICOMDIR"))
     with zipfile.ZipFile(packed, "a") as archive:
         archive.writestr("__MACOSX/._IM1.dcm", "A resource fork.")
         archive.writestr("README.txt", "Not DICOM.")
@@ -235,9 +237,10 @@ def unplaced(dataset):
     return dataset
 
 
-def region(delta_x, delta_y, unit_x=3):
+def region(delta_x, delta_y, unit_x=3, corner=(31, 35)):
     units = {"PhysicalUnitsXDirection": unit_x, "PhysicalUnitsYDirection": 3}
-    return item(PhysicalDeltaX=delta_x, PhysicalDeltaY=delta_y, **units)
+    box = {"RegionLocationMaxX1": corner[0], "RegionLocationMaxY1": corner[1]}
+    return item(PhysicalDeltaX=delta_x, PhysicalDeltaY=delta_y, **units, **box)
 
 
 @pytest.mark.parametrize(
@@ -246,6 +249,8 @@ def region(delta_x, delta_y, unit_x=3):
         ([region(0.02, 0.03)], (0.3, 0.2)),
         ([region(0.004, 0.05, unit_x=4), region(0.02, -0.03), region(0.02, 0.03)], (0.3, 0.2)),
         ([region(0.02, 0.03), region(0.01, 0.01)], None),
+        ([region(0.02, 0.03, corner=(31, 50))], (0.3, 0.2)),  # Cropped.
+        ([region(0.02, 0.03, corner=(63, 71))], None),  # Scaled down.
     ],
 )
 def test_ultrasound_is_calibrated_by_its_regions(tmp_path, regions, spacing):

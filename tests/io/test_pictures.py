@@ -66,7 +66,7 @@ def test_an_opaque_mask_ignores_alpha(tmp_path, picture, mode):
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
 @pytest.mark.parametrize(
-    ("ground", "inks"),
+    ("background", "inks"),
     [
         ((9, 99, 9, 0), [RED, GREEN, BLUE]),
         ((0, 0, 0, 0), [RED, GREEN, BLACK]),
@@ -75,17 +75,17 @@ def test_an_opaque_mask_ignores_alpha(tmp_path, picture, mode):
         ((255, 255, 255, 255), [RED, GREEN, BLUE]),
     ],
 )
-def test_each_painted_colour_is_a_class(tmp_path, picture, ground, inks, suffix):
-    layer = np.array([ground, *((*ink, 255) for ink in inks)], np.uint8)[three_strokes()]
+def test_each_painted_colour_is_a_class(tmp_path, picture, background, inks, suffix):
+    layer = np.array([background, *((*ink, 255) for ink in inks)], np.uint8)[three_strokes()]
     prepared = prepare(picture, saved(layer, tmp_path / f"layer{suffix}"))
     assert_array_equal(prepared.problem.seeds, three_strokes())
     assert [style.colour for style in prepared.styles.values()] == inks
 
 
-@pytest.mark.parametrize("ground", [(0, 0, 0, 0), (0, 0, 0, 255), (255, 255, 255, 255)])
+@pytest.mark.parametrize("background", [(0, 0, 0, 0), (0, 0, 0, 255), (255, 255, 255, 255)])
 @pytest.mark.parametrize("width", [1, 2, 6])
-def test_a_soft_brush_makes_no_further_classes(tmp_path, picture, ground, width):
-    large = PIL.Image.new("RGBA", (SHAPE[1] * 8, SHAPE[0] * 8), ground)
+def test_a_soft_brush_makes_no_further_classes(tmp_path, picture, background, width):
+    large = PIL.Image.new("RGBA", (SHAPE[1] * 8, SHAPE[0] * 8), background)
     ImageDraw.Draw(large).line([(40, 50), (400, 110)], RED, 8 * width)
     ImageDraw.Draw(large).line([(40, 280), (400, 200), (380, 60)], BLUE, 8 * width)
     large.reduce(8).save(tmp_path / "soft.png")

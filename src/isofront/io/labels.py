@@ -96,9 +96,9 @@ def palette_styles(palette: Array, indices: Array) -> dict[int, ClassStyle]:
     return {index: ClassStyle("", tuple(palette[index].tolist())) for index in used}
 
 
-def colour_from_fractions(shades: Sequence[float | str]) -> tuple[int, int, int] | None:
+def colour_from_fractions(rgb: Sequence[float | str]) -> tuple[int, int, int] | None:
     """From R, G and B in 0..1, as Slicer stores them."""
-    if len(shades) < 3:
+    if len(rgb) < 3:
         return None
-    red, green, blue = (min(max(round(255 * float(each)), 0), 255) for each in shades[:3])
+    red, green, blue = (min(max(round(255 * float(each)), 0), 255) for each in rgb[:3])
     return red, green, blue

@@ -1,6 +1,7 @@
 """NRRD, with the segments of 3D Slicer's `.seg.nrrd`."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -175,9 +176,14 @@ def _segments(header: Mapping[str, Any], layers: Array) -> list[Segment]:
         # Before Slicer 4.11, each segment had a layer to itself.
         layer = layers[..., int(header.get(f"Segment{index}_Layer", min(index, layers.shape[-1] - 1)))]
         colour = colour_from_fractions(header.get(f"Segment{index}_Color", "").split())
-        style = ClassStyle(header.get(f"Segment{index}_Name", ""), colour)
+        style = ClassStyle(_unescaped(header.get(f"Segment{index}_Name", "")), colour)
         segments.append(Segment(number, style, partial(_region, layer, value)))
     return segments
+
+
+def _unescaped(text: str) -> str:
+    """NRRD escapes a backslash and a new line. Any other backslash stands for itself."""
+    return re.sub(r"\\([\\n])", lambda escape: "\n" if escape[1] == "n" else "\\", text)
 
 
 def _region(layer: Array, value: int) -> tuple[Roi, Array]:

@@ -1,6 +1,7 @@
 """Finding DICOM files, in a folder or a zip file, and reading their headers."""
 
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
@@ -28,10 +29,12 @@ def scan(path: Path, pattern: str = "**/*") -> list[tuple[DicomFile, Dataset]]:
         names = sorted(each.filename for each in archive.infolist() if not each.is_dir())
         files = [zipfile.Path(archive, name) for name in names if _is_visible(PurePosixPath(name).parts)]
     elif is_collection(path):
-        # Systems change the case of the names that a DICOMDIR lists, so its folder is searched instead.
         folder = path if path.is_dir() else path.parent
         found = sorted(folder.glob(pattern))
         files = [each for each in found if _is_visible(each.relative_to(folder).parts) and each.is_file()]
+        if not path.is_dir():
+            listed = _listed_in(path)
+            files = [each for each in found if _folded(each.relative_to(folder).parts) in listed]
     return [(each, header) for each in files if (header := read_header(each)) is not None]
 
 
@@ -61,6 +64,17 @@ def on_disk(file: DicomFile) -> Path:
 
 def is_segmentation(header: Dataset) -> bool:
     return header.get("Modality") in ("SEG", "RTSTRUCT")
+
+
+def _listed_in(dicomdir: Path) -> set[tuple[str, ...]]:
+    records = (read_header(dicomdir) or Dataset()).get("DirectoryRecordSequence", ())
+    names = (record.get("ReferencedFileID") for record in records)
+    return {_folded([name] if isinstance(name, str) else name) for name in names if name}
+
+
+def _folded(parts: Iterable[str]) -> tuple[str, ...]:
+    """Systems show the names on a disc in either case, and some with ISO 9660's version number."""
+    return tuple(part.upper().removesuffix(";1").removesuffix(".") for part in parts)
 
 
 def _is_visible(parts: tuple[str, ...]) -> bool:

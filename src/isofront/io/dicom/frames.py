@@ -63,18 +63,7 @@ class DicomFrame:
         sizes = self.get("PixelSpacing") or self.get("ImagerPixelSpacing")
         if sizes and min(sizes) > 0:
             return float(sizes[1]), float(sizes[0])
-        return self.ultrasound_pixel_sizes[0] if len(self.ultrasound_pixel_sizes) == 1 else None
-
-    @property
-    def ultrasound_pixel_sizes(self) -> list[tuple[float, float]]:
-        """Each different pixel size, in mm, among the regions that show tissue and not a trace over time."""
-        sizes: list[tuple[float, float]] = []
-        for region in self.header.get("SequenceOfUltrasoundRegions", ()):
-            if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES:
-                across, down = (abs(region.get(f"PhysicalDelta{axis}") or 0) * _MM_PER_CM for axis in "XY")
-                if across and down and not any(np.allclose((across, down), each, 1e-3) for each in sizes):
-                    sizes.append((across, down))
-        return sizes
+        return _ultrasound_pixel_size(self.header)
 
     @cached_property
     def slice_step(self) -> float:
@@ -109,9 +98,23 @@ class DicomFrame:
         return [*([own[self.index]] if own else []), *self.header.get("SharedFunctionalGroupsSequence", ())]
 
 
+def _ultrasound_pixel_size(header: Dataset) -> tuple[float, float] | None:
+    """In mm, where the regions that show tissue, and not a trace over time, agree on one."""
+    sizes = []
+    for region in header.get("SequenceOfUltrasoundRegions", ()):
+        if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES:
+            right, bottom = (region.get(f"RegionLocationMax{corner}") or 0 for corner in ("X1", "Y1"))
+            if right > header.Columns and bottom > header.Rows:
+                return None  # The picture has been scaled down since, and its regions have not.
+            sizes.append([abs(region.get(f"PhysicalDelta{axis}") or 0) * _MM_PER_CM for axis in "XY"])
+    if not sizes or not np.all(sizes) or not np.allclose(sizes, sizes[0], rtol=1e-3, atol=0):
+        return None
+    return sizes[0][0], sizes[0][1]
+
+
 def frames_of(path: DicomFile, header: Dataset) -> list[DicomFrame]:
     count = int(header.get("NumberOfFrames") or 1)
-    # A file is decoded whole, beside its own bytes.
+    # A file is decoded whole, while its own bytes are in memory too.
     check_size((header.Columns, header.Rows, count), 2 * -(-header.get("BitsAllocated", 16) // 8), path)
     return [DicomFrame(path, header, index) for index in range(count)]
 

@@ -64,8 +64,8 @@ def read_series(series: Series, source: Source, every_volume: bool) -> Image:
 def _pixel_size_warnings(frame: DicomFrame) -> tuple[str, ...]:
     if frame.get("ImagerPixelSpacing") and not frame.get("PixelSpacing"):
         return ("Its pixel size is that at the detector, so sizes in the patient are smaller than reported.",)
-    if frame.pixel_size is None and frame.ultrasound_pixel_sizes:
-        return ("Its ultrasound regions have different scales, so areas are in pixels. Give the spacing.",)
+    if frame.pixel_size is None and frame.get("SequenceOfUltrasoundRegions"):
+        return ("Its ultrasound regions give no usable scale, so areas are in pixels. Give the spacing.",)
     return ()
 
 

@@ -15,12 +15,14 @@ from grids_for_tests import OBLIQUE, noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from threshold_model import Threshold
 
 import isofront.io.nrrd
 from isofront import Image, InputError, load, save_image
 from isofront.inputs.placement import from_itk_points
 from isofront.inputs.prepare import prepare
 from isofront.io.memory import as_image
+from isofront.phantoms import ball
 
 DATA = noise((4, 5, 6))
 RAW = DATA.tobytes("F")
@@ -231,3 +233,15 @@ def test_a_segmentation_for_slicer_lies_on_the_scan_there_and_here(scan_in_other
         SimpleITK.ReadImage(scan_in_other_units)
     )
     assert_allclose(load(tmp_path / "s.nrrd").affine, scan.affine)
+
+
+def test_a_segmentation_for_slicer_lies_on_a_picture_with_dots_per_inch(tmp_path):
+    disc = ball((1, 1), (40, 56), centre=(3, -9), noise=0)
+    PIL.Image.fromarray(disc.image.data.astype(np.uint8)).save(tmp_path / "a.tif", dpi=(96, 300))
+    result = isofront.segment(tmp_path / "a.tif", disc.seeds, method=Threshold())
+    exported = isofront.load_result(result.save(tmp_path / "first")).save(tmp_path / "out", export="slicer")
+    path = exported / "labels.seg.nrrd"
+    assert_allclose(
+        SimpleITK.ReadImage(path).GetSpacing()[:2], SimpleITK.ReadImage(tmp_path / "a.tif").GetSpacing()
+    )
+    assert isofront.compare(result, path)[1].dice == 1

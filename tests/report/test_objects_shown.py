@@ -61,6 +61,15 @@ def test_past_the_limit_each_class_keeps_its_largest_and_the_page_says_so(monkey
     assert "Only the 10 largest objects of 37" in render_report(result)
 
 
+def test_few_pieces_of_tissues_are_numbered_and_all_prompted_objects_are():
+    dots = np.zeros((24, 24, 8))
+    dots[2::3, 2::3, 2] = 1
+    fractions = {1: dots, 2: np.roll(dots, 3, axis=2)}
+    fractions[3] = 1 - sum(fractions.values())
+    assert len(Overview(known_result(Image(dots), fractions)).objects) == places.MOST_TISSUE_PARTS
+    assert len(Overview(known_result(Image(dots), fractions, seeds=dots.astype(np.uint8))).objects) == 128
+
+
 def test_objects_that_were_split_are_outlined_apart():
     pair = np.maximum(ball_at((60, 60), (22, 22), 11), ball_at((60, 60), (35, 36), 11))
     result = known_result(Image(pair), {1: pair, 2: 1 - pair})

@@ -110,4 +110,4 @@ def _describe_derivatives(folder: Path) -> None:
         "GeneratedBy": [{"Name": "isofront", "Version": __version__}],
     }
     write_json(folder / DESCRIPTION, description)
-    (folder / ".bidsignore").write_text("".join(f"/{name}\n" for name in (f"{BIDS_CASES}/", *STUDY_FILES)))
+    (folder / ".bidsignore").write_text("".join(f"/{name}\n" for name in (BIDS_CASES, *STUDY_FILES)))

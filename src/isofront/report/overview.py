@@ -48,6 +48,11 @@ class Overview:
             return []
         return listed_objects(self.result, self._axes)
 
+    @property
+    def lists_all(self) -> bool:
+        """Whether there are objects, and every one is numbered."""
+        return bool(self.objects) and len(self.objects) == len(self.result.objects)
+
     @cached_property
     def main_object(self) -> ObjectPlace | None:
         """The largest object of the smallest class: a lesion, and not the organ that holds it."""

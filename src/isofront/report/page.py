@@ -14,6 +14,7 @@ from isofront.report.charts import convergence_chart, histogram_chart
 from isofront.report.greyscale import is_colour
 from isofront.report.overview import Overview
 from isofront.report.panels import SvgPanel, map_panel, scan_panel
+from isofront.report.places import ObjectPlace
 from isofront.report.reportable import Reportable
 from isofront.report.section import Section
 from isofront.report.svg import ChartLayout
@@ -39,7 +40,8 @@ def report_page(result: Reportable) -> str:
     stepper = _stepper(overview, rows[0][0]) if is_3d else None
     has_close_ups = is_3d and len(overview.objects) > 1
     mapped = central[0]
-    if has_close_ups and overview.main_object is not None:
+    if has_close_ups and len(overview.outlined) == 1 and overview.main_object is not None:
+        # Among objects that lie far apart, one would be a dot in the whole view.
         mapped = selection.close_up(overview, overview.main_object)
     charts = histogram_chart(result), convergence_chart(result)
     return render(
@@ -51,8 +53,8 @@ def report_page(result: Reportable) -> str:
         stepper=stepper,
         view_3d=view_3d_data(overview) if is_3d and overview.outlined else None,
         projection=scan_panel(selection.projection(overview)) if has_close_ups else None,
-        close_ups=_close_ups(overview) if has_close_ups else [],
-        planes_miss_an_object=selection.misses_an_object(central),
+        close_ups=[_close_up(overview, each) for each in overview.objects if has_close_ups],
+        close_ups_first=overview.lists_all and selection.misses_an_object(central),
         maps=_maps(mapped),
         uncertain_share=uncertain_share(result),
         charts=[chart and (chart, ChartLayout(chart)) for chart in charts],
@@ -81,11 +83,10 @@ def _stepper(overview: Overview, central: SvgPanel) -> dict[str, Any]:
     }
 
 
-def _close_ups(overview: Overview) -> list[SvgPanel]:
-    panels = {each.number: scan_panel(selection.close_up(overview, each)) for each in overview.objects}
-    return [
-        replace(each, title=f"No. {number}, slice {each.cutout.index}") for number, each in panels.items()
-    ]
+def _close_up(overview: Overview, place: ObjectPlace) -> SvgPanel:
+    panel = scan_panel(selection.close_up(overview, place))
+    own = [tag for tag in panel.tags if tag.number == place.number]
+    return replace(panel, title=f"No. {place.number}, slice {panel.cutout.index}", tags=own)
 
 
 def _maps(section: Section) -> list[SvgPanel]:

@@ -14,6 +14,7 @@ from isofront.measure.volumes import COLUMN_NAMES
 from isofront.report.reportable import Reportable
 
 MOST_OBJECTS = {2: 2500, 3: 200}  # By the image's dimensions. In 3D each object needs a picture of its own.
+MOST_TISSUE_PARTS = 30  # For a volume that was divided into tissues by intensity, each in many pieces.
 
 # Where there are more, most are specks. Each class's list then ends once it holds this share of its volume.
 _LISTED_SHARE = 0.99
@@ -92,6 +93,9 @@ def central_voxel(labels: Array, number: int, axes: Sequence[int]) -> tuple[int,
 
 def _listed_numbers(result: Reportable) -> list[int]:
     rows, most = result.objects, MOST_OBJECTS[len(result.image.shape)]
+    is_prompted = result.problem.class_numbers and not result.problem.classes
+    if len(result.image.shape) == 3 and len(result.foreground) > 1 and not (is_prompted or result.split):
+        most = MOST_TISSUE_PARTS
     if len(rows) <= most:
         return list(range(1, len(rows) + 1))
     column = COLUMN_NAMES[result.volume_unit]

@@ -59,8 +59,7 @@ def close_up(overview: Overview, place: ObjectPlace) -> Section:
 def occupied_slices(overview: Overview) -> list[int]:
     """The slices of the first plane that hold an object, and one beyond each end of each."""
     axis, result = overview.planes[0].through or 0, overview.result
-    all_listed = overview.objects and len(overview.objects) == len(result.objects)
-    boxes = [each.box for each in overview.objects] if all_listed else [overview.extent]
+    boxes = [each.box for each in overview.objects] if overview.lists_all else [overview.extent]
     indices = {index for box in boxes for index in range(box[axis].start - 1, box[axis].stop + 1)}
     return sorted(indices - {-1, result.image.shape[axis]})
 

@@ -5,7 +5,7 @@ const seeThrough = document.querySelector("#view-3d [name=see-through]");
 const { shape, toGrid, toWorld, radius, level, sides, classes, objects } = JSON.parse(document.querySelector("#view-3d script").text);
 const [strideX, strideY] = [shape[1] * shape[2], shape[2]];
 const middle = shape.map((count) => (count - 1) / 2);
-const [BACKDROP, OPACITY, MOST_NUMBERS] = [[241, 243, 245], 0.3, 40];
+const [BACKDROP, OPACITY, MOST_NUMBERS] = [[241, 243, 245], 0.3, 20];
 let turn = 0.5, tilt = 0.3, layers = [];
 
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];

@@ -64,7 +64,9 @@ def read_rows(path, delimiter=","):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    return {
+        path.name: path.read_bytes() for path in folder.iterdir() if path.is_file() and path.name[0] != "."
+    }
 
 
 def assert_same_result(result, other):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from isofront.api.comparison import compare as compare
-    from isofront.api.reload import load_result as load_result
-    from isofront.api.reload import rerun as rerun
+    from isofront.api.rerun import rerun as rerun
     from isofront.api.result import Result as Result
+    from isofront.api.result import load_result as load_result
     from isofront.api.run import segment as segment
     from isofront.api.run import segment_steps as segment_steps
     from isofront.cohort.study import Study as Study
@@ -45,8 +45,8 @@ __version__ = "0.2.0"
 _HOMES = {
     "batch": "cohort.study",
     "Study": "cohort.study",
-    "load_result": "api.reload",
-    "rerun": "api.reload",
+    "load_result": "api.result",
+    "rerun": "api.rerun",
     "compare": "api.comparison",
     "segment": "api.run",
     "segment_steps": "api.run",

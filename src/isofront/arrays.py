@@ -38,7 +38,7 @@ def _filled(region: Array, axes: tuple[int, ...]) -> Array:
 
 def slice_axis(spacing: Spacing) -> int:
     """The axis that a scan's slices were acquired along: the thickest, or the last of equals."""
-    return len(spacing) - 1 - int(np.round(spacing, 3)[::-1].argmax())
+    return len(spacing) - 1 - int(np.round(np.divide(spacing, max(spacing)), 3)[::-1].argmax())
 
 
 def padded_box(box: Roi, margins: Sequence[int], shape: Sequence[int]) -> Roi:

@@ -17,6 +17,7 @@ from threshold_model import Threshold
 import isofront
 from isofront import ClassStyle, InputError
 from isofront.io import save_image
+from isofront.io.export.bids import derivative_name
 from isofront.phantoms import ball
 
 TO_LPS = np.array([-1, -1, 1])
@@ -170,18 +171,20 @@ def test_dicom_seg(from_dicom, tmp_path):
     result, sources = from_dicom
     seg = pydicom.dcmread(result.save(tmp_path / "out", export="dicom-seg") / "seg.dcm")
     assert_same_patient(seg, sources)
+    assert isofront.compare(result, seg.filename)[1].true_volume == pytest.approx(result.label_volumes[300])
     assert seg.SegmentationType == "BINARY"
-    assert [each.SegmentLabel for each in seg.SegmentSequence] == ["Class 7", NAMES[1].name]
+    assert [each.SegmentLabel for each in seg.SegmentSequence] == [NAMES[1].name]
     shared, points = seg.SharedFunctionalGroupsSequence[0], []
     along, down = np.reshape(shared.PlaneOrientationSequence[0].ImageOrientationPatient, (2, 3)).astype(float)
     steps = np.array([down, along]) * np.array(shared.PixelMeasuresSequence[0].PixelSpacing, float)[:, None]
-    for frame, pixels in zip(seg.PerFrameFunctionalGroupsSequence, seg.pixel_array, strict=True):
+    for frame, pixels in zip(
+        seg.PerFrameFunctionalGroupsSequence, seg.pixel_array.reshape(-1, seg.Rows, seg.Columns), strict=True
+    ):
         position = np.array(frame.PlanePositionSequence[0].ImagePositionPatient, float)
         assert position == pytest.approx(
             position_of(frame.DerivationImageSequence[0].SourceImageSequence[0], sources)
         )
-        if frame.SegmentIdentificationSequence[0].ReferencedSegmentNumber == 2:
-            points += list(position + np.argwhere(pixels) @ steps)
+        points += list(position + np.argwhere(pixels) @ steps)
     assert np.allclose(
         sorted_points(np.array(points)), sorted_points(labelled_points(result, 300)), atol=1e-3
     )
@@ -264,3 +267,37 @@ def test_a_cropped_series_cannot_be_referred_to(tmp_path):
     result = isofront.segment(replace(image, data=image.data[2:]), classes=2, method=Threshold())
     with pytest.raises(InputError, match="no longer has the grid"):
         result.save(tmp_path / "out", export="dicom-seg")
+
+
+@pytest.mark.parametrize("name", ["a\\b", "T1\\new", "two\\\\"])
+def test_slicer_gets_the_objects_alone_under_their_own_names(tmp_path, name):
+    result = ball_result(names={1: name})
+    path = result.save(tmp_path, export="slicer") / "labels.seg.nrrd"
+    read = sitk.ReadImage(path)
+    assert (read.GetMetaData("Segment0_Name"), read.HasMetaDataKey("Segment1_Name")) == (name, False)
+    assert np.array_equal(sitk.GetArrayFromImage(read).T, result.labels == 1)
+    assert isofront.load(path).styles[1].name == name
+
+
+def test_contours_keep_a_hundredth_of_a_tiny_pixel(tmp_path):
+    phantom, affine = ball((1, 1)), np.diag([5e-5, 5e-5, 1, 1])
+    affine[:2, 3] = 112.3456789  # A microscope's stage position.
+    image = replace(phantom.image, affine=affine, placed=True)
+    result = isofront.segment(image, phantom.seeds, method=Threshold())
+    rows = read_rows(result.save(tmp_path, export="contours") / "contours.csv")
+    index, x = np.array([(row["i"], row["x_mm"]) for row in rows], float).T
+    assert (x - affine[0, 3]) / 5e-5 == pytest.approx(index, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("stem", "expected"),
+    [
+        ("sub-01_ses-2_T1w", "sub-01_ses-2_label-GM_probseg"),
+        ("sub-01_space-T1w_res-2_desc-preproc_T1w", "sub-01_space-T1w_res-2_label-GM_desc-preproc_probseg"),
+        ("sub-01_trc-FDG_rec-osem_pet", "sub-01_rec-osem_label-GM_desc-petTrcFDG_probseg"),
+        ("sub-01_inv-2_MP2RAGE", "sub-01_label-GM_desc-Inv2_probseg"),
+        ("scan", "scan_label-GM_probseg"),
+    ],
+)
+def test_bids_names_hold_only_a_segmentations_entities_in_order(stem, expected):
+    assert derivative_name(stem, "probseg", "GM") == expected

@@ -9,11 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 
+import isofront
 from isofront import Image, InputError, Point, save_image
 from isofront.inputs.prepare import prepare, with_seeds
 from isofront.inputs.seeds import SeedInput
 from isofront.io import limits
+from isofront.phantoms import ball
 
 VALUES = noise((10, 12, 8), "f4")
 SEEDS = np.zeros(VALUES.shape, np.uint8)
@@ -179,3 +182,18 @@ def test_any_small_input_gives_a_sound_problem_or_an_input_error(data, shape):
     assert values.min() < values.max()
     for labels in (problem.seeds, problem.start):
         assert labels is None or (labels[inside].any() and not labels[~inside].any())
+
+
+@pytest.mark.parametrize("spacing", [(1, 1), (0.5, 0.5, 4)])
+def test_a_signed_distance_is_a_start_and_a_scan_or_ringing_labels_are_not(spacing):
+    phantom = ball(spacing)
+    inside = phantom.labels == 1
+    distance = ndimage.distance_transform_edt(~inside, spacing) - ndimage.distance_transform_edt(
+        inside, spacing
+    )
+    own = isofront.segment(phantom.image, phantom.seeds).level_sets[1]
+    for start in (distance, distance.clip(-2, 2), np.where(inside, -2.0, 2.0), own):
+        assert np.array_equal(prepare(phantom.image, start=start).problem.start, start < 0)
+    for start in (phantom.image.data - 100, ndimage.shift(inside * 1.0, 0.3)):
+        with pytest.raises(InputError, match="start image holds"):
+            prepare(phantom.image, start=start)

@@ -9,8 +9,8 @@ import pytest
 from output_cases import ball_result
 
 import isofront
-from isofront.api.exports import EXPORTS
 from isofront.cli import main
+from isofront.store.exports import EXPORTS
 
 DOCS = Path(__file__).parents[2] / "docs"
 

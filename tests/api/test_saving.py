@@ -34,7 +34,7 @@ def test_the_folder_holds_the_result(tmp_path):
     image, seeds = write_ball(tmp_path)
     result = isofront.segment(image, seeds, method=Threshold(margin=14, shading=2))
     out = result.save(tmp_path / "a" / "out")
-    images = {"object-labels", "fraction-1": result.fractions[1], "fraction-2": result.fractions[2], "strokes": result.seeds}
+    images = {"fraction-1": result.fractions[1], "fraction-2": result.fractions[2], "strokes": result.seeds}
     images |= {
         name: getattr(result, name) for name in ("labels", "partial", "uncertainty", "bias", "corrected")
     }
@@ -47,7 +47,7 @@ def test_the_folder_holds_the_result(tmp_path):
         "inputs.json",
         "files.json",
     }
-    assert {path.name for path in out.iterdir()} == {f"{name}.nii.gz" for name in images} | others
+    assert contents(out).keys() == {f"{name}.nii.gz" for name in [*images, "object-labels"]} | others
     for name, array in images.items():
         stored = nib.load(out / f"{name}.nii.gz")
         assert np.array_equal(stored.dataobj, array)
@@ -113,7 +113,7 @@ def test_a_loaded_result_is_whole_without_its_inputs(tmp_path, from_files):
         assert np.array_equal(getattr(loaded.mixture, each.name), getattr(result.mixture, each.name))
     assert np.array_equal(loaded.level_sets[1], result.level_sets[1])
     again, first = contents(loaded.save(tmp_path / "again")), contents(tmp_path / "out")
-    assert {name for name in first if first[name] != again[name]} <= {"inputs.json"}
+    assert {name for name in first if first[name] != again[name]} <= {"inputs.json", "files.json"}
 
 
 def test_results_are_replaced_only_when_asked_and_other_files_never(tmp_path):
@@ -143,12 +143,12 @@ def test_a_fault_while_writing_leaves_things_as_they_were(tmp_path, monkeypatch,
         raise fault
 
     before = contents(ball_result().save(tmp_path / "old"))
-    monkeypatch.setattr("isofront.api.saving.write_like", fail)
+    monkeypatch.setattr("isofront.store.saving.write_like", fail)
     for name in ("old", "new"):
         with pytest.raises(type(fault)):
             ball_result(names={1: "Other"}).save(tmp_path / name, overwrite=True)
     assert contents(tmp_path / "old") == before
-    assert len(list(tmp_path.rglob("*"))) == len(before) + 1
+    assert len(list(tmp_path.rglob("*"))) == len(before) + 2  # With the folder and its lock.
 
 
 def test_names_stay_text(tmp_path):

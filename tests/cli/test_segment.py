@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -111,7 +112,7 @@ def test_other_faults_get_no_traceback(monkeypatch, capsys, fault, status):
     def fail(*_):
         raise fault
 
-    monkeypatch.setattr("isofront.api.saving.write_archive", fail)
+    monkeypatch.setattr("isofront.store.saving.write_archive", fail)
     assert main(BALL) == status
     assert capsys.readouterr().err.splitlines()[-1].startswith("isofront: ")
 
@@ -169,3 +170,56 @@ def test_the_demo_scores_itself_and_can_be_run_twice(capsys):
         [each.dice for each in measured.values()], abs=1e-3
     )
     assert min(map(float, scores)) > 0.9
+
+
+def test_a_run_keeps_what_it_reads(capsys):
+    assert main(["demo", "-o", "d"]) == 0
+    assert main([*BALL[:-1], "e"]) == 0
+    before = contents(Path("d"))
+    for _ in range(2):
+        assert (
+            main(["segment", "d/image.nii.gz", "--seeds", "d/strokes.nii.gz", "-o", "d", "--overwrite"]) == 0
+        )
+    assert all(
+        Path("d", f"{name}.nii.gz").read_bytes() == before[f"{name}.nii.gz"]
+        for name in ("image", "strokes", "truth")
+    )
+    assert main(["rerun", "d"]) == 0
+    before = contents(Path("e"))
+    for words in (["image.nii.gz", "--start", "e/labels.nii.gz"], ["e/fraction-1.nii.gz", "--classes", "2"]):
+        assert main(["segment", *words, "-o", "e", "--overwrite"]) == 2
+        assert "is an input of this run" in capsys.readouterr().err
+    assert contents(Path("e")) == before
+
+
+def test_export_adds_formats_and_changes_nothing_else(monkeypatch, capsys):
+    assert main([*BALL, "--export", "itksnap"]) == 0
+    Path("out/labels.nii.gz").write_text("edited")
+    before = contents(Path("out"))
+    monkeypatch.setattr(isofront.NPMM, "run", None)
+    assert main(["export", "out", "--export", "slicer,stl"]) == 0
+    assert "labels.nii.gz was edited" in capsys.readouterr().err
+    after = contents(Path("out"))
+    changed = {name for name in after if after[name] != before.get(name)}
+    assert changed == {"labels.seg.nrrd", "surface-1.stl", "run.json", "files.json"}
+    assert json.loads(after["run.json"])["exports"] == ["itksnap", "slicer", "stl"]
+    Path("out/surface-1.stl").write_text("edited")
+    assert [main(["export", "out", "--export", "stl", *more]) for more in ([], ["--overwrite"])] == [2, 0]
+    assert main(["export", "out", "--export", "rtstruct"]) == 2
+
+
+@pytest.mark.parametrize("other", [["--seeds", "seeds.nii.gz", "--method", "chan-vese"], ["--classes", "3"]])
+def test_the_archive_of_another_run_gets_one_message(other, capsys):
+    assert main(BALL) == main(["segment", "image.nii.gz", *other, "-o", "other"]) == 0
+    Path("other/result.zip").replace("out/result.zip")
+    assert main(["rerun", "out"]) == 2
+    assert "belongs to another run" in capsys.readouterr().err
+
+
+def test_a_closed_pipe_ends_it_in_silence():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "isofront", "info", "image.nii.gz"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert done.stderr == b""

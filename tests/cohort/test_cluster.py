@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -85,3 +86,57 @@ def test_without_dask_it_says_what_to_install(tmp_path, monkeypatch, capsys):
     monkeypatch.delattr("isofront.cohort.cluster", raising=False)
     assert main(["batch", str(write_discs(tmp_path, 1)), "-o", str(tmp_path / "out")]) == 2
     assert ".[cluster]" in capsys.readouterr().err
+
+
+WITHOUT_ISOFRONT = """
+import asyncio, sys
+sys.modules["isofront"] = None
+from distributed import Scheduler, Worker
+
+async def serve():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    part = Worker(sys.argv[1], **options) if sys.argv[1:] else Scheduler(dashboard=False, **options)
+    async with part:
+        print(part.address, flush=True)
+        await part.finished()
+
+asyncio.run(serve())
+"""
+
+
+@contextmanager
+def without_isofront(*scheduler):
+    """Yields the address of a scheduler or, given one, of a worker, and checks that it outlives the block."""
+    command = [sys.executable, "-c", WITHOUT_ISOFRONT, *scheduler]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+            assert process.poll() is None
+        finally:
+            process.kill()
+
+
+def test_a_scheduler_without_isofront_is_named(tmp_path):
+    with (
+        without_isofront() as address,
+        pytest.raises(isofront.InputError, match=f"scheduler at {address} has no"),
+    ):
+        isofront.batch(write_discs(tmp_path / "in", 1), tmp_path / "out", seeds=SEEDS, client=address)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_worker_without_isofront_is_named_and_unharmed_even_if_it_joins_late(tmp_path, monkeypatch):
+    from isofront.cohort.cluster import check_cluster
+
+    folder = write_discs(tmp_path / "in", 1)
+    with (
+        distributed.LocalCluster(n_workers=0, **LOOPBACK) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        without_isofront(cluster.scheduler_address) as worker,
+    ):
+        for is_late in (False, True):
+            checks = iter([lambda *_: None] * is_late + [check_cluster])
+            monkeypatch.setattr("isofront.cohort.cluster.check_cluster", lambda *a, c=checks: next(c)(*a))
+            with pytest.raises(isofront.InputError, match=f"worker at {worker} has no isofront. Install"):
+                isofront.batch(folder, tmp_path / "out", seeds=SEEDS, client=client)
+        assert client.submit(abs, -2).result() == 2

@@ -8,7 +8,7 @@ from dataclasses import replace
 import dicom_files
 import numpy as np
 import pytest
-from output_cases import LOOPBACK, assert_same_result, read_rows, small_disc, write_discs
+from output_cases import LOOPBACK, assert_same_result, oblique_ball, read_rows, small_disc, write_discs
 from threshold_model import Threshold
 
 import isofront
@@ -17,6 +17,7 @@ from isofront.cohort.numbering import agreed_numbering
 from isofront.cohort.outcome import Facts, Numbering
 from isofront.io import save_image
 from isofront.io.export.itksnap import write_label_file
+from isofront.io.folder import rewrite
 
 distributed = pytest.importorskip("distributed")
 
@@ -93,15 +94,13 @@ def test_only_what_is_missing_or_changed_is_done_again(run, tmp_path):
     strokes.data[0, 0] = 2
     save_image(strokes, folder / "001_seeds.nii")
     (tmp_path / "out" / "002" / "labels.nii.gz").unlink()
-    (tmp_path / "out" / "003" / "case.json").write_text("{")
+    rewrite(tmp_path / "out" / "003", "case.json", lambda _: "{")
     with next(folder.glob("005.*raw")).open("ab") as voxels:
         voxels.write(b"\0")
     assert redone(run(seeds=seeds)) == ["000", "001", "002", "003", "005"]
-    for change in (
-        {"method": Threshold(margin=9)},
-        {"export": "contours"},
-        {"export": "contours", "overwrite": True},
-    ):
+    assert redone(run(seeds=seeds, export="contours")) == []
+    assert (tmp_path / "out" / "004" / "contours.csv").exists()
+    for change in ({"method": Threshold(margin=9)}, {"split": True}, {"split": True, "overwrite": True}):
         assert redone(run(seeds=seeds, **change)) == names(first.cases)
 
 
@@ -249,3 +248,56 @@ def test_faults_of_the_whole_study_are_refused_before_any_work(run, tmp_path, op
     with pytest.raises(InputError, match=words):
         run(**options)
     assert not (tmp_path / "out").exists()
+
+
+def edit(path):
+    image = isofront.load(path)
+    return save_image(replace(image, data=image.data[::-1] * 2), path).read_bytes()
+
+
+def test_an_edited_file_is_not_replaced_unasked(run, tmp_path):
+    write_discs(tmp_path / "in", 2)
+    options, labels = {"seeds": "{name}_seeds.nii"}, tmp_path / "out" / "000" / "labels.nii.gz"
+    run(**options)
+    edited = edit(labels)
+    exported = {case.name: case for case in run(**options, export="contours").cases}
+    assert "edited in another tool" in exported["000"].warnings[-1]
+    study = run(**options, method=Threshold(margin=9))
+    assert (redone(study), "labels.nii.gz has changed" in study.failures[0].error) == (["001"], True)
+    assert labels.read_bytes() == edited
+    (tmp_path / "out" / "volumes.csv").write_text("with my notes")
+    with pytest.raises(InputError, match=r"volumes\.csv has changed"):
+        run(**options)
+    assert redone(run(**options, overwrite=True)) == ["000", "001"]
+    assert labels.read_bytes() != edited
+
+
+def test_a_pet_study_goes_under_anat_and_an_edited_copy_stays(run, tmp_path):
+    (tmp_path / "in/sub-01/pet").mkdir(parents=True)
+    (tmp_path / "in/dataset_description.json").write_text("{}")
+    save_image(small_disc().image, tmp_path / "in/sub-01/pet/sub-01_trc-FDG_pet.nii.gz")
+    run(pattern="*_pet.nii.gz", classes=2)
+    assert "/cases\n" in (tmp_path / "out/.bidsignore").read_text()
+    edited = edit(copy := tmp_path / "out/sub-01/anat/sub-01_desc-petTrcFDG_dseg.nii.gz")
+    assert "edited in another tool" in run(pattern="*_pet.nii.gz", classes=2).cases[0].warnings[-1]
+    assert "has changed" in run(pattern="*_pet.nii.gz", classes=3).failures[0].error
+    assert copy.read_bytes() == edited
+
+
+@pytest.mark.parametrize("named", ["file", "folder"])
+def test_slices_that_join_a_series_are_noticed(run, tmp_path, named):
+    image = oblique_ball()[0]
+    dicom_files.save(dicom_files.slices(image.data.astype(np.int16), image.affine), tmp_path / "all")
+    files = isofront.load(tmp_path / "all").source.files
+    (series := tmp_path / "series").mkdir()
+    for file in files[:7]:
+        shutil.copy(file, series)
+    (tmp_path / "table.csv").write_text(f"name,image\na,series/{files[0].name * (named == 'file')}")
+    before = run("table.csv", classes=2).cases[0].volumes[2]
+    assert redone(run("table.csv", classes=2)) == []
+    assert not isofront.rerun(tmp_path / "out/a").warnings
+    for file in files[7:]:
+        shutil.copy(file, series)
+    with pytest.raises(InputError, match="input has changed"):
+        isofront.rerun(tmp_path / "out/a")
+    assert run("table.csv", classes=2).cases[0].volumes[2] > 1.5 * before

@@ -1,13 +1,17 @@
 import json
+import os
 import shutil
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 from output_cases import contents
 
 from isofront import InputError
-from isofront.io.folder import check_destination, is_whole, locate, replacing
+from isofront.io.folder import at_rest, check_destination, locate, replacing
+from isofront.io.manifest import edited_files, is_whole
 
 OLD = {"run.json": "old", "labels": "old", "only-old": "old"}
 NEW = {"run.json": "new", "labels": "new", "only-new": "new"}
@@ -69,7 +73,7 @@ def test_a_kill_at_any_moment_leaves_one_whole_result(tmp_path):
         assert is_whole(state)
         assert (state / "run.json").read_text() == version
         save(state, NEW)
-        assert {path.name for path in state.iterdir()} == {*NEW, "mine", "files.json"}
+        assert {path.name for path in state.iterdir()} == {*NEW, "mine", "files.json", ".isofront.lock"}
 
 
 def test_a_killed_first_save_does_not_look_finished_or_block_the_next(tmp_path):
@@ -96,7 +100,7 @@ def test_an_interrupt_during_the_swap_is_rolled_back(tmp_path, monkeypatch, move
     with pytest.raises(KeyboardInterrupt):
         save(tmp_path, NEW)
     assert contents(tmp_path) == before
-    assert len(list(tmp_path.iterdir())) == len(before)
+    assert len(list(tmp_path.iterdir())) == len(before) + 1
 
 
 def test_the_manifest_reaches_nothing_outside_the_folder(tmp_path):
@@ -111,3 +115,33 @@ def test_a_file_is_no_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="file is not a folder"):
         check_destination(tmp_path / "file" / "out", overwrite=True)
+
+
+def test_racing_saves_take_turns(tmp_path):
+    def race(files):
+        for _ in range(25):
+            save(tmp_path, files)
+            with at_rest(tmp_path):
+                as_read(tmp_path)
+                assert is_whole(tmp_path)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(race, [OLD, NEW]))
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+def test_an_edited_file_goes_only_when_asked(tmp_path, has_checksums):
+    save(tmp_path, OLD)
+    if not has_checksums:
+        (tmp_path / "files.json").write_text(json.dumps({"isofront_files": list(OLD)}))
+    assert edited_files(tmp_path) == []
+    (tmp_path / "labels").write_text("OLD")
+    os.utime(tmp_path / "labels", (time.time() + 1,) * 2)
+    with replacing(tmp_path, overwrite=True, adding=True) as new:
+        (new / "export").write_text("new")
+    with pytest.raises(InputError, match="labels has changed"):
+        save(tmp_path, NEW)
+    assert (tmp_path / "labels").read_text() == "OLD"
+    with replacing(tmp_path, overwrite=True, even_edited=True) as new:
+        (new / "labels").write_text("new")
+    assert contents(tmp_path).keys() == {"labels", "files.json"}

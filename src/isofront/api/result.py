@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from isofront import report
-from isofront.api import fields
 from isofront.arrays import Array
 from isofront.edits import Edit, apply_edits
 from isofront.image import ClassStyle, Image
@@ -25,6 +24,9 @@ from isofront.models.warnings import warnings_about
 from isofront.palette import complete_styles
 from isofront.problem import Problem
 from isofront.segmentation import MixtureFit, Segmentation
+from isofront.store import fields
+from isofront.store.loading import read_saved_run
+from isofront.store.saving import save_result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -135,7 +137,9 @@ class Result:
     @cached_property
     def foreground(self) -> tuple[int, ...]:
         """The classes but for the background, where one surrounds the others."""
-        others = {0, self._background, self.solution.outside if 0 in self.solution.class_numbers else 0}
+        found = self.solution
+        has_seeded_background = 0 in found.class_numbers and len(found.class_numbers) > 2
+        others = {0, self._background, found.outside if has_seeded_background else 0}
         return tuple(number for number in self.classes if number not in others)
 
     @cached_property
@@ -232,8 +236,6 @@ class Result:
             export: Further formats, such as "slicer", "rtstruct", "stl" or "bids".
             overwrite: Replace an earlier result. It stays whole until the new one is.
         """
-        from isofront.api.saving import save_result
-
         return save_result(self, Path(folder).expanduser(), export, overwrite=overwrite)
 
     def plot(self) -> "Figure":
@@ -247,3 +249,47 @@ class Result:
         sizes = ", ".join(f"{number}: {volume:.4g}" for number, volume in self.volumes.items())
         count = f", warnings={len(self.warnings)}" if self.warnings else ""
         return f"Result({self.model.name}, volumes={{{sizes}}} {self.volume_unit}{count})"
+
+
+def load_result(folder: str | PathLike[str]) -> Result:
+    """Read a saved result back whole. Its input files are not needed.
+
+    Parameters
+    ----------
+    folder : path
+        The result's folder, or its ``run.json``.
+
+    Returns
+    -------
+    Result
+        It can be measured, exported, or corrected as the `previous` of `segment`.
+
+    Examples
+    --------
+    >>> import isofront, tempfile
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     saved = isofront.segment(phantom.image, phantom.seeds).save(folder)
+    ...     isofront.load_result(saved).foreground
+    (1,)
+    """
+    run = read_saved_run(folder)
+    prepared, problem = run.prepared, run.prepared.problem
+    given = {role: getattr(problem, role) for role in ("mask", "start", "prior") if role in prepared.sources}
+    arguments = {
+        "image": prepared.image,
+        **given,
+        **({"classes": problem.classes} if problem.classes else {}),
+    }
+    result = Result(
+        prepared,
+        run.model,
+        run.solution,
+        run.earlier_prompts,
+        arguments,
+        run.checksums,
+        run.split,
+        run.min_volume,
+    )
+    return result.edited(*run.edits)

@@ -4,6 +4,7 @@ A command's module has ``add_arguments(parser)`` and ``run(args)``, which may re
 module of the command that was typed is imported, so that ``isofront --help`` is instant.
 """
 
+import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -18,12 +19,13 @@ COMMANDS = {
     "batch": "Segment a whole study, on this machine or a Dask cluster.",
     "demo": "Segment a generated scan, and score the result against the truth.",
     "compare": "Score labels against the truth: Dice, surface distances and volume error.",
+    "export": "Add formats to a saved result, without segmenting again.",
     "rerun": "Repeat a saved run exactly, or name the input that has changed.",
     "view": "Paint strokes, segment and correct in a napari window.",
     "info": "Show the series, shape, spacing, orientation and range of a file or folder.",
 }
 
-BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+BAD_INPUT, FAILED, INTERRUPTED, BROKEN_PIPE = 2, 1, 130, 141
 
 
 class CommandParser(ArgumentParser):
@@ -57,6 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(words[0], words[1:])
     except InputError as error:
         return _stop(f"error: {error}", BAD_INPUT)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
+        return BROKEN_PIPE
     except (OSError, MemoryError) as error:
         return _stop(f"error: {str(error) or 'The memory ran out.'}", FAILED)
     except KeyboardInterrupt:

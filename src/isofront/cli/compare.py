@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from isofront.api.comparison import compare_on_grid
-from isofront.api.reload import load_result
+from isofront.api.result import load_result
 from isofront.cli.console import print_table
 from isofront.io.folder import RECORD
 from isofront.measure.volumes import volume_unit

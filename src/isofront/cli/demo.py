@@ -6,7 +6,6 @@ from pathlib import Path
 
 from isofront.api.result import Result
 from isofront.api.run import segment
-from isofront.api.saving import check_folder, save_result
 from isofront.cli.console import print_table, say
 from isofront.cli.options import add_output_options
 from isofront.cli.running import print_ending, shown_progress
@@ -14,8 +13,10 @@ from isofront.io import write_like
 from isofront.io.limits import describe_shape
 from isofront.measure.overlap import dice
 from isofront.phantoms import Phantom, thick_slices
+from isofront.store.saving import check_folder, save_result
 
 _FOLDER = "isofront-demo"
+_INPUTS = ("image.nii.gz", "truth.nii.gz")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,7 +37,7 @@ def run(args: Namespace) -> None:
 
     with shown_progress() as progress:
         result = segment(image, phantom.seeds, names=phantom.names, progress=progress)
-        save_result(result, folder, (), overwrite=args.overwrite, extras=add_inputs)
+        save_result(result, folder, (), overwrite=args.overwrite, extras=add_inputs, inputs=_INPUTS)
     say()
     print_table(["class", "name", "Dice", "mL found", "mL true", "error %"], _scores(result, phantom))
     print_ending(result, folder)

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from isofront.api.exports import EXPORTS
 from isofront.cli import CommandParser
 from isofront.errors import InputError
 from isofront.inputs.coordinates import Box, Diameter, Placed, Point
@@ -15,6 +14,7 @@ from isofront.inputs.outlines import Outlines
 from isofront.models import METHODS, model_class
 from isofront.models.base import Model
 from isofront.settings import Setting, settings_of
+from isofront.store.exports import EXPORTS
 
 _SETTING = "setting_"
 _AS_TYPED = (
@@ -104,13 +104,12 @@ def _add_objects(add: Any) -> None:
 def _add_naming(add: Any) -> None:
     add("--names", metavar="FILE", help="the classes' names and colours, as an ITK-SNAP label file")
     add("--contrast", metavar="T1|T2|FLAIR", help="name a brain's three classes CSF, GM and WM")
-    add(
-        "--export",
-        action="append",
-        default=[],
-        metavar="FORMAT[,...]",
-        help=f"also write any of: {', '.join(EXPORTS)}",
-    )
+    add_export_option(add)
+
+
+def add_export_option(add: Any, *, required: bool = False) -> None:
+    help = f"also write any of: {', '.join(EXPORTS)}"
+    add("--export", action="append", default=[], required=required, metavar="FORMAT[,...]", help=help)
 
 
 def _add_method(parser: CommandParser, usual: Model | None) -> None:

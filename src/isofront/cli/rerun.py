@@ -2,12 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 
-from isofront.api.reload import load_result, missing_inputs, read_record, repeat, same_answer
-from isofront.api.saving import check_folder
+from isofront.api.rerun import repeat, same_answer
+from isofront.api.result import load_result
 from isofront.cli import FAILED
 from isofront.cli.console import note, say, warn
 from isofront.cli.options import add_output_options
 from isofront.cli.running import print_ending, print_volumes, shown_progress
+from isofront.store.loading import read_record
+from isofront.store.provenance import input_files_of
+from isofront.store.saving import check_folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,8 +22,9 @@ def run(args: Namespace) -> int:
     saved, exports = load_result(args.record), read_record(args.record)["exports"]
     if args.output is not None:
         check_folder(args.output, overwrite=args.overwrite)
-    for path in missing_inputs(saved):
-        note(f"{path} is gone, so the copy in the result's folder is used.")
+    for _, source, _ in input_files_of(saved.prepared.sources, saved.checksums):
+        if not any(file.exists() for file in source.files):
+            note(f"{source.path} is gone, so the copy in the result's folder is used.")
     with shown_progress() as progress:
         result = repeat(saved, progress)
         if args.output is not None:

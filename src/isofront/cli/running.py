@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from isofront.api.result import Result
-from isofront.api.run import Progress
-from isofront.api.saving import REPORT
+from isofront.api.solving import Progress
 from isofront.backend.compile import on_compile
 from isofront.cli.console import note, print_table, progress_bar, say, warn
+from isofront.store.saving import REPORT
 
 _COMPILING = "Compiling for this machine. Later runs skip this."
 

@@ -3,16 +3,16 @@
 from argparse import Namespace
 from pathlib import Path
 
-from isofront.api.job import Job, image_sources
-from isofront.api.reload import read_record, saved_model
-from isofront.api.run import finish
-from isofront.api.saving import check_folder
+from isofront.api.solving import finish
 from isofront.cli import CommandParser
 from isofront.cli.options import add_job_options, add_output_options, job_options
 from isofront.cli.running import print_ending, print_volumes, shown_progress
+from isofront.cohort.job import Job, image_sources
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.io.formats import import_nibabel_alone
+from isofront.store.loading import read_record, saved_model
+from isofront.store.saving import check_folder, check_inputs_stay
 
 
 def add_arguments(parser: CommandParser) -> None:
@@ -45,8 +45,11 @@ def run(args: Namespace) -> None:
     job = Job.of(image=images, **options)
     check_folder(args.output, overwrite=args.overwrite)
     with shown_progress() as progress:
-        previous = job.previous()
-        result = finish(job.steps(job.prepare()) if previous is None else job.correct(previous), progress)
+        if (previous := job.previous()) is None:
+            check_inputs_stay(args.output, prepared := job.prepare())
+            result = finish(job.steps(prepared), progress)
+        else:
+            result = finish(job.correct(previous), progress)
         result.save(args.output, export=job.exports, overwrite=args.overwrite)
     print_volumes(result)
     print_ending(result, args.output)

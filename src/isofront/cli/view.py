@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
-from isofront.api.job import image_sources
 from isofront.cli.options import add_reading_options
+from isofront.cohort.job import image_sources
 from isofront.errors import InputError
 
 QT_BINDINGS = ("PySide6", "PyQt6", "PyQt5")

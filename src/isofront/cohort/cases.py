@@ -14,8 +14,8 @@ from isofront.inputs.outlines import Outlines
 from isofront.inputs.sources import as_source
 from isofront.io.export.bids import split_name
 from isofront.io.export.names import stem_of
-from isofront.io.folder import owned_files
-from isofront.io.formats import IMAGE_SUFFIXES, format_by_suffix
+from isofront.io.formats import format_by_suffix, holds_slices, is_image_name
+from isofront.io.manifest import owned_files
 
 DESCRIPTION = "dataset_description.json"
 
@@ -23,7 +23,6 @@ _LONGEST_NAME = 200  # Bytes.
 _FOLDER_NAME = re.compile(r"(?!\.)[^/\\\x00-\x1f]+")
 _PLACED: dict[str, type[Placed]] = {"point": Point, "box": Box, "diameter": Diameter}
 _BETWEEN_PROMPTS = re.compile(r"(?<![,:\s])[\s;|]+(?=\d+\s*[:=])")
-_HALVES_OF_PAIRS = (".img", ".img.gz")
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def cases_in_table(table: Path) -> list[Case]:
 
 def cases_in_bids(root: Path, pattern: str | None, suffix: str) -> list[Case]:
     patterns = [f"sub-*/{session}*/{pattern or f'*_{suffix}.nii*'}" for session in ("", "ses-*/")]
-    paths = [path for path in _matches(root, patterns) if _is_image(path)]
+    paths = [path for path in _matches(root, patterns) if is_image_name(path)]
     if not paths:
         raise InputError(
             f"The BIDS data set {root} has no {pattern or suffix} images. Choose others with --contrast, "
@@ -83,7 +82,7 @@ def cases_in_folder(folder: Path, pattern: str | None, output: Path) -> list[Cas
     paths = [
         path
         for path in _matches(folder, [pattern or "*"])
-        if (path.is_dir() or _is_image(path) or (pattern and format_by_suffix(path) is None))
+        if (path.is_dir() or is_image_name(path) or (pattern and format_by_suffix(path) is None))
         and not _is_output(path, folder, output)
     ]
     return [
@@ -100,10 +99,14 @@ def input_files(folder: Path) -> list[Path]:
 
 
 def holds_no_dicom(folder: Path) -> bool:
-    """Whether it holds image files, and nothing that could be a DICOM slice."""
+    """Whether it holds image files, and is neither a volume of pictures nor possibly DICOM."""
+    if is_image_name(folder) or holds_slices(folder):
+        return False
     files = input_files(folder)
     text = (".txt", ".csv", ".tsv", ".md", ".raw", ".zraw", ".label")
-    return any(map(_is_image, files)) and all(format_by_suffix(path) or path.suffix in text for path in files)
+    return any(map(is_image_name, files)) and all(
+        format_by_suffix(path) or path.suffix in text for path in files
+    )
 
 
 def names_for(paths: Sequence[Path]) -> list[str]:
@@ -184,11 +187,6 @@ def _matches(folder: Path, patterns: Iterable[str]) -> list[Path]:
     return sorted(
         path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
-
-
-def _is_image(path: Path) -> bool:
-    name = path.name.lower()
-    return name.endswith(IMAGE_SUFFIXES) and not name.endswith(_HALVES_OF_PAIRS)
 
 
 def _is_output(path: Path, folder: Path, output: Path) -> bool:

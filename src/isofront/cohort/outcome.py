@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from isofront.api.result import Result
-from isofront.api.saving import volume_rows
 from isofront.image import ClassStyle
 from isofront.io.tables import write_json
 from isofront.measure.volumes import class_means
 from isofront.palette import colour_of, hex_colour
 from isofront.report.uncertainty import uncertain_share
+from isofront.store.saving import volume_rows
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from isofront.api.job import Job
 from isofront.cohort import cases as finding
 from isofront.cohort.cases import Case
+from isofront.cohort.job import Job
 from isofront.cohort.outcome import Outcome
 from isofront.cohort.patterns import check_patterns, inputs_for, marks_of
 from isofront.cohort.summary import BIDS_CASES, STUDY_FILES
 from isofront.cohort.task import Task
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.io.export.bids import SUFFIXES
+from isofront.io.export.bids import SUFFIXES, derivative_folder
 from isofront.io.formats import format_by_suffix
 
 
@@ -39,7 +39,7 @@ def make_plan(
     entries: list[Task | Outcome] = []
     for case in cases:
         folder = output / BIDS_CASES / case.name if is_bids else output / case.name
-        derivatives = output / case.images[0].parent.relative_to(study) if is_bids else None
+        derivatives = output / derivative_folder(case.images[0].relative_to(study)) if is_bids else None
         try:
             inputs = inputs_for(case, job.inputs, root) | {"image": sources_of(case)}
             entries.append(Task(case.name, replace(job, inputs=inputs), folder, derivatives=derivatives))

@@ -8,9 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from isofront.api.job import Job, image_sources
 from isofront.backend.threads import limit_threads
 from isofront.cohort.cases import Case
+from isofront.cohort.job import Job, image_sources
 from isofront.cohort.numbering import agreed_numbering
 from isofront.cohort.outcome import Outcome
 from isofront.cohort.outliers import ranked
@@ -18,6 +18,8 @@ from isofront.cohort.plan import make_plan
 from isofront.cohort.summary import INDEX, check_study_folder, write_study
 from isofront.cohort.task import Task
 from isofront.errors import InputError
+from isofront.io.folder import refuse_edited
+from isofront.io.manifest import edited_files
 
 CaseProgress: TypeAlias = Callable[[Outcome, int, int], object]
 
@@ -91,6 +93,8 @@ def batch(
     job = Job.of(**options)
     plan = make_plan(source, folder, job, pattern, sources_of)
     check_study_folder(folder, bids=plan.is_bids, overwrite=overwrite)
+    if not overwrite:
+        refuse_edited(folder)
     opened: AbstractContextManager[Any]
     if client is None:
         workers, threads = cluster.local_size(len(plan.entries), workers, threads, job.device)
@@ -104,12 +108,16 @@ def batch(
     limit = limit_threads(threads or 1)
     try:
         with opened as running:
+            if client is not None:
+                cluster.check_cluster(running, source)
             outcomes = _run(entries, lambda tasks: cluster.run_tasks(running, tasks), progress)
     finally:
         limit_threads(limit)  # A client's workers may be threads of this process.
     succeeded = ranked([each for each in outcomes.values() if not each.error])
     outcomes |= {each.name: each for each in succeeded}
     listed = [outcomes[entry.name] for entry in entries]
+    for name in edited_files(folder) if overwrite else ():
+        (folder / name).unlink()
     write_study(folder, listed, succeeded, bids=plan.is_bids)
     return Study(tuple(succeeded), tuple(each for each in listed if each.error), folder / INDEX, plan.notes)
 

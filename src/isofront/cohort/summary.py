@@ -1,21 +1,23 @@
 """The files of a whole study: its table, its failures, its index, and the links in its cases' reports."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from isofront import __version__
-from isofront.api.saving import REPORT
 from isofront.cohort.cases import DESCRIPTION
 from isofront.cohort.outcome import Outcome
 from isofront.cohort.outliers import common_warnings, own_warnings, placing_reasons
 from isofront.cohort.task import THUMBNAIL
 from isofront.errors import InputError
-from isofront.io.folder import MANIFEST, check_destination, owned_files, replacing
+from isofront.io.folder import check_destination, replacing, rewrite
+from isofront.io.manifest import MANIFEST, owned_files
 from isofront.io.tables import write_json, write_table
 from isofront.report.banner import with_banner
 from isofront.report.templating import render
+from isofront.store.saving import REPORT
 
 INDEX = "index.html"
 BIDS_CASES = "cases"
@@ -84,18 +86,12 @@ def _cards(folder: Path, ranked: Sequence[Outcome]) -> list[dict[str, Any]]:
 def _link_reports(folder: Path, cards: Sequence[dict[str, Any]]) -> None:
     """A case's place is known only when all have run, so it is added to the reports that they wrote."""
     for earlier, card, later in zip([None, *cards], cards, [*cards[1:], None], strict=False):
-        path = card["case"].folder / REPORT
-        if REPORT not in owned_files(path.parent):
-            continue
-        root = "../" * len(path.parent.relative_to(folder).parts)
+        case = card["case"]
+        root = "../" * len(case.folder.relative_to(folder).parts)
         banner = render(
             "banner.html", card=card, earlier=earlier, later=later, count=len(cards), root=root, index=INDEX
         )
-        page = path.read_text("utf-8", errors="replace")
-        if (linked := with_banner(page, card["case"].name, banner)) != page:
-            unfinished = path.with_name(f".{REPORT}.part")
-            unfinished.write_text(linked, encoding="utf-8", errors="replace")
-            unfinished.replace(path)
+        rewrite(case.folder, REPORT, partial(with_banner, name=case.name, banner=banner))
 
 
 def _link(path: Path, folder: Path) -> str:

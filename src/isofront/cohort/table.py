@@ -27,7 +27,7 @@ _OTHER_TITLES = {
 }
 # A study's own facts may stand under these titles too, as a lesion's diameter in mm does.
 _MAY_BE_FACTS = ("diameter",)
-_OTHER_FILES = (".dcm", ".json", ".fcsv", ".label")
+_OTHER_FILES = (".dcm", ".zip", ".json", ".fcsv", ".label")
 _CHANNEL = re.compile(r"image[ _-]?([2-9])")
 _NUMBER = re.compile(r"[\d.,]+")
 _DELIMITERS = (",", ";", "\t")

@@ -1,26 +1,21 @@
 """One case, on a worker: run it, unless its folder already holds the answer."""
 
-import filecmp
 import hashlib
 import json
-import shutil
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from isofront.api.archive import settings_of_model
-from isofront.api.exports import EXPORTS
-from isofront.api.job import Job
-from isofront.api.provenance import checksum_of_files
-from isofront.api.reload import load_result, read_record, recorded_files
-from isofront.api.result import Result
-from isofront.api.run import as_model, finish
-from isofront.api.saving import check_folder, save_result
+from isofront import __version__
+from isofront.api.result import Result, load_result
+from isofront.api.solving import as_model, finish
 from isofront.backend.threads import limit_threads
 from isofront.cohort.cases import input_files
+from isofront.cohort.derivatives import edited_warning, publish, published
+from isofront.cohort.job import Job
 from isofront.cohort.outcome import (
     Facts,
     Numbering,
@@ -37,17 +32,22 @@ from isofront.inputs.correction import same_image
 from isofront.inputs.outlines import Outlines
 from isofront.inputs.prepare import Prepared
 from isofront.io.export.names import renumbered
-from isofront.io.folder import RECORD, is_whole, owned_files
-from isofront.io.formats import reading
+from isofront.io.folder import RECORD, refuse_edited
+from isofront.io.formats import format_by_suffix, reading
+from isofront.io.manifest import edited_files, is_whole, owned_files
 from isofront.models import METHODS
 from isofront.report import thumbnail
+from isofront.store.archive import settings_of_model
+from isofront.store.exports import EXPORTS
+from isofront.store.loading import read_record, recorded_files
+from isofront.store.provenance import checksum_of_files
+from isofront.store.saving import add_exports, check_folder, save_result
 
 SUMMARY = "case.json"
 THUMBNAIL = "thumbnail.jpg"
 
 _THUMBNAIL_SIZE = 240
 _KEPT = "This result was saved by hand, not by the batch, and was kept. --overwrite would replace it."
-_DERIVATIVES = ("_dseg.nii.gz", "_dseg.tsv", "_probseg.nii.gz")
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,9 @@ def run_task(task: Task) -> Outcome:
     """Whatever goes wrong with one case is its outcome, and does not stop the rest."""
     limit_threads(task.threads)
     try:
-        outcome = _run(task)
-        _publish(task.folder, owned_files(task.folder), task.derivatives)
+        check_folder(task.folder, overwrite=True)
+        copies = {} if task.derivatives is None else published(task.folder)
+        outcome = _published(task, _run(task), copies)
     except Exception as error:
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         return Outcome(task.name, task.folder, error=cause)
@@ -81,13 +82,14 @@ def run_task(task: Task) -> Outcome:
 
 
 def _run(task: Task) -> Outcome:
-    check_folder(task.folder, overwrite=True)
     key, owned = _key(task.job), owned_files(task.folder)
     if owned and not task.overwrite and task.redo is None:
         if SUMMARY not in owned and RECORD in owned:
             return _adopted(task)
         if (earlier := _earlier(task, key)) is not None:
             return earlier
+    if not task.overwrite:
+        refuse_edited(task.folder)
     result, facts = _segment(task, key)
     outcome = summarise(task.name, task.folder, result, facts)
 
@@ -95,10 +97,9 @@ def _run(task: Task) -> Outcome:
         (new / THUMBNAIL).write_bytes(thumbnail(result, _THUMBNAIL_SIZE))
         write_outcome(outcome, new / SUMMARY)
 
-    for name in owned:
-        if task.derivatives is not None and name.endswith(_DERIVATIVES):
-            (task.derivatives / name).unlink(missing_ok=True)
-    save_result(result, task.folder, task.job.exports, overwrite=True, extras=add_summary)
+    save_result(
+        result, task.folder, task.job.exports, overwrite=True, even_edited=task.overwrite, extras=add_summary
+    )
     return outcome
 
 
@@ -143,7 +144,16 @@ def _earlier(task: Task, key: str) -> Outcome | None:
     except (ValueError, KeyError, TypeError):  # A damaged record is a missing result.
         return None
     unchanged = all(checksum_of_files(paths) == checksum for paths, checksum in files)
-    return outcome if unchanged and outcome.facts is not None and outcome.facts.key == key else None
+    if not unchanged or outcome.facts is None or outcome.facts.key != key:
+        return None
+    record = read_record(task.folder)
+    if missing := [name for name in task.job.exports if name not in record["exports"]]:
+        add_exports(load_result(task.folder), task.folder, missing, overwrite=False)
+    labels = [name for name in owned_files(task.folder) if name.startswith("labels.")]
+    warnings = [edited_warning(name) for name in edited_files(task.folder, labels)]
+    if (version := record["isofront_version"]) != __version__:
+        warnings.append(f"It was segmented by isofront {version}. --overwrite would segment it again.")
+    return replace(outcome, warnings=(*outcome.warnings, *warnings))
 
 
 def _adopted(task: Task) -> Outcome:
@@ -153,10 +163,6 @@ def _adopted(task: Task) -> Outcome:
     scan = read_channels(inputs["image"], inputs.get("spacing"), inputs.get("channel_axis")).image
     if not same_image(scan, result.image):
         raise InputError(f"{task.folder} holds a result for another image. Move it, or use --overwrite.")
-    if task.derivatives is not None:
-        with TemporaryDirectory() as scratch:
-            EXPORTS["bids"](result, Path(scratch))
-            _publish(Path(scratch), [path.name for path in Path(scratch).iterdir()], task.derivatives)
     outcome = summarise(task.name, task.folder, result, None)
     picture = b64encode(thumbnail(result, _THUMBNAIL_SIZE)).decode()
     return replace(outcome, reused=True, warnings=(*outcome.warnings, _KEPT), picture=picture)
@@ -168,7 +174,6 @@ def _key(job: Job) -> str:
         job.model.name,
         settings_of_model(job.model),
         job.contrast,
-        sorted(job.exports),
         dict(job.inputs),
     ]
     if job.split or job.min_volume:
@@ -184,17 +189,32 @@ def _as_text(value: Any) -> Any:
     if not isinstance(value, Source):
         return repr(value)
     with reading(value.path):
-        files = input_files(value.path) if value.path.is_dir() else [value.path]
-        return [checksum_of_files(files), value.series, value.suv, value.frame, value.segments]
+        return [checksum_of_files(_files(value)), value.series, value.suv, value.frame, value.segments]
 
 
-def _publish(folder: Path, names: Iterable[str], derivatives: Path | None) -> None:
-    """Also done for a result that is reused, in case the last run was killed just here."""
-    if derivatives is None:
-        return
-    derivatives.mkdir(parents=True, exist_ok=True)
-    for name in (name for name in names if name.endswith(_DERIVATIVES)):
-        source, target = folder / name, derivatives / name
-        if not (target.exists() and filecmp.cmp(source, target, shallow=False)):
-            shutil.copyfile(source, unfinished := derivatives / f".{name}.part")
-            unfinished.replace(target)
+def _files(source: Source) -> list[Path]:
+    """One DICOM slice stands for its series as that is now."""
+    if source.path.is_dir():
+        return input_files(source.path)
+    if format_by_suffix(source.path) is None:
+        from isofront.io.dicom.catalogue import choose_series
+        from isofront.io.dicom.files import is_segmentation, on_disk, read_header
+
+        if (header := read_header(source.path)) is not None and not is_segmentation(header):
+            return sorted({on_disk(frame.path) for frame in choose_series(source).frames})
+    return [source.path]
+
+
+def _published(task: Task, outcome: Outcome, before: dict[str, str]) -> Outcome:
+    """This is also done for a result that is reused, in case the last run was killed just here."""
+    if task.derivatives is None:
+        return outcome
+    with TemporaryDirectory() as scratch:
+        source, names = task.folder, owned_files(task.folder)
+        if SUMMARY not in names:  # It was saved by hand, and so may lack the BIDS files.
+            EXPORTS["bids"](load_result(task.folder), source := Path(scratch))
+            names = [path.name for path in source.iterdir()]
+        warnings = publish(
+            source, names, task.derivatives, case=task.folder, before=before, overwrite=task.overwrite
+        )
+    return replace(outcome, warnings=(*outcome.warnings, *warnings))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from isofront.arrays import Array, bounding_box, numbers_in
+from isofront.arrays import Array, Spacing, bounding_box, numbers_in
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.placement import resample_labels
@@ -16,6 +16,7 @@ from isofront.io.labels import whole_numbers
 from isofront.io.limits import MAX_CLASSES
 from isofront.io.memory import as_image
 
+_STEEPEST = 2.5  # How much steeper a distance may be than across most of its zero level.
 _PARALLEL = 1e-3  # In slices a voxel: over 500 voxels, half a slice.
 
 
@@ -32,6 +33,10 @@ class LabelInput:
 def read_labels(value: Any, reference: Image, role: str) -> LabelInput:
     """One label image that is not empty. `role` is "seeds", "outlines" or "start"."""
     name, image = name_of(value, f"{role} image"), _open(value, reference, role)
+    if role == "start" and _is_signed_distance(
+        image.data, (image if image.calibrated else reference).spacing
+    ):
+        image = replace(image, data=image.data < 0)
     image = replace(image, data=whole_numbers(image.data, name))
     numbers = numbers_in(image.data)
     if not numbers:
@@ -103,6 +108,24 @@ def _open(value: Any, reference: Image, role: str) -> Image:
     if image.has_channels:
         raise InputError(f"{name} has {len(image.channels)} channels. Give one image of class numbers.")
     return image
+
+
+def _is_signed_distance(values: Array, spacing: Spacing) -> bool:
+    """Whether it has both signs, and is about as steep all along its zero level as it is anywhere.
+
+    A scan has steeper edges than its noise about zero, and so have labels that ring from interpolation.
+    """
+    if values.dtype.kind not in "fi" or not np.isfinite(values).all() or not values.min() < 0 < values.max():
+        return False
+    if np.count_nonzero(values) < values.size / 2:  # Labels, of which one is negative.
+        return False
+    steepest, at_zero = [], []
+    for axis, length in zip(range(values.ndim), spacing, strict=False):
+        steps = np.abs(np.diff(values.astype(np.float32, copy=False), axis=axis)) / length
+        steepest.append(steps.max())
+        if (crossings := steps[np.diff(values < 0, axis=axis)]).size:
+            at_zero.append(np.percentile(crossings, 75))
+    return bool(max(steepest) <= _STEEPEST * max(at_zero, default=0))
 
 
 def _is_tilted(labels: Image, reference: Image) -> bool:

@@ -13,6 +13,7 @@ from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.coordinates import Box, Diameter, Placed, Point, nearest_voxels, seeds_of_points
 from isofront.inputs.label_images import LabelInput, about, lost_to_mask, read_labels
 from isofront.inputs.outlines import Outlines, outlined_prompts
+from isofront.inputs.placement import from_itk_points
 from isofront.inputs.prompts import Prompts, merged
 from isofront.inputs.sources import as_source, name_of, several
 from isofront.io.images import identified
@@ -152,7 +153,9 @@ def _markups_layer(
         )
     styles: dict[int, ClassStyle] = {}
     points, spans = [], []
-    for markup in markups:
+    placed = iter(from_itk_points(np.concatenate([each.positions for each in markups]), reference).tolist())
+    for given in markups:
+        markup = replace(given, positions=tuple(tuple(next(placed)) for _ in given.positions))
         label = numbers.number(markup.style, styles)
         if markup.kind == "point":
             points.append(Point(label, markup.positions[0], "mm"))

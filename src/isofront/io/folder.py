@@ -1,25 +1,26 @@
 """Replacing isofront's files in a folder as one step, and touching no others.
 
-New files are written to ``new/`` in a hidden work folder. The earlier ones then move to ``earlier/`` beside
-it, ``run.json`` first, and the new ones move out, ``run.json`` last. So the folder never shows files of two
-runs, nor a ``run.json`` without the rest. Until ``new/`` is empty the swap can be undone: `locate` sees
-through an unfinished one, and the next writer rolls it back.
+A writer holds the folder's lock. It writes new files to ``new/`` in a hidden work folder. The earlier ones
+then move to ``earlier/`` beside it, ``run.json`` first, and the new ones move out, ``run.json`` last. So the
+folder never shows files of two runs, nor a ``run.json`` without the rest. Until ``new/`` is empty the swap
+can be undone: `locate` sees through one that a kill left unfinished, and the next writer rolls it back.
 """
 
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from isofront.errors import InputError
+from isofront.io.manifest import MANIFEST, Manifest, edited_files, file_checksum, owned_files
 from isofront.io.tables import write_json
 
 RECORD = "run.json"
-MANIFEST = "files.json"
 
+_LOCK = ".isofront.lock"
 _WORK = ".isofront-saving-"
 
 
@@ -30,35 +31,91 @@ def check_destination(folder: Path, names: Iterable[str] = (), *, overwrite: boo
         raise InputError(f"{nearest} is not a folder. Choose another output folder.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"{nearest} cannot be written to. Choose another output folder.")
-    for work in _work_folders(folder):
-        _roll_back(work)
-    owned = owned_files(folder)
-    if owned and not overwrite:
+    with locked(folder) if _work_folders(folder) else at_rest(folder):
+        for work in _work_folders(folder):
+            _roll_back(work)
+        owned = owned_files(folder)
+        if owned and not overwrite:
+            raise InputError(
+                f"{folder} already holds a result. Choose another folder, or replace the result with "
+                "--overwrite (overwrite=True in Python)."
+            )
+        _refuse_foreign(folder, names, owned)
+
+
+def refuse_edited(folder: Path, names: Iterable[str] | None = None) -> None:
+    """Refuse to go on if any of these files, or else any of isofront's, has changed since it was written."""
+    if edited := edited_files(folder, names):
         raise InputError(
-            f"{folder} already holds a result. Choose another folder, or replace the result with "
-            "--overwrite (overwrite=True in Python)."
+            f"{folder / edited[0]} has changed since isofront wrote it, so it was not replaced. Rename or "
+            "delete it, or let --overwrite replace it."
         )
-    _refuse_foreign(folder, names, owned)
 
 
 @contextmanager
-def replacing(folder: Path, *, overwrite: bool) -> Iterator[Path]:
-    """Yield an empty folder. If the block ends well, its files replace isofront's own in `folder`."""
+def replacing(
+    folder: Path,
+    *,
+    overwrite: bool,
+    even_edited: bool = False,
+    adding: bool = False,
+    inputs: Collection[str] = (),
+) -> Iterator[Path]:
+    """Yield an empty folder. If the block ends well, its files replace isofront's own in `folder`.
+
+    Parameters
+    ----------
+    overwrite : bool
+        Whether the folder may hold isofront's files already.
+    even_edited : bool
+        Whether those that have changed since may go too.
+    adding : bool
+        Whether those stay that no new file replaces.
+    inputs : collection of str
+        The names of files that stay unless a new file replaces them, in this save and in later ones.
+    """
     check_destination(folder, overwrite=overwrite)
     is_new = not folder.exists()
+    with locked(folder):
+        check_destination(folder, overwrite=overwrite)  # Another writer may have had its turn.
+        for stale in _work_folders(folder):
+            shutil.rmtree(stale)
+        work = Path(tempfile.mkdtemp(prefix=_WORK, dir=folder))
+        try:
+            (work / "new").mkdir()
+            yield work / "new"
+            _swap(work, even_edited=even_edited, adding=adding, inputs=inputs)
+        finally:
+            _roll_back(work)
+            shutil.rmtree(work, ignore_errors=True)
+            if is_new and [path.name for path in folder.iterdir()] == [_LOCK]:
+                with suppress(OSError):  # Another writer may be about to use it.
+                    (folder / _LOCK).unlink()
+                    folder.rmdir()
+
+
+def rewrite(folder: Path, name: str, change: Callable[[str], str]) -> None:
+    """Change one of isofront's text files, unless it is missing or the user has edited it."""
+    with locked(folder):
+        if name not in owned_files(folder) or edited_files(folder, [name]):
+            return
+        before = (folder / name).read_text("utf-8", errors="replace")
+        if (after := change(before)) != before:
+            with replacing(folder, overwrite=True, adding=True) as new:
+                (new / name).write_text(after, "utf-8", errors="replace")
+
+
+def locked(folder: Path) -> AbstractContextManager[object]:
+    """Wait for other writers, and keep them out. A thread may nest these, and a kill frees the lock."""
+    from filelock import FileLock
+
     folder.mkdir(parents=True, exist_ok=True)
-    for stale in _work_folders(folder):
-        shutil.rmtree(stale)
-    work = Path(tempfile.mkdtemp(prefix=_WORK, dir=folder))
-    try:
-        (work / "new").mkdir()
-        yield work / "new"
-        _swap(work)
-    finally:
-        _roll_back(work)
-        shutil.rmtree(work, ignore_errors=True)
-        if is_new and not any(folder.iterdir()):
-            folder.rmdir()
+    return FileLock(folder.resolve() / _LOCK, is_singleton=True)
+
+
+def at_rest(folder: Path) -> AbstractContextManager[object]:
+    """Keep writers out while a folder is read. One without a lock that can be taken is left as it is."""
+    return locked(folder) if os.access(folder / _LOCK, os.W_OK) else nullcontext()
 
 
 def locate(folder: Path, name: str) -> Path:
@@ -69,38 +126,22 @@ def locate(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def owned_files(folder: Path) -> list[str]:
-    """The names of the files in the folder that isofront wrote."""
-    listed = _listed(folder)
-    return (
-        [path.name for path in folder.iterdir() if path.name in listed and not path.is_dir()]
-        if listed
-        else []
-    )
-
-
-def is_whole(folder: Path) -> bool:
-    """Whether every file that isofront wrote in the folder is still there."""
-    return set(owned_files(folder)) == _listed(folder)
-
-
-def _listed(folder: Path) -> set[str]:
-    """Empty where the manifest is missing, or is another program's file of that name."""
-    try:
-        return {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["isofront_files"]}
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return set()
-
-
-def _swap(work: Path) -> None:
+def _swap(work: Path, *, even_edited: bool, adding: bool, inputs: Collection[str]) -> None:
     folder, new, earlier = work.parent, work / "new", work / "earlier"
-    names = sorted([MANIFEST, *(path.name for path in new.iterdir())])
-    owned = owned_files(folder)
+    written = {path.name: file_checksum(path) for path in new.iterdir()}
+    names, owned, before = sorted([MANIFEST, *written]), owned_files(folder), Manifest.of(folder)
     _refuse_foreign(folder, names, owned)
-    write_json(new / MANIFEST, {"isofront_files": names})
+    kept = {*inputs, *before.inputs}
+    staying = [name for name in owned if name not in names and (adding or name in kept)]
+    going = [name for name in owned if name not in staying]
+    if not even_edited:
+        refuse_edited(folder, going)
+    checksums = {name: before.checksum_as_written(folder, name) for name in staying} | written
+    lasting = {*inputs, *(name for name in before.inputs if name in staying)} & checksums.keys()
+    Manifest(checksums, tuple(sorted(lasting))).write(new)
     write_json(work / "plan.json", names)
     earlier.mkdir()
-    _move(reversed(_record_last(owned)), folder, earlier)
+    _move(reversed(_record_last(going)), folder, earlier)
     _move(_record_last(names), new, folder)
 
 

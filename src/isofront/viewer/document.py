@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from isofront.api.reload import load_result
-from isofront.api.result import Result
-from isofront.api.run import Progress, segment
+from isofront.api.result import Result, load_result
+from isofront.api.run import segment
+from isofront.api.solving import Progress
 from isofront.arrays import Array, numbers_in
 from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.channels import read_channels

@@ -9,10 +9,10 @@ import napari
 from qtpy.QtCore import QEvent, Qt, QTimer
 from qtpy.QtWidgets import QWidget
 
-from isofront.api.saving import check_folder
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.io.folder import owned_files
+from isofront.io.manifest import owned_files
+from isofront.store.saving import check_folder
 from isofront.viewer import dialogs
 from isofront.viewer.controls import Controls
 from isofront.viewer.document import Document, same_strokes, sources_in

@@ -14,6 +14,12 @@ from isofront.palette import colour_of, hex_colour
 SUFFIXES = {"T1": "T1w", "T2": "T2w", "FLAIR": "FLAIR"}
 
 _INDICES = {"GM": 1, "WM": 2, "CSF": 3}
+# The entities that a segmentation's name may have, in BIDS's order. Diffusion and fMRI also allow `dir`.
+_ENTITIES = (
+    *("sub", "ses", "task", "acq", "ce", "rec", "dir", "run", "echo", "part"),
+    *("space", "chunk", "atlas", "seg", "scale", "res", "label", "desc"),
+)
+_DATATYPES = {"bold": "func", "boldref": "func", "sbref": "func", "dwi": "dwi"}
 _NAME = re.compile(r"(sub-[A-Za-z0-9+]+(?:_[a-z]+-[A-Za-z0-9+]+)*)_([A-Za-z0-9]+)")
 
 
@@ -23,7 +29,34 @@ def split_name(path: Path) -> tuple[str, str]:
     return (parts[1], parts[2]) if parts else (stem_of(path), "")
 
 
-def write_bids(folder: Path, base: str, segments: Segments) -> None:
+def derivative_folder(image: Path) -> Path:
+    """Where the segmentations of an image in a data set lie. BIDS allows none in `pet` or `perf`."""
+    return image.parent.with_name(_DATATYPES.get(split_name(image)[1], "anat"))
+
+
+def derivative_name(stem: str, suffix: str, label: str | None = None) -> str:
+    """The name of a segmentation of the image with this stem.
+
+    What tells the image from others, and has no place in such a name, moves into `desc`.
+
+    Examples
+    --------
+    >>> derivative_name("sub-01_desc-preproc_T1w", "probseg", "GM")
+    'sub-01_label-GM_desc-preproc_probseg'
+    >>> derivative_name("sub-01_trc-FDG_run-2_pet", "dseg")
+    'sub-01_run-2_desc-petTrcFDG_dseg'
+    """
+    if not (parts := _NAME.fullmatch(stem)):
+        return "_".join([stem, *([f"label-{label}"] if label else []), suffix])
+    own = dict(pair.split("-") for pair in parts[1].split("_"))
+    barred = ("label",) if parts[2] in _DATATYPES else ("label", "dir")
+    kept = {key: value for key, value in own.items() if key in _ENTITIES and key not in barred}
+    moved = "".join(key.capitalize() + value for key, value in own.items() if key not in kept)
+    kept |= {"label": label or "", "desc": kept.get("desc", "") + "pet" * (parts[2] == "pet") + moved}
+    return "_".join([*(f"{key}-{kept[key]}" for key in _ENTITIES if kept.get(key)), suffix])
+
+
+def write_bids(folder: Path, stem: str, segments: Segments) -> None:
     """Named tissues get BIDS's standard indices. Other classes keep their numbers."""
     grid, styles = segments.grid, segments.styles
     tissues = tissue_classes(styles)
@@ -31,7 +64,7 @@ def write_bids(folder: Path, base: str, segments: Segments) -> None:
         {tissues[name]: index for name, index in _INDICES.items()} if tissues else {k: k for k in styles}
     )
     short = _abbreviations(styles)
-    write_like(renumbered(segments.labels, indices), grid, folder / f"{base}_dseg")
+    write_like(renumbered(segments.labels, indices), grid, folder / derivative_name(stem, "dseg"))
     rows = [
         {
             "index": index,
@@ -41,9 +74,11 @@ def write_bids(folder: Path, base: str, segments: Segments) -> None:
         }
         for number, index in indices.items()
     ]
-    write_table(folder / f"{base}_dseg.tsv", list(rows[0]), rows)
+    write_table(folder / derivative_name(stem, "dseg.tsv"), list(rows[0]), rows)
     for number in styles:
-        write_like(segments.fraction_of(number), grid, folder / f"{base}_label-{short[number]}_probseg")
+        write_like(
+            segments.fraction_of(number), grid, folder / derivative_name(stem, "probseg", short[number])
+        )
 
 
 def _abbreviations(styles: Mapping[int, ClassStyle]) -> dict[int, str]:

@@ -1,26 +1,29 @@
 """The formats that a result can also be saved in. Each imports its libraries only when it is asked for."""
 
+import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from isofront.api.fields import whole_fraction
-from isofront.api.result import Result
+from isofront.arrays import slice_axis
 from isofront.errors import InputError
 from isofront.inputs.prepare import Prepared
 from isofront.io import write_like
 from isofront.io.export import Segments
-from isofront.io.export.bids import split_name, write_bids
+from isofront.io.export.bids import write_bids
 from isofront.io.export.fast import write_fast
 from isofront.io.export.itksnap import write_label_file
 from isofront.io.export.meshes import write_mesh
-from isofront.io.export.names import stem_of
+from isofront.io.export.names import renumbered, stem_of
 from isofront.io.tables import write_table
 from isofront.measure.contours import class_patches
 from isofront.measure.objects import to_world
 from isofront.palette import colour_of
+from isofront.store.fields import whole_fraction
+from isofront.store.saveable import Saveable
 
 
 def export_names(export: str | Iterable[str]) -> tuple[str, ...]:
@@ -46,23 +49,23 @@ def check_exports(names: Iterable[str], prepared: Prepared) -> None:
             (seg_sources if "dicom-seg" in names else source_frames)(prepared.image)
 
 
-def _slicer(result: Result, folder: Path) -> None:
+def _slicer(result: Saveable, folder: Path) -> None:
     from isofront.io.export.slicer import write_seg_nrrd
 
-    write_seg_nrrd(folder / "labels.seg.nrrd", _segments(result))
+    write_seg_nrrd(folder / "labels.seg.nrrd", _objects(result))
 
 
-def _itksnap(result: Result, folder: Path) -> None:
+def _itksnap(result: Saveable, folder: Path) -> None:
     write_label_file(folder / "labels.txt", _segments(result).styles)
 
 
-def _dicom_seg(result: Result, folder: Path) -> None:
+def _dicom_seg(result: Saveable, folder: Path) -> None:
     from isofront.io.export.dicom_seg import write_seg
 
-    write_seg(folder / "seg.dcm", _segments(result))
+    write_seg(folder / "seg.dcm", _objects(result))
 
 
-def _rtstruct(result: Result, folder: Path) -> None:
+def _rtstruct(result: Saveable, folder: Path) -> None:
     from isofront.io.export.rtstruct import write_rtstruct
 
     outlines = {
@@ -72,7 +75,7 @@ def _rtstruct(result: Result, folder: Path) -> None:
     write_rtstruct(folder / "rtstruct.dcm", result.image, outlines, result.styles)
 
 
-def _surfaces(suffix: str, result: Result, folder: Path) -> None:
+def _surfaces(suffix: str, result: Saveable, folder: Path) -> None:
     for number in result.foreground:
         mesh = result.surfaces[number]
         if mesh.faces.size:
@@ -80,11 +83,11 @@ def _surfaces(suffix: str, result: Result, folder: Path) -> None:
             write_mesh(folder / f"surface-{number}.{suffix}", mesh.vertices, mesh.faces, colour)
 
 
-def _contours(result: Result, folder: Path) -> None:
+def _contours(result: Saveable, folder: Path) -> None:
     image = result.image
-    # The slices as they were acquired: across the thickest axis, or the last of equals. Pages come first.
-    thickness = np.round(image.spacing, 3)
-    axis = 0 if image.is_picture else len(thickness) - 1 - int(thickness[::-1].argmax())
+    axis = 0 if image.is_picture else slice_axis(image.spacing)  # A picture's pages come first.
+    # Indices and mm alike are right to a ten-thousandth of the smallest voxel.
+    decimals = 4 + max(-math.floor(math.log10(min(image.spacing))), 0)
     columns = [
         "label",
         "contour",
@@ -101,13 +104,13 @@ def _contours(result: Result, folder: Path) -> None:
     rows = (
         dict(zip(columns, [number, count, is_hole, *point], strict=False))
         for count, (number, is_hole, loop) in enumerate(contours, 1)
-        for point in np.hstack([loop, to_world(loop, image)]).round(4).tolist()
+        for point in np.hstack([loop, to_world(loop, image)]).round(decimals).tolist()
     )
-    write_table(folder / "contours.csv", columns, rows)
+    write_table(folder / "contours.csv", columns, rows, figures=15)
 
 
-def _fast(result: Result, folder: Path) -> None:
-    base, image = _base(result, stem_of), result.image
+def _fast(result: Saveable, folder: Path) -> None:
+    base, image = _base(result), result.image
     write_fast(folder, base, _segments(result))
     bias, corrected = result.bias, result.corrected
     write_like(
@@ -116,18 +119,17 @@ def _fast(result: Result, folder: Path) -> None:
     write_like(image.data if corrected is None else corrected, image, folder / f"{base}_restore")
 
 
-def _bids(result: Result, folder: Path) -> None:
-    base = _base(result, lambda path: split_name(path)[0])
-    write_bids(folder, base, _segments(result))
+def _bids(result: Saveable, folder: Path) -> None:
+    write_bids(folder, _base(result), _segments(result))
 
 
-def _base(result: Result, name_of: Callable[[Path], str]) -> str:
+def _base(result: Saveable) -> str:
     """The image file's name. That of a DICOM folder is too often a patient's."""
     source = result.image.source
-    return "image" if source is None or source.format == "dicom" else name_of(source.path) or "image"
+    return "image" if source is None or source.format == "dicom" else stem_of(source.path) or "image"
 
 
-def _segments(result: Result) -> Segments:
+def _segments(result: Saveable) -> Segments:
     return Segments(
         result.image,
         result.labels.reshape(result.image.shape),
@@ -136,7 +138,16 @@ def _segments(result: Result) -> Segments:
     )
 
 
-EXPORTS: dict[str, Callable[[Result, Path], None]] = {
+def _objects(result: Saveable) -> Segments:
+    """Without the background, which viewers would draw over the whole scan."""
+    segments = _segments(result)
+    styles = {number: segments.styles[number] for number in result.foreground}
+    if len(styles) == len(segments.styles):
+        return segments
+    return replace(segments, labels=renumbered(segments.labels, {k: k for k in styles}), styles=styles)
+
+
+EXPORTS: dict[str, Callable[[Saveable, Path], None]] = {
     "slicer": _slicer,
     "itksnap": _itksnap,
     "dicom-seg": _dicom_seg,

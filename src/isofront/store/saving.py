@@ -7,21 +7,25 @@ from pathlib import Path
 from threading import Event, Lock
 from typing import Any
 
-from isofront.api import fields
-from isofront.api.archive import ARCHIVE, make_record, write_archive
-from isofront.api.exports import EXPORTS, check_exports, export_names
-from isofront.api.provenance import PATHS, locate_inputs
-from isofront.api.result import Result
 from isofront.arrays import Array
 from isofront.backend.threads import map_on_threads
+from isofront.errors import InputError
+from isofront.inputs.prepare import Prepared
 from isofront.io import write_like
 from isofront.io.boxed import Boxed
-from isofront.io.folder import MANIFEST, RECORD, check_destination, owned_files, replacing
+from isofront.io.folder import RECORD, check_destination, replacing
 from isofront.io.limits import check_memory
+from isofront.io.manifest import MANIFEST, owned_files
 from isofront.io.tables import write_json, write_table
 from isofront.measure.objects import object_columns
 from isofront.measure.volumes import COLUMN_NAMES
 from isofront.report import render_report
+from isofront.store import fields
+from isofront.store.archive import ARCHIVE, make_record, write_archive
+from isofront.store.exports import EXPORTS, check_exports, export_names
+from isofront.store.loading import read_record
+from isofront.store.provenance import PATHS, inputs_in, locate_inputs
+from isofront.store.saveable import Saveable
 
 REPORT = "report.html"
 
@@ -29,6 +33,7 @@ _USUAL = (
     *(RECORD, MANIFEST, ARCHIVE, PATHS, REPORT, "volumes.csv", "objects.csv"),
     *(f"{name}.{suffix}" for name in ("labels", "partial", "strokes") for suffix in ("nii.gz", "png", "tif")),
 )
+_STROKES = "strokes."
 _BYTES_PER_VOXEL = 12
 
 
@@ -37,21 +42,33 @@ def check_folder(folder: Path, *, overwrite: bool) -> None:
     check_destination(folder, _USUAL, overwrite=overwrite)
 
 
+def check_inputs_stay(folder: Path, prepared: Prepared, names: Iterable[str] = _USUAL) -> None:
+    """Refuse to write files of these names over the run's own input. Its strokes need no second copy."""
+    for name in sorted(inputs_in(folder, prepared).intersection(names)):
+        if not name.startswith(_STROKES):
+            raise InputError(
+                f"{folder / name} is an input of this run, and the result would replace it. "
+                "Choose another output folder, or give a copy of the file."
+            )
+
+
 def save_result(
-    result: Result,
+    result: Saveable,
     folder: Path,
     export: str | Iterable[str],
     *,
     overwrite: bool,
+    even_edited: bool = True,
     extras: Callable[[Path], None] | None = None,
+    inputs: Iterable[str] = (),
 ) -> Path:
-    """`extras` may add files of its own to those that are about to be moved into the folder."""
-    exports = export_names(export)
+    """`extras` may add files to those about to move into the folder. The rest is as for `replacing`."""
+    exports, read = export_names(export), inputs_in(folder, result.prepared)
     check_exports(exports, result.prepared)
     check_folder(folder, overwrite=overwrite)
     _ = result.segmentation.fronts  # Made now and on all threads, since several files need them.
     check_memory(_BYTES_PER_VOXEL * _voxels_held(result, exports), "Saving the result", "Crop the image")
-    with replacing(folder, overwrite=overwrite) as new:
+    with replacing(folder, overwrite=overwrite, even_edited=even_edited, inputs={*inputs, *read}) as new:
         _write_tables(result, new)  # First, because measuring the objects takes all the threads itself.
         images = [partial(_write_image, result, make, new / name) for name, make in _images(result).items()]
         texts, arrays = (
@@ -61,13 +78,31 @@ def save_result(
         _side_by_side([texts, arrays, *images])
         for name in exports:
             EXPORTS[name](result, new)
-        write_json(new / PATHS, locate_inputs(result, folder, owned_files(folder)))
+        write_json(new / PATHS, locate_inputs(result, folder))
         if extras is not None:
             extras(new)
+        check_inputs_stay(folder, result.prepared, [path.name for path in new.iterdir()])
+        for name in read:
+            (new / name).unlink(missing_ok=True)
     return folder
 
 
-def volume_rows(result: Result) -> list[dict[str, Any]]:
+def add_exports(result: Saveable, folder: Path, exports: Sequence[str], *, overwrite: bool) -> list[str]:
+    """Add formats to the folder that the result was loaded from, and return the new files' names."""
+    check_exports(exports, result.prepared)
+    with replacing(folder, overwrite=True, even_edited=overwrite, adding=True) as new:
+        for name in exports:
+            EXPORTS[name](result, new)
+        names, record = sorted(path.name for path in new.iterdir()), read_record(folder)
+        check_inputs_stay(folder, result.prepared, names)
+        if RECORD in owned_files(folder):
+            write_json(
+                new / RECORD, record | {"exports": list(dict.fromkeys([*record["exports"], *exports]))}
+            )
+    return names
+
+
+def volume_rows(result: Saveable) -> list[dict[str, Any]]:
     """The rows of ``volumes.csv``."""
     column = COLUMN_NAMES[result.volume_unit]
     return [
@@ -81,20 +116,23 @@ def volume_rows(result: Result) -> list[dict[str, Any]]:
     ]
 
 
-def _voxels_held(result: Result, exports: tuple[str, ...]) -> int:
+def _voxels_held(result: Saveable, exports: tuple[str, ...]) -> int:
     """A scan's usual maps are written plane by plane from the solved box. The others are made whole."""
     found, image = result.segmentation, result.image
     is_whole = exports or image.is_picture or found.bias is not None
     return math.prod(image.shape if is_whole else found.fractions.shape[1:])
 
 
-def _images(result: Result) -> dict[str, Callable[[], Array | Boxed | None]]:
+def _images(result: Saveable) -> dict[str, Callable[[], Array | Boxed | None]]:
     """The slowest to write come first."""
     solved = result.segmentation, result.prepared
     return {
         "corrected": lambda: result.corrected,
         "bias": lambda: result.bias,
-        **{f"fraction-{k}": partial(fields.boxed_fraction, *solved, k) for k in result.classes},
+        **{
+            f"fraction-{k}": partial(fields.boxed_fraction, *solved, k)
+            for k in result.segmentation.class_numbers
+        },
         "uncertainty": partial(fields.boxed_uncertainty, *solved),
         "labels": partial(fields.boxed_labels, *solved),
         "object-labels": partial(fields.boxed_objects, result.found_objects, result.prepared),
@@ -103,17 +141,17 @@ def _images(result: Result) -> dict[str, Callable[[], Array | Boxed | None]]:
     }
 
 
-def _write_image(result: Result, make: Callable[[], Array | Boxed | None], path: Path) -> None:
+def _write_image(result: Saveable, make: Callable[[], Array | Boxed | None], path: Path) -> None:
     if (array := make()) is not None:
         write_like(array, result.image, path)
 
 
-def _write_texts(result: Result, folder: Path, exports: tuple[str, ...]) -> None:
+def _write_texts(result: Saveable, folder: Path, exports: tuple[str, ...]) -> None:
     write_json(folder / RECORD, make_record(result, exports))
     (folder / REPORT).write_text(render_report(result), encoding="utf-8", errors="replace")
 
 
-def _write_tables(result: Result, folder: Path) -> None:
+def _write_tables(result: Saveable, folder: Path) -> None:
     rows = volume_rows(result)
     write_table(folder / "volumes.csv", list(rows[0]), rows)
     columns = object_columns(result.image, result.prepared.channel_units)

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from isofront import __version__
-from isofront.api.provenance import describe_inputs
-from isofront.api.result import Result
 from isofront.arrays import Array
 from isofront.edits import edit_record
 from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.prepare import Prepared
 from isofront.inputs.prompts import Prompts
 from isofront.io.packed import Packing, write_arrays
+from isofront.measure.volumes import voxel_volume
 from isofront.models.base import Model
 from isofront.problem import OutlinedSlice, Problem, Span
 from isofront.segmentation import MixtureFit, Segmentation
 from isofront.settings import settings_of
+from isofront.store.provenance import describe_inputs
+from isofront.store.saveable import Saveable
 
 FORMAT_VERSION = 2
 ARCHIVE = "result.zip"
@@ -47,7 +48,7 @@ def settings_of_model(model: Model) -> dict[str, Any]:
     return {each.name: getattr(model, each.name) for each in settings_of(type(model))}
 
 
-def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
+def make_record(result: Saveable, exports: tuple[str, ...]) -> dict[str, Any]:
     prepared, found = result.prepared, result.solution
     classes = [
         {"label": number, **asdict(style), "volume": result.volumes[number]}
@@ -70,9 +71,9 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
         "inputs": describe_inputs(result),
         "points": prepared.prompts.points,
         "prompts": [_described(prompts) for prompts in result.history],
-        "class_count": result.problem.classes,
-        "device": result.problem.device,
-        "corrections": len(result.earlier_prompts),
+        "class_count": result.prepared.problem.classes,
+        "device": result.prepared.problem.device,
+        "corrections": len(result.history) - 1,
         "edits": [edit_record(edit) for edit in result.edits],
         "split": result.split,
         "min_volume": result.min_volume,
@@ -86,12 +87,35 @@ def make_record(result: Result, exports: tuple[str, ...]) -> dict[str, Any]:
         },
         "box": [[side.start, side.stop] for side in found.box],
         "solved_classes": found.class_numbers,
+        "fraction_sums": _sums(found.fractions),
         "outside": found.outside,
     }
 
 
-def write_archive(result: Result, path: Path) -> None:
+def write_archive(result: Saveable, path: Path) -> None:
     write_arrays(path, {name: each for name, each in _arrays(result).items() if each is not None}, _PACKINGS)
+
+
+def belong_together(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> bool:
+    """Whether the arrays are those of the run that the record describes."""
+    sums, sides = _sums(arrays["fractions"]), tuple(stop - start for start, stop in record["box"])
+    if arrays["fractions"].shape != (len(record.get("solved_classes", record["classes"])), *sides):
+        return False
+    if "fraction_sums" in record:
+        return np.allclose(sums, record["fraction_sums"], rtol=1e-9)
+    # Format version 1 has only the volumes, and that of the background includes what lies beyond the box.
+    image = Image(
+        arrays["image"], arrays["affine"], record["image"]["has_channels"], record["image"]["calibrated"]
+    )
+    return all(
+        each["label"] == record["outside"]
+        or np.isclose(total * voxel_volume(image), each["volume"], rtol=1e-4)
+        for total, each in zip(sums, record["classes"], strict=True)
+    )
+
+
+def _sums(fractions: Array) -> list[float]:
+    return [float(each.sum(dtype=np.float64)) for each in fractions]
 
 
 def restore_history(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> tuple[Prompts, ...]:
@@ -182,8 +206,8 @@ def restore_segmentation(record: Mapping[str, Any], arrays: Mapping[str, Array])
     )
 
 
-def _arrays(result: Result) -> dict[str, Array | None]:
-    image, problem, found = result.image, result.problem, result.solution
+def _arrays(result: Saveable) -> dict[str, Array | None]:
+    image, problem, found = result.image, result.prepared.problem, result.solution
     header = image.nifti_header
     arrays = {
         "image": image.data,

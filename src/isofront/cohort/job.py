@@ -6,10 +6,8 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from isofront.api.exports import check_exports, export_names
-from isofront.api.reload import load_result
-from isofront.api.result import Result
-from isofront.api.run import (
+from isofront.api.result import Result, load_result
+from isofront.api.solving import (
     Steps,
     as_model,
     carried_over,
@@ -29,6 +27,7 @@ from isofront.inputs.tissues import as_contrast
 from isofront.io.formats import format_by_suffix, reading
 from isofront.io.images import identified
 from isofront.models.base import Model
+from isofront.store.exports import check_exports, export_names
 
 
 @dataclass(frozen=True)

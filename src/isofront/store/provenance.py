@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from isofront.api.result import Result
+from isofront.errors import InputError
 from isofront.image import Source
+from isofront.inputs.prepare import Prepared
+from isofront.io import load
+from isofront.store.saveable import Saveable
 
 PATHS = "inputs.json"
 
 
-def describe_inputs(result: Result) -> list[dict[str, Any]]:
+def describe_inputs(result: Saveable) -> list[dict[str, Any]]:
     """For each input: its role, how it was read, and its SHA-256."""
     described = []
     for role, sources in result.prepared.sources.items():
@@ -31,18 +34,44 @@ def describe_inputs(result: Result) -> list[dict[str, Any]]:
     return described
 
 
-def locate_inputs(result: Result, folder: Path, replaced: Iterable[str]) -> list[dict[str, Any] | None]:
+def locate_inputs(result: Saveable, folder: Path) -> list[dict[str, Any] | None]:
     """Where each input lies, in the order of `describe_inputs`. None where only the folder's copy is left."""
-    going = {(folder / name).resolve() for name in replaced}
     return [
-        _location(source, folder)
-        if source
-        and source.files
-        and all(file.exists() and file.resolve() not in going for file in source.files)
-        else None
+        _location(source, folder) if source and source.files and all(map(Path.exists, source.files)) else None
         for sources in result.prepared.sources.values()
         for source in sources
     ]
+
+
+def inputs_in(folder: Path, prepared: Prepared) -> set[str]:
+    """The names of the input files that lie in a folder, by whatever path they were reached."""
+    home = folder.resolve()
+    sources = [source for each in prepared.sources.values() for source in each if source is not None]
+    return {
+        path.name for source in sources for file in source.files if (path := file.resolve()).parent == home
+    }
+
+
+def input_files_of(
+    sources: Mapping[str, tuple[Source | None, ...]], checksums: Mapping[tuple[str, int], str]
+) -> Iterator[tuple[str, Source, str]]:
+    """The role, source and recorded checksum of each input that came from files."""
+    for (role, position), checksum in checksums.items():
+        if (source := sources[role][position]) is not None and source.files:
+            yield role, source, checksum
+
+
+def has_changed(source: Source, checksum: str) -> bool:
+    """Whether an input's files differ from those that were read, or slices have joined its series."""
+    if checksum_of_files(source.files) != checksum:
+        return True
+    if not (source.format == "dicom" or source.path.is_dir()):
+        return False
+    try:
+        now = load(source, channel_axis=-1 if source.frame is None else None).source
+    except InputError:  # One file of contours is no image, and a series may have gained a gap.
+        return len(source.files) > 1
+    return now is not None and len(now.files) > len(source.files)
 
 
 def restored_source(
@@ -75,11 +104,11 @@ def checksum_of_files(files: Sequence[Path]) -> str | None:
     return digest.hexdigest()
 
 
-def _checksum_of_arrays(result: Result, role: str) -> str:
-    problem, digest = result.problem, hashlib.sha256()
+def _checksum_of_arrays(result: Saveable, role: str) -> str:
+    problem, digest = result.prepared.problem, hashlib.sha256()
     arrays: dict[str, Iterable[Any]] = {
         "image": problem.channels,
-        "seeds": [result.prompts.voxels, result.prompts.numbers],
+        "seeds": [result.prepared.prompts.voxels, result.prepared.prompts.numbers],
         "start": [problem.start],
         "mask": [problem.mask],
         "prior": (problem.prior or {}).values(),

@@ -1,0 +1,1 @@
+"""Saving and loading results, their provenance, and their exports."""

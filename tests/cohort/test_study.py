@@ -178,9 +178,10 @@ def test_bids_in_gives_derivatives_out(run, tmp_path):
     assert names(run(classes=3).cases) == ["sub-01", "sub-02_ses-a_run-1"]
     out = tmp_path / "out"
     endings = ["dseg.nii.gz", "dseg.tsv", *(f"label-{name}_probseg.nii.gz" for name in ("CSF", "GM", "WM"))]
-    assert sorted(path.name for path in (out / "sub-02/ses-a/anat").iterdir()) == [
+    endings += [ending.replace("nii.gz", "json") for ending in endings]
+    assert {path.name for path in (out / "sub-02/ses-a/anat").iterdir()} == {
         f"sub-02_ses-a_run-1_{ending}" for ending in endings
-    ]
+    }
     assert json.loads((out / "dataset_description.json").read_text())["DatasetType"] == "derivative"
     (out / "sub-01/anat/sub-01_dseg.tsv").unlink()
     assert redone(run(classes=3)) == []

@@ -9,7 +9,7 @@ from isofront.errors import InputError
 from isofront.io.manifest import file_checksum, owned_files
 from isofront.io.tables import write_json
 
-_ENDINGS = ("_dseg.nii.gz", "_dseg.tsv", "_probseg.nii.gz")
+_ENDINGS = ("_dseg.nii.gz", "_dseg.tsv", "_dseg.json", "_probseg.nii.gz", "_probseg.json")
 # In the case's folder: the checksums of the copies. It is hidden, and outlasts the result.
 _RECORD = ".published.json"
 

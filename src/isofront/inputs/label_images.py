@@ -17,6 +17,7 @@ from isofront.io.limits import MAX_CLASSES
 from isofront.io.memory import as_image
 
 _STEEPEST = 2.5  # How much steeper a distance may be than across most of its zero level.
+_MOST_CROSSINGS = 0.2  # The share of neighbours that may differ in sign. In noise it is a half.
 _PARALLEL = 1e-3  # In slices a voxel: over 500 voxels, half a slice.
 
 
@@ -111,21 +112,22 @@ def _open(value: Any, reference: Image, role: str) -> Image:
 
 
 def _is_signed_distance(values: Array, spacing: Spacing) -> bool:
-    """Whether it has both signs, and is about as steep all along its zero level as it is anywhere.
+    """Whether it has both signs, and changes sign on a surface across which it is as steep as anywhere.
 
-    A scan has steeper edges than its noise about zero, and so have labels that ring from interpolation.
+    Noise changes sign all over. A CT, or labels that ring from interpolation, are far steeper elsewhere.
     """
     if values.dtype.kind not in "fi" or not np.isfinite(values).all() or not values.min() < 0 < values.max():
         return False
     if np.count_nonzero(values) < values.size / 2:  # Labels, of which one is negative.
         return False
-    steepest, at_zero = [], []
+    largest_step, slope = 0.0, 0.0
     for axis, length in zip(range(values.ndim), spacing, strict=False):
-        steps = np.abs(np.diff(values.astype(np.float32, copy=False), axis=axis)) / length
-        steepest.append(steps.max())
-        if (crossings := steps[np.diff(values < 0, axis=axis)]).size:
-            at_zero.append(np.percentile(crossings, 75))
-    return bool(max(steepest) <= _STEEPEST * max(at_zero, default=0))
+        steps = np.abs(np.diff(values.astype(np.float32, copy=False), axis=axis))
+        crossings, largest_step = steps[np.diff(values < 0, axis=axis)], max(largest_step, steps.max())
+        if length == min(spacing) and crossings.size > _MOST_CROSSINGS * steps.size:
+            return False
+        slope = max(slope, np.percentile(crossings, 75) / length if crossings.size else 0)
+    return bool(largest_step <= _STEEPEST * slope * max(spacing))
 
 
 def _is_tilted(labels: Image, reference: Image) -> bool:

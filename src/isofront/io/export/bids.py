@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from isofront.image import ClassStyle
+from isofront.image import ClassStyle, Image
 from isofront.io.export import TISSUES, Segments
 from isofront.io.export.names import renumbered, stem_of, tissue_classes
 from isofront.io.images import write_like
-from isofront.io.tables import write_table
+from isofront.io.tables import write_json, write_table
 from isofront.palette import colour_of, hex_colour
 
 SUFFIXES = {"T1": "T1w", "T2": "T2w", "FLAIR": "FLAIR"}
@@ -75,10 +75,23 @@ def write_bids(folder: Path, stem: str, segments: Segments) -> None:
         for number, index in indices.items()
     ]
     write_table(folder / derivative_name(stem, "dseg.tsv"), list(rows[0]), rows)
-    for number in styles:
-        write_like(
-            segments.fraction_of(number), grid, folder / derivative_name(stem, "probseg", short[number])
-        )
+    _write_sidecar(folder / derivative_name(stem, "dseg"), "The class with the largest fraction", stem, grid)
+    for number, style in styles.items():
+        path = folder / derivative_name(stem, "probseg", short[number])
+        write_like(segments.fraction_of(number), grid, path)
+        _write_sidecar(path, f"The fraction of each voxel that is {style.name}", stem, grid)
+
+
+def _write_sidecar(image: Path, description: str, stem: str, grid: Image) -> None:
+    """BIDS wants the meaning of `res` and `space` stated. The labels' own file shows the space's grid."""
+    sidecar = {"Description": f"{description}, from isofront.", "SpatialReference": "orig"}
+    if "_res-" in stem:
+        sidecar["Resolution"] = " x ".join(f"{step:.4g}" for step in grid.spacing) + " mm"
+    if "_space-" in stem:
+        folders = [part for part in stem.split("_") if part.startswith(("sub-", "ses-"))]
+        place = [*folders, derivative_folder(Path("anat", stem)).name, derivative_name(stem, "dseg.nii.gz")]
+        sidecar["SpatialReference"] = "bids::" + "/".join(place)
+    write_json(image.with_name(f"{image.name}.json"), sidecar)
 
 
 def _abbreviations(styles: Mapping[int, ClassStyle]) -> dict[int, str]:

@@ -39,7 +39,9 @@ class Examples:
         return self._waiting.pop(self._chance.count(0, len(self._waiting) - 1))
 
     def follow_up(self, scene: Scene, view: View, rounds: int, found: np.ndarray) -> None:
-        if self._chance.happens(0.5 if rounds else 0.27) and (view := corrected(self._chance, scene, view, found)):
+        if self._chance.happens(0.5 if rounds else 0.27) and (
+            view := corrected(self._chance, scene, view, found)
+        ):
             self._waiting.append((scene, view, rounds + 1))
 
 
@@ -70,7 +72,9 @@ class Trainer:
             log_odds = self.network(inputs.contiguous(memory_format=self._layout))
         chances = log_odds.flatten(1).sigmoid() * known
         dice = (2 * (chances * truth).sum(1) + 1) / (chances.sum(1) + truth.sum(1) + 1)
-        surprise = functional.binary_cross_entropy_with_logits(log_odds.flatten(1), truth, known, reduction="none")
+        surprise = functional.binary_cross_entropy_with_logits(
+            log_odds.flatten(1), truth, known, reduction="none"
+        )
         # A small object's errors count nearly as much as a large one's.
         loss = 1 - dice + surprise.sum(1) / (2 * truth.sum(1) + 0.1 * truth.shape[1])
         self.network.zero_grad()
@@ -108,7 +112,10 @@ def train(ndim: int, steps: int, seed: int, checkpoint: Path, output: Path) -> N
         scores.append(trainer.learn(examples, _LEARNING_RATE * share))
         if trainer.step % _STEPS_A_CHECKPOINT == 0 or trainer.step == steps:
             trainer.save(checkpoint)
-            print(f"{ndim}D step {trainer.step}: Dice {np.mean(scores):.3f}, {time.perf_counter() - began:.0f} s", flush=True)
+            print(
+                f"{ndim}D step {trainer.step}: Dice {np.mean(scores):.3f}, {time.perf_counter() - began:.0f} s",
+                flush=True,
+            )
             scores.clear()
     export(trainer.network, output)
 
@@ -123,7 +130,9 @@ def main() -> None:
     parser.add_argument("--steps", type=int, help="in all, counting those of the checkpoint")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--checkpoints", type=Path, default=Path("checkpoints"), help="training resumes from here")
+    parser.add_argument(
+        "--checkpoints", type=Path, default=Path("checkpoints"), help="training resumes from here"
+    )
     parser.add_argument("--output", type=Path, default=WEIGHTS, help="the folder for the ONNX files")
     args = parser.parse_args()
     torch.set_num_threads(args.threads)

@@ -31,7 +31,9 @@ class UNet(nn.Module):
             weights = convolution(given, made, size, stride, (size - 1) // 2, bias=False)
             return nn.Sequential(weights, norm(made), nn.ReLU(inplace=True))
 
-        self.shrink = nn.ModuleList([layer(CHANNELS, widths[0], 2, 2), *(layer(*w, 3, 2) for w in pairwise(widths))])
+        self.shrink = nn.ModuleList(
+            [layer(CHANNELS, widths[0], 2, 2), *(layer(*w, 3, 2) for w in pairwise(widths))]
+        )
         self.encode = nn.ModuleList(layer(width, width) for width in widths)
         self.bottom = nn.Sequential(layer(widths[-1], widths[-1]), layer(widths[-1], widths[-1]))
         self.context = convolution(widths[-1], widths[-1], 1)
@@ -51,7 +53,11 @@ class UNet(nn.Module):
             x = x + decode(x)
         head, half = self.head(x).float(), CELLS[self.ndim] // 2
         offsets = head[:, 3:].reshape(-1, *[2] * self.ndim, *[half] * self.ndim)
-        order = [axis for pair in zip(range(1 + self.ndim, 1 + 2 * self.ndim), range(1, 1 + self.ndim), strict=True) for axis in pair]
+        order = [
+            axis
+            for pair in zip(range(1 + self.ndim, 1 + 2 * self.ndim), range(1, 1 + self.ndim), strict=True)
+            for axis in pair
+        ]
         offsets = offsets.permute(0, *order).reshape(-1, *[2 * half] * self.ndim)
         gains = functional.interpolate(head[:, :3].contiguous(), scale_factor=2.0)
         return offsets + (gains * inputs[:, _IMAGE_CHANNELS].contiguous()).sum(dim=1)
@@ -61,7 +67,12 @@ def export(network: UNet, path: Path) -> None:
     """Write the network as ONNX. Weights are stored as float16 to halve the file, and widened on loading."""
     example = torch.zeros(1, CHANNELS, *[CELLS[network.ndim]] * network.ndim)
     program = torch.onnx.export(
-        network.eval(), (example,), input_names=["encoded"], output_names=["log_odds"], opset_version=18, verbose=False
+        network.eval(),
+        (example,),
+        input_names=["encoded"],
+        output_names=["log_odds"],
+        opset_version=18,
+        verbose=False,
     )
     model = program.model_proto
     graph = model.graph
@@ -69,7 +80,9 @@ def export(network: UNet, path: Path) -> None:
         if weights.data_type == onnx.TensorProto.FLOAT and len(weights.dims) > 1:
             name, halved = weights.name, onnx.numpy_helper.to_array(weights).astype(np.float16)
             weights.CopyFrom(onnx.numpy_helper.from_array(halved, name + ".half"))
-            graph.node.insert(0, onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT))
+            graph.node.insert(
+                0, onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
+            )
     # The exporter notes the source lines, with their paths, on every node.
     for part in (graph, *graph.node, *graph.input, *graph.output):
         part.ClearField("metadata_props")

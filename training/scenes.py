@@ -40,7 +40,9 @@ class Scene:
     def mirrored(self, chance: Chance) -> "Scene":
         """The same scene, flipped at random, which is far cheaper than a new one."""
         flips = (..., *(slice(None, None, chance.sign()) for _ in chance.shape))
-        return replace(self, **{name: getattr(self, name)[flips].copy() for name in ("image", "truth", "known")})
+        return replace(
+            self, **{name: getattr(self, name)[flips].copy() for name in ("image", "truth", "known")}
+        )
 
 
 def generate_scene(chance: Chance) -> Scene:
@@ -51,10 +53,16 @@ def generate_scene(chance: Chance) -> Scene:
 
 def _attempt(chance: Chance) -> Scene | None:
     # Most windows fit their object. The others teach the network to show that it needs a wider or closer look.
-    size = chance.log_between(*chance.pick({(12.5, 20): 0.72, (5.5, 12.5): 0.1, (20, 40): 0.12, (40, 100): 0.06}))
-    centre = chance.random.normal(0, 1 if 12.5 < size < 20 and chance.happens(0.85) else 0.22 * size, chance.ndim)
+    size = chance.log_between(
+        *chance.pick({(12.5, 20): 0.72, (5.5, 12.5): 0.1, (20, 40): 0.12, (40, 100): 0.06})
+    )
+    centre = chance.random.normal(
+        0, 1 if 12.5 < size < 20 and chance.happens(0.85) else 0.22 * size, chance.ndim
+    )
     modality = chance.pick(_MODALITIES[chance.ndim])
-    channels = chance.count(2, 3) if modality == "slice" and chance.happens(0.3 if chance.ndim == 2 else 0.05) else 1
+    channels = (
+        chance.count(2, 3) if modality == "slice" and chance.happens(0.3 if chance.ndim == 2 else 0.05) else 1
+    )
     painting = Painting(chance, size, channels)
     is_layered = modality == "ultrasound" and chance.happens(0.7)
     surroundings = tissues.strata if is_layered else chance.pick(_SURROUNDINGS)
@@ -84,10 +92,11 @@ def _attempt(chance: Chance) -> Scene | None:
     if truth.sum() < 60:
         return None
 
+    visible = distance if is_thin or chance.happens(0.55) else _as_seen(painting, distance)
     if modality == "pet":
-        _paint_uptake(painting, distance)
+        _paint_uptake(painting, visible)
     else:
-        _paint_object(painting, distance, level, is_thin)
+        _paint_object(painting, visible, level, is_thin)
     image = painting.image
     if modality == "ultrasound":
         image = scanner.add_echo_artefacts(chance, image, truth)
@@ -109,8 +118,17 @@ def _add_chest_wall(painting: Painting, centre: Array, distance: Array) -> Array
         return distance
     inward = shapes.height(chance, painting.grid, centre) + painting.size * chance.between(0.3, 1.3)
     painting.paint(inward, painting.tissue(painting.soft))
-    painting.paint(np.abs(inward + painting.size * chance.between(0.3, 0.8)) - 0.1 * painting.size, painting.level())
+    painting.paint(
+        np.abs(inward + painting.size * chance.between(0.3, 0.8)) - 0.1 * painting.size, painting.level()
+    )
     return np.maximum(distance, -inward)
+
+
+def _as_seen(painting: Painting, distance: Array) -> Array:
+    """What shows of an object. An outline also takes in margins that look like the tissue round them."""
+    chance, size = painting.chance, min(painting.size, 20)
+    margin = chance.between(0, 0.05) + chance.between(0, 0.09) * chance.field(0.3 * size, 0.7 * size)
+    return distance + size * np.maximum(margin, -0.03)
 
 
 def _object_level(painting: Painting, modality: str, surroundings: object, is_thin: bool) -> Array:
@@ -144,13 +162,26 @@ def _paint_object(painting: Painting, distance: Array, level: Array, is_thin: bo
         if kind == "patches" and chance.happens(0.3):  # Vessels or fat, such as a hilum holds.
             values += smooth_step(part + 0.15 * size, chance.cell) * (painting.level() - values)
             continue
-        change = chance.sign() * painting.any_level(0.3, 1) * (0.12 + 0.6 * contrast) * chance.between(0.3, 1.3)
+        change = (
+            chance.sign() * painting.any_level(0.3, 1) * (0.12 + 0.6 * contrast) * chance.between(0.3, 1.3)
+        )
         values += smooth_step(part, size * chance.log_between(0.05, 0.4)) * change
+    if not is_even and chance.happens(0.25):  # Septa or laminae, which are edges but not the object's.
+        sheets = np.abs(chance.field(0.2 * size, 0.5 * size, stretched=chance.happens(0.5))) * (0.4 * size)
+        values += smooth_step(sheets, 2 * chance.cell) * (
+            chance.between(0.3, 1.4) * (painting.filler - level)
+        )
+    if not is_even and chance.happens(0.12):  # An infiltrate, through which the anatomy still shows.
+        values += chance.between(0.2, 0.7) * (np.clip(painting.image, level - 0.5, level + 0.5) - values)
     if chance.happens(0.05):  # A grain of its own, which may be all that sets it apart.
         values += chance.between(0.08, 0.3) * chance.field(0.2, 1)
     if chance.happens(0.85 if contrast < 0.15 else 0.35):
-        painting.rim(distance, painting.filler if chance.happens(0.7) else painting.level(), chance.between(-1.8, 0.5))
-    softness = size * chance.log_between(0.08, 0.3) / chance.cell if chance.happens(0.2) and not is_thin else 1
+        painting.rim(
+            distance, painting.filler if chance.happens(0.7) else painting.level(), chance.between(-1.8, 0.5)
+        )
+    softness = (
+        size * chance.log_between(0.08, 0.3) / chance.cell if chance.happens(0.2) and not is_thin else 1
+    )
     painting.paint(distance, values, max(softness, 1))
 
 
@@ -161,9 +192,15 @@ def _paint_uptake(painting: Painting, distance: Array) -> None:
     unevenness = chance.between(0.1, 0.7) * chance.happens(0.8)
     uptake = np.exp(unevenness * chance.field(0.08 * size, 0.5 * size).clip(-1.5, 2.5))
     if chance.happens(0.45):
-        core = distance - distance.min() * chance.between(0.2, 0.7) + 0.12 * size * chance.field(0.2 * size, 0.5 * size)
+        core = (
+            distance
+            - distance.min() * chance.between(0.2, 0.7)
+            + 0.12 * size * chance.field(0.2 * size, 0.5 * size)
+        )
         uptake *= 1 - chance.between(0.3, 0.95) * smooth_step(core, 0.2 * size)
     if chance.happens(0.3):
         place = chance.direction() * size * chance.between(1.3, 2)
-        painting.paint(shapes.mass(chance, painting.grid, place, size * chance.between(0.2, 0.8)), chance.between(0.3, 2))
+        painting.paint(
+            shapes.mass(chance, painting.grid, place, size * chance.between(0.2, 0.8)), chance.between(0.3, 2)
+        )
     painting.paint(distance, uptake[None] * chance.between(0.7, 1.3))

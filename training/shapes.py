@@ -12,7 +12,11 @@ def mass(chance: Chance, grid: Array, centre: Array, radius: float, roughness: f
     ratios = np.array([1, chance.between(0.42, 1), chance.between(0.3, 1)][: chance.ndim])
     semi_axes = radius * ratios ** chance.pick({0.3: 0.15, 1.0: 0.7, 1.5: 0.15})
     # Bodies are scanned along their length, so what is long often lies across the slices.
-    turn = np.linalg.qr(np.eye(chance.ndim) + 0.25 * chance.rotation())[0] if chance.happens(0.3) else chance.rotation()
+    turn = (
+        np.linalg.qr(np.eye(chance.ndim) + 0.25 * chance.rotation())[0]
+        if chance.happens(0.3)
+        else chance.rotation()
+    )
     to_unit = (turn / semi_axes[:, None]).astype(np.float32)
     unit = (to_unit @ grid.reshape(chance.ndim, -1)).reshape(grid.shape)
     unit -= (to_unit @ centre).astype(np.float32).reshape(-1, *[1] * chance.ndim)
@@ -35,7 +39,9 @@ def organ(chance: Chance, grid: Array, centre: Array, radius: float) -> Array:
         size = radius * chance.log_between(0.3, 2)
         place = centre + chance.direction() * (size + radius * chance.between(0, 0.5))
         dent = size - np.sqrt(sum(np.square(x - at) for x, at in zip(grid, place.tolist(), strict=True)))
-        distance = np.maximum(distance, dent) + np.square(np.maximum(rounding - np.abs(distance - dent), 0)) / (4 * rounding)
+        distance = np.maximum(distance, dent) + np.square(
+            np.maximum(rounding - np.abs(distance - dent), 0)
+        ) / (4 * rounding)
     return distance
 
 
@@ -43,7 +49,10 @@ def scattered(chance: Chance, grid: Array, centre: Array, radius: float) -> Arra
     """Two or three separate bodies of one class."""
     way = chance.direction()
     places = [0.6 * way, -0.6 * way, 0.7 * chance.direction()][: chance.count(2, 3)]
-    return np.min([mass(chance, grid, centre + radius * at, radius * chance.between(0.3, 0.55)) for at in places], axis=0)
+    return np.min(
+        [mass(chance, grid, centre + radius * at, radius * chance.between(0.3, 0.55)) for at in places],
+        axis=0,
+    )
 
 
 def lobed(chance: Chance, grid: Array, centre: Array, radius: float) -> Array:
@@ -131,7 +140,9 @@ def compartments(chance: Chance, grid: Array, size: float) -> tuple[Array, Array
     return index.reshape(chance.shape), gaps.reshape(chance.shape)
 
 
-def _path(chance: Chance, start: Array, heading: Array, bend: Array | float, length: float, width: float) -> list:
+def _path(
+    chance: Chance, start: Array, heading: Array, bend: Array | float, length: float, width: float
+) -> list:
     segments, taper = [], chance.between(0.85, 1.03)
     for _ in range(4):
         heading = heading + bend + 0.15 * chance.direction()
@@ -168,7 +179,11 @@ def _capsule_distances(places: Array, segments: Array) -> Array:
 @kernel
 def _nearest_sites(places: Array, sites: Array) -> tuple[Array, Array]:
     ndim, size = places.shape
-    first, second, index = np.full(size, 1e6, np.float32), np.full(size, 1e6, np.float32), np.zeros(size, np.int32)
+    first, second, index = (
+        np.full(size, 1e6, np.float32),
+        np.full(size, 1e6, np.float32),
+        np.zeros(size, np.int32),
+    )
     xs, ys, zs, solid = places[0], places[1], places[ndim - 1], np.float32(ndim == 3)
     for k in range(len(sites)):
         x0, y0, z0 = sites[k, 0], sites[k, 1], sites[k, ndim - 1]

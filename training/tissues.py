@@ -44,7 +44,9 @@ class Painting:
         texture = chance.field(0.03 * size, 0.4 * size, stretched=chance.happens(0.3))
         values = level + self.any_level(0.5, 1) * (self.grain * grain * chance.between(0, 2)) * texture
         if chance.happens(0.25 * min(grain, 1.5)):
-            specks = chance.between(1, 2.2) - chance.field(0.04 * size, 0.13 * size, stretched=chance.happens(0.6))
+            specks = chance.between(1, 2.2) - chance.field(
+                0.04 * size, 0.13 * size, stretched=chance.happens(0.6)
+            )
             other = self.filler if chance.happens(0.5) else self.any_level()
             values += smooth_step(specks, 0.8) * ((other - level) * chance.between(0.2, 0.8))
         return values
@@ -65,7 +67,11 @@ def patches(painting: Painting) -> None:
     chance, size = painting.chance, painting.size
     for _ in range(chance.count(1, 4)):
         width = min(size * chance.between(0.25, 0.8), 9)
-        edge = 1.3 * width * (chance.field(width, width, stretched=chance.happens(0.4)) + chance.between(-0.3, 1.2))
+        edge = (
+            1.3
+            * width
+            * (chance.field(width, width, stretched=chance.happens(0.4)) + chance.between(-0.3, 1.2))
+        )
         if chance.happens(0.25):
             edge = np.abs(edge) - size * chance.between(0.03, 0.2)
         if chance.happens(0.35):
@@ -90,7 +96,11 @@ def packed_organs(painting: Painting) -> None:
     levels = [painting.level() if chance.happens(variety) else painting.soft for _ in range(index.max() + 1)]
     levels = np.reshape(levels, (len(levels), -1)).T.take(index, axis=1)
     painting.image = levels + painting.tissue(painting.soft) - painting.soft
-    septa = size * chance.log_between(0.015, 0.13) * (chance.field(0.2 * size, 0.6 * size) + chance.between(0, 1.5))
+    septa = (
+        size
+        * chance.log_between(0.015, 0.13)
+        * (chance.field(0.2 * size, 0.6 * size) + chance.between(0, 1.5))
+    )
     share = smooth_step(gaps - septa, chance.cell) - smooth_step(gaps + np.maximum(septa, 0), chance.cell)
     painting.image += np.maximum(share, 0) * (painting.tissue(painting.filler) - painting.image)
 
@@ -99,7 +109,9 @@ def folded_layers(painting: Painting) -> None:
     """Three tissues in winding layers, as in a brain."""
     chance, size = painting.chance, painting.size
     width = min(size * chance.log_between(0.12, 0.45), 6)
-    depth = 1.3 * width * (chance.field(width, width, stretched=chance.happens(0.3)) + chance.between(-0.3, 0.8))
+    depth = (
+        1.3 * width * (chance.field(width, width, stretched=chance.happens(0.3)) + chance.between(-0.3, 0.8))
+    )
     step = chance.sign() * painting.any_level(0.12, 0.35)
     painting.image = painting.tissue(painting.soft + step)
     painting.paint(depth, painting.tissue(painting.soft))
@@ -114,7 +126,9 @@ def strata(painting: Painting) -> None:
     knots = np.cumsum(chance.random.exponential(size * chance.between(0.04, 0.3) + 0.3, 400)) - 35
     levels = chance.random.normal(0, chance.between(0.04, 0.2), 400)
     profile = np.interp(np.arange(-35, 35, 0.1), knots, levels).astype(np.float32)
-    painting.image = painting.tissue(painting.soft, 2) + profile.take((depth * 10 + 350).astype(int), mode="clip")
+    painting.image = painting.tissue(painting.soft, 2) + profile.take(
+        (depth * 10 + 350).astype(int), mode="clip"
+    )
 
 
 def aerated(painting: Painting) -> None:

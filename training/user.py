@@ -17,7 +17,7 @@ def first_prompt(chance: Chance, scene: Scene) -> View:
     extent = max(side.stop - side.start for side in bounding_box(scene.truth)) / chance.shape[0]
     styles = {_click: 0.3, _scribble: 0.06}
     if extent > 0.4 and scene.truth.mean() < 0.45:  # The other prompts show roughly what window suits.
-        styles |= {_loop: 0.15, _strokes_on_planes: 0.15 if chance.ndim == 3 else 0.3, _starting_mask: 0.04}
+        styles |= {_loop: 0.15, _strokes_on_planes: 0.2 if chance.ndim == 3 else 0.3, _starting_mask: 0.04}
         styles |= {_outlines: 0.11 * (chance.ndim == 3)}
     if 0.45 < extent < 1:
         styles |= {_box: 0.13, _diameter: 0.13}
@@ -71,12 +71,14 @@ def _loop(chance: Chance, scene: Scene, view: View) -> View:
 
 def _strokes_on_planes(chance: Chance, scene: Scene, view: View) -> View:
     """Strokes on three planes through the object, or on several parallel slices."""
-    gap = chance.log_between(0.1, 0.8)
+    gap = chance.log_between(0.15, 0.8)
     if chance.ndim == 2:
         planes = [(0, 0)]
     elif chance.happens(0.65):
         depth = _depths(scene.truth, scene.truth)[0]
-        planes = list(enumerate(chance.cell_of(depth >= 0.75 * depth.max())))[: chance.pick({2: 0.15, 3: 0.85})]
+        planes = list(enumerate(chance.cell_of(depth >= 0.75 * depth.max())))[
+            : chance.pick({2: 0.15, 3: 0.85})
+        ]
     else:
         planes = _spread_slices(chance, scene, chance.count(2, 8))
     for axis, index in planes:
@@ -95,7 +97,13 @@ def _strokes_in_each_part(chance: Chance, scene: Scene, view: View) -> View:
         axis, index = _main_slice(chance, part, 0.7)
         _draw(scene, view.inside, axis, index, _filling(chance, scene, _section(part.truth, axis, index)))
         if has_loops:
-            _draw(scene, view.outside, axis, index, _surround(chance, scene, _section(scene.truth, axis, index), gap))
+            _draw(
+                scene,
+                view.outside,
+                axis,
+                index,
+                _surround(chance, scene, _section(scene.truth, axis, index), gap),
+            )
     return view
 
 
@@ -117,7 +125,9 @@ def _diameter(chance: Chance, scene: Scene, view: View) -> View:
     axis, index = _main_slice(chance, scene, 0.75)
     parts = ndimage.label(_section(scene.truth, axis, index))[0]
     cells = np.argwhere(parts == np.bincount(parts[parts > 0]).argmax())
-    angles = chance.between(0, np.pi) + np.linspace(0, np.pi, 12 if chance.happens(0.85) else 2, endpoint=False)
+    angles = chance.between(0, np.pi) + np.linspace(
+        0, np.pi, 12 if chance.happens(0.85) else 2, endpoint=False
+    )
     reaches = cells @ np.array([np.cos(angles), np.sin(angles)])
     longest = reaches[:, np.ptp(reaches, axis=0).argmax()]
     ends = cells[[longest.argmin(), longest.argmax()]].astype(float)
@@ -174,7 +184,9 @@ def _surround(chance: Chance, scene: Scene, region: Array, gap: float) -> Array:
     return loop
 
 
-def _line(chance: Chance, scene: Scene, region: Array, depth: Array | None = None, *, crossed: bool = False) -> Array:
+def _line(
+    chance: Chance, scene: Scene, region: Array, depth: Array | None = None, *, crossed: bool = False
+) -> Array:
     depth = ndimage.distance_transform_edt(np.pad(region, 1))[1:-1, 1:-1] if depth is None else depth
     deepest, angle = depth.max(), chance.between(0, np.pi)
     centre, line = chance.cell_of(depth >= 0.85 * deepest), np.zeros_like(region)
@@ -197,7 +209,9 @@ def _half_width(chance: Chance, scene: Scene) -> float:
     return max(0.6, 0.6 * scene.voxels.min()) * (chance.between(1, 2.5) if chance.happens(0.3) else 1)
 
 
-def _turned(chance: Chance, shape: tuple[int, ...], centre: tuple[int, ...], angle: float) -> tuple[Array, Array]:
+def _turned(
+    chance: Chance, shape: tuple[int, ...], centre: tuple[int, ...], angle: float
+) -> tuple[Array, Array]:
     y, x = (index - at for index, at in zip(np.indices(shape, sparse=True), centre, strict=True))
     return x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
 
@@ -240,4 +254,6 @@ def _draw(scene: Scene, seeds: Array, axis: int, index: int, stroke: Array) -> N
 
 def _depths(region: Array, other: Array) -> Array:
     """How far each cell lies within each of two regions."""
-    return np.minimum(geodesic_distances(np.zeros((0, *region.shape), np.float32), 1, (~region, ~other), 2), 99)
+    return np.minimum(
+        geodesic_distances(np.zeros((0, *region.shape), np.float32), 1, (~region, ~other), 2), 99
+    )

@@ -88,3 +88,35 @@ def neighbour_steps(spacing: Sequence[float], reach: int) -> Array:
     """(N, ndim) steps to the other voxels within so many along every axis, the shortest first."""
     steps = np.indices((2 * reach + 1,) * len(spacing)).reshape(len(spacing), -1).T - reach
     return np.asarray(steps[np.argsort(np.square(steps * spacing).sum(axis=1), kind="stable")[1:]])
+
+
+def enclosing_box(*boxes: Roi) -> Roi:
+    return tuple(
+        slice(min(side.start for side in sides), max(side.stop for side in sides))
+        for sides in zip(*boxes, strict=True)
+    )
+
+
+def in_image(box: Roi, outer: Roi) -> Roi:
+    """The place in the image of a box within the array that `outer` cuts out."""
+    return tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(box, outer, strict=True))
+
+
+def recut(array: Array, box: Roi, other: Roi, fill: float = 0) -> Array:
+    """An array that covers `box`, as a new one that covers `other`, with `fill` where it does not reach."""
+    out, shared = np.full(box_shape(other), fill, array.dtype), common_box(box, other)
+    if all(box_shape(shared)):
+        out[within_box(shared, other)] = array[within_box(shared, box)]
+    return out
+
+
+def box_around(voxels: Array) -> Roi:
+    """The smallest box that holds these (n, ndim) indices."""
+    low, high = voxels.min(axis=0).tolist(), voxels.max(axis=0).tolist()
+    return tuple(slice(round(first), round(last) + 1) for first, last in zip(low, high, strict=True))
+
+
+def indices_in(voxels: Array, box: Roi) -> tuple[Array, ...]:
+    """Those of these (n, ndim) voxels that lie in a box, as an index into the array that it cuts out."""
+    places = voxels - [side.start for side in box]
+    return tuple(places[((places >= 0) & (places < box_shape(box))).all(axis=1)].T)

@@ -257,7 +257,7 @@ def test_a_poor_fit_is_named():
 def test_the_step_cap_is_named(monkeypatch):
     monkeypatch.setattr(loop, "_MOST_ROUNDS", 2)
     monkeypatch.setattr(loop, "_REST", -1)
-    result = isofront.segment(DISC.image, DISC.seeds)
+    result = isofront.segment(DISC.image, classes=2)
     assert not result.converged
     assert warned(result, "still changed")
 

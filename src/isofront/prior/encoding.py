@@ -144,5 +144,7 @@ def _diameter_coordinates(ends: Array, shape: tuple[int, ...]) -> tuple[Array, A
     half = max(float(np.linalg.norm(ends[1] - ends[0])) / 2, 1e-3)
     axes = np.indices(shape, np.float32, sparse=True)
     offsets = [x - middle for x, middle in zip(axes, ends.mean(axis=0).tolist(), strict=True)]
-    along = np.abs(sum(x * u for x, u in zip(offsets, ((ends[1] - ends[0]) / (2 * half)).tolist(), strict=True)))
+    along = np.abs(
+        sum(x * u for x, u in zip(offsets, ((ends[1] - ends[0]) / (2 * half)).tolist(), strict=True))
+    )
     return along, np.sqrt(np.maximum(sum(x * x for x in offsets) - along * along, 0)), half

@@ -80,8 +80,12 @@ class Look:
     def bounds(self) -> Array:
         """(2, ndim): the object's lowest and highest place in voxel indices, or the centre if it is empty."""
         if not self.region.any():
-            return np.array([self.window.centre] * 2)
-        return self.window.to_voxels(np.array([(s.start, s.stop - 1) for s in bounding_box(self.region)]).T)
+            places = np.array([self.window.centre] * 2)
+        else:
+            places = self.window.to_voxels(
+                np.array([(s.start - 0.5, s.stop - 0.5) for s in bounding_box(self.region)]).T
+            )
+        return np.asarray(np.clip(places, 0, np.array(self.window.shape) - 1))
 
 
 def look(problem: Problem, target: Target, window: Window, *, mirrored: bool = False) -> Look:

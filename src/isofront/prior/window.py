@@ -34,7 +34,9 @@ class Window:
     def roi(self) -> Roi:
         """The voxels that lie in the window."""
         low, high = self.to_voxels(np.array([[-0.5], [self.cells - 0.5]]))
-        sides = zip(np.rint(low).astype(int).tolist(), np.rint(high).astype(int).tolist(), self.shape, strict=True)
+        sides = zip(
+            np.rint(low).astype(int).tolist(), np.rint(high).astype(int).tolist(), self.shape, strict=True
+        )
         return tuple(slice(max(first, 0), min(last + 1, size)) for first, last, size in sides)
 
     def to_cells(self, voxels: Array) -> Array:
@@ -56,7 +58,9 @@ class Window:
             sample = values[(slice(None, None, 4),) * values.ndim] if inside is None else values[inside][::64]
             offset = np.promote_types(values.dtype, np.float32).type(np.median(sample) if sample.size else 0)
             shifted = np.zeros_like(values, np.float32)
-            np.subtract(values, offset, out=shifted, where=True if inside is None else inside, casting="same_kind")
+            np.subtract(
+                values, offset, out=shifted, where=True if inside is None else inside, casting="same_kind"
+            )
             out[...] = _apply(matrices, shifted)
             if weight is not None:
                 out /= np.maximum(weight, 1e-3)
@@ -73,7 +77,9 @@ class Window:
         sizes = [int(of_cells.max()) + 1 for _, of_cells in groups]
         places = np.array([of_voxels[along] for (of_voxels, _), along in zip(groups, voxels.T, strict=True)])
         places = places[:, ((places >= 0) & (places < np.array(sizes)[:, None])).all(axis=0)]
-        counts = np.bincount(np.ravel_multi_index(tuple(places), sizes), minlength=np.prod(sizes)).reshape(sizes)
+        counts = np.bincount(np.ravel_multi_index(tuple(places), sizes), minlength=np.prod(sizes)).reshape(
+            sizes
+        )
         for axis, (_, of_cells) in enumerate(groups):
             counts = counts if sizes[axis] == self.cells else counts.take(of_cells, axis)
         return counts
@@ -98,7 +104,9 @@ class Window:
         """The part of an array over `roi` to read, and for each axis the matrix from that part to the cells."""
         part, matrices = [], []
         places = self.to_voxels(np.arange(self.cells)[:, None]).T
-        for along, centre, step, size, side in zip(places, self.centre, self.steps, self.shape, roi, strict=True):
+        for along, centre, step, size, side in zip(
+            places, self.centre, self.steps, self.shape, roi, strict=True
+        ):
             stride = max(min(int(step / _SAMPLES_A_CELL), size // 4), 1)
             voxels = np.arange(round(centre) % stride, size, stride)
             weights = _weights((along - voxels[0]) / stride, np.arange(voxels.size), step / stride)

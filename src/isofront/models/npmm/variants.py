@@ -59,21 +59,19 @@ class NPMM(NPMMICLS):
     stroke_prior: bool = setting(True, _STROKE_PRIOR)
     competition: bool = setting(True, _COMPETITION)
 
-    @on_seeds
     def run(self, problem: Problem) -> Run:
-        from isofront.models.npmm.solve import solve
+        from isofront.backend.threads import serial_blas
+        from isofront.models.npmm.dispatch import run
 
-        return _framed(Frame.of(problem), problem, partial(solve, model=self))
+        with serial_blas():
+            return (yield from run(self, problem))
 
     def correct(self, problem: Problem, previous: Segmentation, earlier: Problem) -> Run:
-        from isofront.models.npmm.correction import correct
+        from isofront.backend.threads import serial_blas
+        from isofront.models.npmm.dispatch import correct
 
-        is_plain = not any(each.spans or each.outlined or each.classes for each in (problem, earlier))
-        if not is_plain or earlier.seeds is None or problem.class_numbers != previous.class_numbers:
-            return self.run(problem)
-        frame = Frame.of(problem)
-        before = frame.turn_answer(previous), frame.turn(earlier.seeds)
-        return _framed(frame, problem, lambda turned: correct(turned, self, *before))
+        with serial_blas():
+            return (yield from correct(self, problem, previous, earlier))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,154 @@
+"""What an object and its surroundings look like, as learned from a rough region."""
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.filters.intensity import even_sample, noise_level, scale
+from isofront.filters.pooling import pooled
+from isofront.filters.smoothing import gaussian
+from isofront.mixture.bins import MOST_CHANNELS, Binned
+from isofront.mixture.density import class_density
+from isofront.mixture.mixed import mixed_shares
+from isofront.mixture.model import Mixture, fit_mixture
+from isofront.mixture.purity import OUTSIDE, Boundaries, deep_inside
+from isofront.models.npmm.objects import constants
+from isofront.models.npmm.variants import NPMM
+from isofront.problem import Problem
+
+_SAMPLE = 1500
+
+
+class Neighbourhood:
+    """A problem that is cropped to one object, with its channels in 0..1.
+
+    Attributes:
+        raw: (channels, *shape) values as measured, and `raw_noise` each channel's noise SD.
+        binned: The same after any denoising, and `noise` the white noise that is left.
+    """
+
+    def __init__(self, problem: Problem, *, pooling: bool) -> None:
+        self.spacing = problem.spacing
+        self.mask = None if problem.mask is None else np.ascontiguousarray(problem.mask)
+        self.raw = scale(problem).values[:MOST_CHANNELS]
+        self.raw_noise = [noise_level(channel, self.mask) for channel in self.raw]
+        self.binned = Binned.of(pooled(self.raw, self.raw_noise, self.mask) if pooling else self.raw)
+        self.noise = [noise_level(channel, self.mask) for channel in self.binned.values]
+
+
+class Appearance:
+    """Densities and local levels, learned from the voxels that lie clear of a region's boundary.
+
+    Attributes:
+        mixture: Of the object, of its darker and its brighter surroundings, and of their mixes.
+        overlap: Bhattacharyya's coefficient of the object's density and the surroundings', from 0 to 1.
+        evenness: Near 1 where the object is one level with noise, and near 0 where it varies from place to place.
+        shares: Each voxel's place between the local levels of the surroundings (0) and of the object (1).
+        trust: From 0 to 1, how far the contrast between those levels stands above their scatter.
+    """
+
+    def __init__(self, image: Neighbourhood, region: Array, reach: float, model: NPMM) -> None:
+        """Surroundings are taken from within about 2 `reach` mm. Both sides must hold some voxels."""
+        self.binned, self._image, self._estimator = image.binned, image, model.density
+        labels = region.astype(np.uint8)
+        if image.mask is not None:
+            labels[~image.mask] = OUTSIDE
+        depths = np.minimum(Boundaries(labels, self.binned.values).depths, constants.DEEPEST).tolist()
+        deep, near = (
+            deep_inside(labels, depths),
+            _near(region, reach / np.array(image.spacing)) & (labels != OUTSIDE),
+        )
+        core, clear = _most_of(region, deep), _most_of(labels == 0, deep)
+        shell = _most_of(clear, near, 0)
+        self._fit_mixture(core, shell, near, mixed_shares(model.downsampling, region.ndim, len(image.raw)))
+        self._compare_levels(core, clear, shell, [depth + 0.5 for depth in depths])
+
+    def _fit_mixture(self, core: Array, shell: Array, near: Array, shares: Array) -> None:
+        first, image = self.binned.values[0], self._image
+        darker = shell & (first < np.median(first.ravel()[even_sample(core, _SAMPLE)]))
+        regions = [core, darker, shell & ~darker]
+        sizes = np.array([np.count_nonzero(each) for each in regions])
+        kept = [k for k in range(3) if k == 0 or sizes[k] > 0.03 * sizes[1:].sum()]
+        pure = np.array(
+            [
+                class_density(
+                    self.binned,
+                    regions[k],
+                    even_sample(regions[k], _SAMPLE),
+                    image.noise,
+                    0.1,
+                    self._estimator,
+                )
+                for k in kept
+            ]
+        )
+        sizes = sizes[kept]
+        self.overlap = float(np.sqrt(pure[0] * np.tensordot(sizes[1:] / sizes[1:].sum(), pure[1:], 1)).sum())
+        contacts = {(0, 1): 1.0} if len(kept) == 2 else {(0, 1): 0.4, (0, 2): 0.4, (1, 2): 0.2}
+        observed = self.binned.histogram(even_sample(near | core | shell, 4 * _SAMPLE))
+        noise = float(np.square(image.raw_noise).sum()) * self.binned.shape[0] ** 2
+        least = 0.8 * sizes / max(np.count_nonzero(near), sizes.sum())
+        self.mixture: Mixture = fit_mixture(pure, observed, contacts, shares, least, noise)
+
+    def _compare_levels(self, core: Array, clear: Array, shell: Array, widths: list[float]) -> None:
+        values = self.binned.values
+        own, own_scatter, own_weight = _local_level(values, core, core, widths)
+        other, other_scatter, other_weight = _local_level(values, clear, shell, widths)
+        contrast = np.square(own - other).sum(axis=0) + np.float32(1e-9)
+        self.shares = np.clip(((values - other) * (own - other)).sum(axis=0) / contrast, 0, 1)
+
+        at = even_sample(core, _SAMPLE)
+        levels, raw = (each.reshape(len(values), -1)[:, at] for each in (own, self._image.raw))
+        drift, grain = (_spread(each) for each in (levels, raw - levels))
+        usual = float(np.median(contrast.ravel()[at]))
+        self.evenness = 1 / (1 + (drift / (constants.EVEN * grain + 1e-4 * usual + 1e-12)) ** 2)
+        self.evenness = max(self.evenness, constants.EVEN_FLOOR)
+        self.stats = drift, grain, usual
+
+        scatter = own_scatter + other_scatter + np.float32(np.square(self._image.noise).sum() / 2 + 1e-6)
+        support = np.minimum(own_weight, other_weight)
+        self.trust = contrast / (contrast + np.float32(constants.SCATTER) * scatter)
+        self.trust *= np.float32(self.evenness) * support / (support + np.float32(0.01))
+
+
+def _local_level(
+    values: Array, region: Array, usual: Array, widths: list[float]
+) -> tuple[Array, Array, Array]:
+    """A region's mean, variance and share within a Gaussian window. Where it is absent, those of `usual` stand in."""
+    sample = values.reshape(len(values), -1)[:, even_sample(usual, _SAMPLE)]
+    middle, scarce, unit = np.median(sample, axis=1), np.float32(1e-3), (1.0,) * region.ndim
+    weight = gaussian(region, widths, unit) + scarce
+    mean = np.stack(
+        [gaussian(each * region, widths, unit) + scarce * m for each, m in zip(values, middle, strict=True)]
+    )
+    mean /= weight
+    squares = gaussian(np.square(values).sum(axis=0) * region, widths, unit)
+    squares += scarce * (np.square(middle).sum() + sample.var(axis=1).sum())
+    return mean, np.maximum(squares / weight - np.square(mean).sum(axis=0), 0), weight
+
+
+def _spread(sample: Array) -> float:
+    """A variance that ignores outliers, summed over the channels."""
+    lower, upper = np.quantile(sample, (0.16, 0.84), axis=1)
+    return float(np.square((upper - lower) / 2).sum())
+
+
+def _most_of(region: Array, chosen: Array, least: float = 0.1) -> Array:
+    """The chosen part of a region, or all of it where that is too small a share."""
+    part = region & chosen
+    return part if np.count_nonzero(part) > least * np.count_nonzero(region) else region
+
+
+def _near(region: Array, widths: Array) -> Array:
+    """The voxels within about twice these widths of a region, found on a coarser grid."""
+    steps = np.maximum(widths // 1.5, 1).astype(int)
+    near = (
+        gaussian(
+            region[tuple(slice(None, None, step) for step in steps)],
+            (widths / steps).tolist(),
+            (1.0,) * region.ndim,
+        )
+        > 0.01
+    )
+    for axis, step in enumerate(steps):
+        near = near.repeat(step, axis) if step > 1 else near
+    return np.asarray(near[tuple(map(slice, region.shape))] | region)

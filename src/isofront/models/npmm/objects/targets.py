@@ -1,0 +1,98 @@
+"""Sorting the prompts into objects, each with its own spatial prior."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+from scipy.sparse.csgraph import connected_components
+
+from isofront.arrays import Array, bounding_box, box_around, indices_in, places_of
+from isofront.models.npmm.objects import constants
+from isofront.prior.look import Target
+from isofront.prior.search import SpatialPrior, spatial_prior
+from isofront.problem import Problem, Span
+
+
+def seeds_by_class(seeds: Array | None) -> dict[int, Array]:
+    """Each class's seeds as (n, ndim) indices, so that later work follows the seeds and not the image."""
+    if seeds is None or not seeds.any():
+        return {}
+    roi = bounding_box(seeds)
+    places = places_of(seeds[roi] > 0)
+    numbers, voxels = seeds[roi][places], np.transpose(places) + [side.start for side in roi]
+    return {int(number): voxels[numbers == number] for number in np.unique(numbers)}
+
+
+def target_of(
+    problem: Problem, seeds: Mapping[int, Array], label: int, inside: Array | None = None
+) -> Target:
+    """An object of one class with these seeds, and everything that says where it is not."""
+    none = np.zeros((0, len(problem.shape)), int)
+    outside = np.concatenate([none, *(voxels for number, voxels in seeds.items() if number != label)])
+    outlined = tuple((each.axis, each.index) for each in problem.outlined if label in each.labels)
+    return Target(label, none if inside is None else inside, outside, None, outlined)
+
+
+def locate_objects(
+    problem: Problem, blank: Target, seeds: Array, spans: list[Span]
+) -> Iterator[tuple[Target, SpatialPrior]]:
+    """The objects that one class's seeds and spans mean. Seeds that turn out to lie in one object are joined."""
+    groups = grouped(seeds, _linking_spacing(problem, blank))
+    waiting = [replace(blank, span=span) for span in spans]
+    while waiting or groups:
+        target = waiting.pop(0) if waiting else replace(blank, inside=groups.pop(0))
+        if not any((target.inside[:, axis] == index).any() for axis, index in target.outlined):
+            target = replace(target, outlined=())  # Those slices outline another object of this class.
+        while True:
+            prior = spatial_prior(problem, target)
+            joins = [_reaches(prior, group) for group in groups]
+            if not any(joins):
+                break
+            joined = [group for group, does in zip(groups, joins, strict=True) if does]
+            groups = [group for group, does in zip(groups, joins, strict=True) if not does]
+            target = replace(target, inside=np.concatenate([target.inside, *joined]))
+        yield target, prior
+
+
+def grouped(voxels: Array, spacing: Array | tuple[float, ...]) -> list[Array]:
+    """Voxels in groups, the largest first. Strokes are of one group when the gap between them is small for their size."""
+    if not len(voxels):
+        return []
+    # A coarse grid bounds the work, however far apart the voxels are.
+    blocks = (voxels - voxels.min(axis=0)) // (np.ptp(voxels, axis=0) // 128 + 1)
+    occupied = np.zeros(blocks.max(axis=0) + 1, bool)
+    occupied[tuple(blocks.T)] = True
+    pieces = ndimage.label(occupied, np.ones((3,) * occupied.ndim))[0][tuple(blocks.T)] - 1
+    order = np.argsort(pieces, kind="stable")
+    firsts = np.flatnonzero(np.diff(pieces[order], prepend=-1))
+    if len(firsts) > constants.MOST_STROKES:
+        return [voxels]
+    low, high = (ends.reduceat(voxels[order], firsts) * spacing for ends in (np.minimum, np.maximum))
+    links = are_near(np.array([low, high])[:, :, None], np.array([low, high])[:, None])
+    count, group_of = connected_components(links)
+    return sorted((voxels[group_of[pieces] == k] for k in range(count)), key=len, reverse=True)
+
+
+def are_near(one: Array, other: Array) -> Array:
+    """Whether boxes, each as its (2, ..., ndim) lowest and highest corners in mm, belong to one object."""
+    gaps = np.linalg.norm(np.maximum(np.maximum(one[0] - other[1], other[0] - one[1]), 0), axis=-1)
+    sizes = np.maximum((one[1] - one[0]).max(axis=-1), (other[1] - other[0]).max(axis=-1))
+    return np.asarray(gaps <= constants.LINKING_GAP * sizes)
+
+
+def _linking_spacing(problem: Problem, target: Target) -> Array:
+    """Outlined slices of one object may lie far apart, so the distance between them counts for little."""
+    spacing = np.array(problem.spacing)
+    spacing[list({axis for axis, _ in target.outlined})] /= 10
+    return spacing
+
+
+def _reaches(prior: SpatialPrior, voxels: Array) -> bool:
+    """Whether some of these voxels may well lie in the object."""
+    seen = prior.looks[0].window.roi
+    inside = np.transpose(indices_in(voxels, seen)) + [side.start for side in seen]
+    if not len(inside):
+        return False
+    roi = box_around(inside)
+    return bool(prior.log_odds(roi)[indices_in(inside, roi)].max() > -constants.CLEAR_LOG_ODDS)

@@ -54,11 +54,12 @@ def window(screen):
 
 
 @pytest.fixture
-def user(window, monkeypatch):
+def user(window, monkeypatch, caplog):
     """Someone at the window, who answers yes to every question unless a test says otherwise."""
     from viewer_user import User
 
     user = User(window, window.window.dock_widgets["Segment (isofront)"], monkeypatch)
     yield user
-    user.panel.jobs.stop_all()
+    user.panel.worker.stop_all()
     user.wait()
+    assert not [each for each in caplog.get_records("call") if each.exc_info]

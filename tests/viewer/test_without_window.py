@@ -16,7 +16,7 @@ from isofront.cli import main, view
 from isofront.image import Image
 from isofront.io.formats import IMAGE_SUFFIXES
 from isofront.report.planes import planes_of
-from isofront.viewer.hint import most_doubtful_voxel
+from isofront.viewer.hint import least_certain_voxel
 from isofront.viewer.layout import Layout
 
 
@@ -35,11 +35,11 @@ def test_every_axis_order_and_flip_is_laid_out_alike():
 def test_the_hint_prefers_a_patch_of_doubt_to_a_long_thin_edge():
     ball = phantoms.ball()
     box = (slice(4, 44),) * 3
-    doubt = np.zeros((40, 40, 40), np.float32)
-    doubt[5, :, 10] = doubt[30, :, 10] = 1
-    doubt[20:27, 10:17, 25] = 0.9
-    found = result_of(ball, box=box, uncertainty=doubt).segmentation
-    assert most_doubtful_voxel(found, planes_of(ball.image)[0]) == pytest.approx((27, 17, 29), abs=1.01)
+    uncertainty = np.zeros((40, 40, 40), np.float32)
+    uncertainty[5, :, 10] = uncertainty[30, :, 10] = 1
+    uncertainty[20:27, 10:17, 25] = 0.9
+    found = result_of(ball, box=box, uncertainty=uncertainty).segmentation
+    assert least_certain_voxel(found, planes_of(ball.image)[0]) == pytest.approx((27, 17, 29), abs=1.01)
 
 
 def test_napari_is_offered_every_scan_format():

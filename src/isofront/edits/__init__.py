@@ -10,7 +10,7 @@ from typing import Any
 from isofront.arrays import Array
 from isofront.edits.drawn import Cut, Erase, Paint
 from isofront.edits.fractions import Edit, EditTarget
-from isofront.edits.morphology import FillHoles, Margin, RemoveSmall
+from isofront.edits.morphology import FillHoles, Margin, Merge, RemoveSmall
 from isofront.errors import InputError
 from isofront.image import Image
 from isofront.segmentation import Segmentation
@@ -21,6 +21,7 @@ __all__ = [
     "Erase",
     "FillHoles",
     "Margin",
+    "Merge",
     "Paint",
     "RemoveSmall",
     "apply_edits",
@@ -28,7 +29,7 @@ __all__ = [
     "edit_record",
 ]
 
-_KINDS = {kind.__name__: kind for kind in (Paint, Erase, Cut, FillHoles, RemoveSmall, Margin)}
+_KINDS = {kind.__name__: kind for kind in (Paint, Erase, Cut, FillHoles, RemoveSmall, Margin, Merge)}
 
 
 def apply_edits(
@@ -38,6 +39,8 @@ def apply_edits(
     for edit in edits:
         if not isinstance(edit, Edit):
             raise InputError(f"An edit must be one of isofront.edits' {', '.join(_KINDS)}, not {edit!r}.")
+        if background and background not in found.class_numbers:  # It has been merged away.
+            background = 0
         found = edit.apply(EditTarget(found, image, mask, background))
     return found
 

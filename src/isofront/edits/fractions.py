@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class EditTarget:
         )
         if (numbers, wide) == (found.class_numbers, found.box):
             return self
-        old = ([numbers.index(number) for number in found.class_numbers], *within_box(found.box, wide))
+        old: Any = ([numbers.index(number) for number in found.class_numbers], *within_box(found.box, wide))
         beyond = np.zeros((len(numbers), *(side.stop - side.start for side in wide)), np.float32)
         beyond[numbers.index(found.outside)] = 1 if self.mask is None else self.mask[wide]
         fractions = beyond.copy()

@@ -1,13 +1,14 @@
-"""Edits of a whole class: its holes, its small parts and its margin."""
+"""Edits of a whole class: its holes, its small parts, its margin, and joining it to another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from isofront.arrays import Array
 from isofront.edits.fractions import Edit, EditTarget
 from isofront.errors import InputError
 from isofront.measure.volumes import voxel_volume
-from isofront.segmentation import Segmentation
+from isofront.segmentation import MixtureFit, Segmentation
 
 
 @dataclass(frozen=True)
@@ -132,3 +133,57 @@ class Margin(Edit):
             signed_distance(np.ascontiguousarray(front), spacing) - np.float32(self.distance), spacing, moved
         )
         return (target.grown if self.distance > 0 else target.shrunk)(self.label, box, moved)
+
+
+@dataclass(frozen=True)
+class Merge(Edit):
+    """Make one class part of another, so that it is no longer in the result.
+
+    Parameters
+    ----------
+    label : int
+        The class that goes.
+    into : int
+        The class that gets its voxels. It may be a new one, or 0.
+
+    Examples
+    --------
+    >>> Merge(3, into=1)
+    Merge(label=3, into=1)
+    """
+
+    label: int
+    into: int
+
+    def __post_init__(self) -> None:
+        self._check_whole("label", 1)
+        self._check_whole("into", 0)
+
+    def apply(self, target: EditTarget) -> Segmentation:
+        found = target.found
+        if self.label not in found.class_numbers:
+            return found
+        moved = [self.into if number == self.label else number for number in found.class_numbers]
+        numbers = sorted(set(moved))
+        joins = np.equal.outer(numbers, moved)
+        return replace(
+            found,
+            class_numbers=tuple(numbers),
+            outside=self.into if found.outside == self.label else found.outside,
+            fractions=np.stack([found.fractions[rows].sum(axis=0) for rows in joins]),
+            fronts=lambda: np.stack([found.fronts[rows].min(axis=0) for rows in joins]),
+            mixture=found.mixture and _joined_mixture(found.mixture, joins),
+        )
+
+
+def _joined_mixture(mixture: MixtureFit, joins: Array) -> MixtureFit:
+    """`joins` says, for each class after a merge, which of those before it are part of it."""
+    before = joins.shape[1]
+    parts = joins * np.maximum(mixture.weights[:before], np.finfo(float).tiny)
+    pure = parts / parts.sum(axis=1, keepdims=True) @ mixture.densities[:before]
+    return replace(
+        mixture,
+        densities=np.vstack([pure, mixture.densities[before:]]),
+        weights=np.concatenate([parts.sum(axis=1), mixture.weights[before:]]),
+        tissue_fractions=np.vstack([np.eye(len(joins)), mixture.tissue_fractions[before:] @ joins.T]),
+    )

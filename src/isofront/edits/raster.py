@@ -80,6 +80,6 @@ def _box_of(points: Array, reach: Array, shape: tuple[int, ...]) -> Roi:
 def _squared_distance(offsets: list[Array], step: Array, spacing: Spacing) -> Array:
     """From each voxel, given by its offsets from a segment's start, to that segment."""
     offsets, step = [each * size for each, size in zip(offsets, spacing, strict=True)], step * spacing
-    along = sum(each * part for each, part in zip(offsets, step, strict=True)) / max(step @ step, 1e-12)
-    share = np.clip(along, 0, 1)
+    along = sum(each * part for each, part in zip(offsets, step, strict=True))
+    share = np.clip(np.divide(along, max(float(step @ step), 1e-12)), 0, 1)
     return np.asarray(sum((each - share * part) ** 2 for each, part in zip(offsets, step, strict=True)))

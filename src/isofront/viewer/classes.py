@@ -1,4 +1,4 @@
-"""The table of classes: their colours, names and volumes. The chosen row is what the brush paints."""
+"""The table of classes: their colours, names and volumes. The tools act on the chosen row."""
 
 from collections.abc import Mapping
 
@@ -9,9 +9,10 @@ from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableW
 from isofront.image import ClassStyle
 from isofront.palette import colour_of
 from isofront.report.templating import significant
+from isofront.viewer.answer import NOT_THIS
 
 NUMBER, NAME, VOLUME = range(3)
-MOST_ROWS_IN_VIEW = 6
+MOST_ROWS_IN_VIEW = 4
 READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 
 
@@ -24,10 +25,10 @@ class ClassTable(QTableWidget):
         self._styles: dict[int, ClassStyle] = {}
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        # Typing belongs to napari's shortcuts.
+        # Typing belongs to the tools' keys.
         self.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setToolTip("Click a class to paint it. Double-click its name or its colour to change that.")
+        self.setToolTip("Click a class to work on it. Double-click its name or its colour to change that.")
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -38,8 +39,7 @@ class ClassTable(QTableWidget):
         self.show_classes({}, {}, "")
 
     def show_classes(self, styles: Mapping[int, ClassStyle], volumes: Mapping[int, float], unit: str) -> None:
-        # The learned surroundings come last, so that no row moves from under the pointer when they appear.
-        self._styles = styles = dict(sorted(styles.items(), key=lambda item: item[0] == 0))
+        self._styles = dict(styles)
         self.blockSignals(True)
         self.setHorizontalHeaderLabels(["Class", "Name", unit or "Volume"])
         self.setRowCount(len(styles))
@@ -48,8 +48,8 @@ class ClassTable(QTableWidget):
             swatch.fill(QColor(*colour_of(style)))
             icon = QIcon(swatch)
             icon.addPixmap(swatch, QIcon.Mode.Selected)
-            self._cell(row, NUMBER, str(number)).setIcon(icon)
-            self._cell(row, NAME, style.name, editable=number > 0)
+            self._cell(row, NUMBER, "0" if number == NOT_THIS else str(number)).setIcon(icon)
+            self._cell(row, NAME, style.name, editable=number != NOT_THIS)
             volume = self._cell(row, VOLUME, significant(volumes[number]) if number in volumes else "")
             volume.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.blockSignals(False)

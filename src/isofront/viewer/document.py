@@ -1,28 +1,33 @@
-"""What is open in the viewer: an image, its strokes and classes, and the latest result. No Qt here."""
+"""What is open in the viewer: an image, its classes, prompts and edits, and their history. No Qt here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from isofront.api.result import Result, load_result
-from isofront.api.run import segment
-from isofront.api.solving import Progress
-from isofront.arrays import Array, numbers_in
+from isofront.arrays import Array
+from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.channels import read_channels
 from isofront.inputs.label_images import read_mask
-from isofront.inputs.prompts import Prompts
+from isofront.inputs.prompts import Prompts, merged
 from isofront.inputs.seeds import read_seeds
 from isofront.inputs.sources import open_image
-from isofront.io.folder import RECORD
-from isofront.io.formats import reading
-from isofront.models.base import Model
-from isofront.palette import complete_styles
+from isofront.io.limits import MAX_CLASSES
+from isofront.palette import SURROUNDINGS, complete_styles
+from isofront.store.loading import read_record
+from isofront.viewer.answer import NOT_THIS, Answer, Instructions
+from isofront.viewer.contrast import ShownImage, shown_images
+from isofront.viewer.gestures import edit_of, with_gesture
+from isofront.viewer.opening import originals_of, saved_folder
+from isofront.viewer.tools import EDIT_TOOLS, Gesture, Tool
 
-SUGGESTED = {1: ClassStyle("Object"), 2: ClassStyle("Background")}
+BACKGROUND = ClassStyle("Background", SURROUNDINGS)
+# Undo brings this many results back at once. It solves older ones again, to bound the memory.
+KEPT_ANSWERS = 8
+
+_Snapshot = tuple[Instructions, Answer | None]
 
 
 @dataclass(eq=False)
@@ -31,28 +36,37 @@ class Document:
 
     Attributes:
         image: With every channel on its grid.
-        arguments: Those of `segment` but for the seeds, the classes and the method.
-        strokes: In the image's shape and order. The brush paints into it.
+        shown: Its channels, as the slice views draw them.
+        arguments: Those of `segment` but for the prompts, the classes and the method.
+        answer: The latest, which may be for earlier instructions.
         chosen: The names and colours that the user or a file gave, by class number.
-        suggested: Names for the first classes, until a file or a run without strokes says what they are.
+        objects: The classes that the user has started, even if they have no prompt yet.
         folder: Where it was last saved, or was opened from.
+        exports: The further formats in that folder.
     """
 
     image: Image
+    shown: list[ShownImage]
     arguments: dict[str, Any]
-    strokes: Array
+    instructions: Instructions = field(default_factory=Instructions)
+    answer: Answer | None = None
     chosen: dict[int, ClassStyle] = field(default_factory=dict)
-    suggested: dict[int, ClassStyle] = field(default_factory=SUGGESTED.copy)
-    result: Result | None = None
+    objects: set[int] = field(default_factory=set)
     folder: Path | None = None
-    saved_strokes: Prompts | None = None
+    exports: tuple[str, ...] = ()
     mask: Array | None = None
+    _past: list[_Snapshot] = field(default_factory=list)
+    _future: list[_Snapshot] = field(default_factory=list)
+    _saved: object = None
 
     @classmethod
     def of_images(cls, images: Sequence[Image], **options: Any) -> "Document":
         """`options` are those of `segment` that say how to read an image."""
         image = read_channels(images, options.get("spacing"), options.get("channel_axis")).image
-        return cls(image, {"image": images, **options}, np.zeros(image.shape, np.uint8))
+        originals = [*images] if len(images) > 1 else [image]
+        if (unit := options.get("unit")) and not originals[0].unit:
+            originals[0] = replace(originals[0], unit="SUV" if unit.upper() == "SUV" else unit)
+        return cls(image, shown_images(image, originals), {"image": images, **options})
 
     @classmethod
     def open(cls, sources: Sequence[Source], **options: Any) -> "Document":
@@ -62,82 +76,162 @@ class Document:
             images = [open_image(each, "The image", options.get("channel_axis")) for each in sources]
             return cls.of_images(images, **options)
         result = load_result(folder)
-        strokes = np.zeros(result.image.shape, np.uint8) if result.seeds is None else result.seeds.copy()
-        arguments = {name: value for name, value in result.arguments.items() if name != "classes"}
-        document = cls(result.image, arguments, strokes, dict(result.styles), {}, result, folder)
-        document.saved_strokes = document.painted()
+        saved, shown = Answer.of_saved(result), shown_images(result.image, originals_of(result))
+        arguments = {
+            name: each for name, each in result.arguments.items() if name not in ("classes", "background")
+        }
+        document = cls(result.image, shown, arguments, saved.instructions, saved, dict(result.styles))
         document.mask = result.mask if "mask" in arguments else None
+        document.exports = tuple(read_record(folder)["exports"])
+        document.note_saved(folder, document.fingerprint)
         return document
 
     @property
+    def result(self) -> Result | None:
+        return None if self.answer is None else self.answer.result
+
+    @property
+    def background(self) -> int | None:
+        """The class that "not this" seeds. The tissues of an image that is wholly divided have none."""
+        if self.instructions.prompts.background:
+            return self.instructions.prompts.background
+        if self.answer is None:
+            return NOT_THIS
+        solved = self.answer.unedited
+        seeded = max(set(solved.classes) - set(solved.foreground), default=None)
+        return seeded or (None if self.instructions.by_intensity else NOT_THIS)
+
+    @property
     def styles(self) -> dict[int, ClassStyle]:
-        """Every class that the table lists."""
-        given = self.suggested | self.chosen
-        return complete_styles({*given, *(() if self.result is None else self.result.classes)}, given)
+        """Every class that the table lists: the objects, then the background."""
+        background = self.background
+        numbers = {
+            *self.objects,
+            *self.instructions.prompts.labels,
+            *(self.result.classes if self.result else ()),
+        }
+        numbers = (numbers - {0, background}) or {1}
+        kind = "Class" if self.instructions.by_intensity else "Object"
+        given = {number: self.chosen.get(number, ClassStyle("")) for number in numbers}
+        styles = complete_styles(
+            numbers, {k: replace(each, name=each.name or f"{kind} {k}") for k, each in given.items()}
+        )
+        if background is not None:
+            own = self.chosen.get(background, BACKGROUND)
+            styles[background] = ClassStyle(own.name or BACKGROUND.name, own.colour or BACKGROUND.colour)
+        return styles
 
-    def painted(self) -> Prompts | None:
-        """A copy of the strokes as they are now."""
-        return Prompts.of(self.strokes) if self.strokes.any() else None
+    @property
+    def fingerprint(self) -> object:
+        """It compares equal for as long as there is nothing new to save."""
+        return self.instructions, self.result and self.result.model, dict(self.chosen), id(self.mask)
 
-    def take_strokes(self, seeds: Any) -> None:
-        """Add label images or points to the strokes that are there."""
-        marks = read_seeds(seeds, self.image)
-        labels = marks.prompts.painted(self.image.shape)
-        if not self.strokes.any():
-            self.suggested = {}
-        self.strokes = np.where(labels > 0, labels, self.strokes)
-        self.chosen = {number: ClassStyle("") for number in numbers_in(labels)} | self.chosen | marks.styles
+    @property
+    def unsaved(self) -> bool:
+        return (
+            self.answer is not None or bool(self.instructions.prompts.labels)
+        ) and self.fingerprint != self._saved
 
-    def take_mask(self, path: Path | str) -> None:
-        marks = read_mask(path, self.image)
-        self.mask, self.arguments["mask"] = marks.labels, marks.sources[0]
+    def note_saved(self, folder: Path, fingerprint: object) -> None:
+        self.folder, self._saved = folder, fingerprint
 
     def styled_result(self) -> Result | None:
         """The latest result, with the classes' names and colours as they are now."""
         if self.result is None:
             return None
-        styles = {number: style for number, style in self.styles.items() if number in self.result.classes}
+        styles = {0: self.chosen.get(0, BACKGROUND)} | self.styles
         return replace(self.result, prepared=replace(self.result.prepared, styles=styles))
 
-    def take_result(self, result: Result) -> None:
-        self.result = result
-        if result.seeds is None:
-            self.suggested = {}
+    def next_object(self, current: int) -> int:
+        """A class with no prompt and no voxel yet: `current` if it is one, else a new one."""
+        used = {
+            self.background,
+            *self.instructions.prompts.labels,
+            *(self.result.classes if self.result else ()),
+        }
+        if current not in used:
+            return current
+        if len(used) >= MAX_CLASSES:
+            raise InputError(f"There can be {MAX_CLASSES} classes at most. One class can hold many objects.")
+        number = min(set(range(1, len(used) + 2)) - used)
+        self.objects.add(number)
+        return number
 
-    def segment(
-        self, strokes: Prompts | None, model: Model, classes: int | None, progress: Progress
-    ) -> Result:
-        """Run, as a correction of the latest result where only the strokes have changed."""
-        options = {"method": model, "previous": self.result, "progress": progress, **self.arguments}
-        if strokes is not None:
-            return segment(seeds=strokes.painted(self.image.shape), **options)
-        guided = "start" in self.arguments or "prior" in self.arguments
-        return segment(classes=None if guided else classes, **options)
+    def change(self, **changes: Any) -> None:
+        """Change the instructions, as one step that `undo` takes back."""
+        self._past.append((self.instructions, self.answer))
+        self._past[:-KEPT_ANSWERS] = [(instructions, None) for instructions, _ in self._past[:-KEPT_ANSWERS]]
+        self._future.clear()
+        self.instructions = replace(self.instructions, **changes)
+        if not self.instructions.can_be_answered:
+            self.instructions, self.answer = Instructions(self.instructions.prompts), None
 
+    def undo(self) -> None:
+        self._travel(self._past, self._future)
 
-def saved_folder(path: Path) -> Path | None:
-    """The folder of the saved result that a path stands for, if any."""
-    if path.name == RECORD:
-        return path.parent
-    return path if (path / RECORD).is_file() else None
+    def redo(self) -> None:
+        self._travel(self._future, self._past)
 
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._past)
 
-def sources_in(folder: Path) -> dict[str, Source]:
-    """What a folder offers, by description: a saved result, or its DICOM series, PET also as SUV."""
-    if saved_folder(folder):
-        return {"": Source(folder)}
-    from isofront.io.dicom.catalogue import find_series
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._future)
 
-    sources = {}
-    with reading(folder):
-        for series in find_series(folder):
-            modality = series.header.get("Modality", "")
-            title = f"{series.description}, {series.size} (series {series.choice})"
-            sources[f"{modality}: {title}"] = Source(folder, series.choice)
-            if modality == "PT":
-                sources[f"PT as SUV: {title}"] = Source(folder, series.choice, suv=True)
-    return sources
+    def take_gesture(self, gesture: Gesture, label: int, *, all_slices: bool) -> None:
+        """Add the prompt or the edit that the mouse drew for a class."""
+        background = self.background
+        if gesture.tool in EDIT_TOOLS:
+            if label == background and gesture.tool is Tool.CUT:
+                raise InputError("Choose the object to cut in the table first.")
+            edit = edit_of(
+                replace(gesture, negative=gesture.negative or label == background),
+                label,
+                all_slices=all_slices,
+            )
+            self.change(edits=(*self.instructions.edits, edit))
+            return
+        if gesture.tool is Tool.NOT_THIS or (gesture.negative and gesture.tool in (Tool.CLICK, Tool.BRUSH)):
+            if background is None:
+                raise InputError(
+                    "No class is the background here. Choose the right class, and click with that."
+                )
+            label = background
+        elif label == background and gesture.tool in (Tool.BOX, Tool.DIAMETER, Tool.OUTLINE):
+            raise InputError(f"{gesture.tool.title} is for an object. Choose one in the table first.")
+        before = self.instructions.prompts
+        self._take_prompts(
+            with_gesture(before, gesture, label, self.image), label if label == background else None
+        )
 
+    def take_strokes(self, seeds: Any) -> None:
+        """Add label images, points or markups to the prompts that are there."""
+        read = read_seeds(seeds, self.image, self.chosen)
+        self.chosen |= read.styles
+        self._take_prompts(merged([self.instructions.prompts, read.prompts], self.image.shape), None)
 
-def same_strokes(first: Prompts | None, second: Prompts | None) -> bool:
-    return first is second if first is None or second is None else first.same_as(second)
+    def take_mask(self, path: Path | str) -> None:
+        """No earlier result holds for another mask, so undo solves again."""
+        read = read_mask(path, self.image)
+        self.mask, self.arguments["mask"], self.answer = read.labels, read.sources[0], None
+        for steps in (self._past, self._future):
+            steps[:] = [(instructions, None) for instructions, _ in steps]
+
+    def _take_prompts(self, prompts: Prompts, background: int | None) -> None:
+        background = background or self.instructions.prompts.background
+        classes = self.instructions.prompts.classes
+        prompts = replace(
+            prompts, background=background if background in prompts.labels else None, classes=classes
+        )
+        if not prompts.same_as(self.instructions.prompts):
+            self.change(prompts=prompts)
+
+    def _travel(self, source: list[_Snapshot], destination: list[_Snapshot]) -> None:
+        if source:
+            destination.append((self.instructions, self.answer))
+            destination[:-KEPT_ANSWERS] = [
+                (instructions, None) for instructions, _ in destination[:-KEPT_ANSWERS]
+            ]
+            self.instructions, self.answer = source.pop()

@@ -20,7 +20,7 @@ class MethodForm(QWidget):
         self.method.addItems(METHODS)
         self.class_count = QSpinBox(minimum=1, maximum=MAX_CLASSES)
         self.class_count.setSpecialValueText("automatic")
-        self.class_count.setToolTip("How many classes to find by intensity where nothing is painted.")
+        self.class_count.setToolTip("How many classes to find by intensity where there is no prompt.")
         self.editors: dict[str, QWidget] = {}
         self.advanced = QCollapsible("Advanced settings")
         self._basic_rows, self._advanced_rows, folded = QFormLayout(), QFormLayout(), QWidget()
@@ -28,7 +28,7 @@ class MethodForm(QWidget):
         folded.setLayout(self._advanced_rows)
         self.advanced.addWidget(folded)
         self._basic_rows.addRow("Method", self.method)
-        self._basic_rows.addRow("Classes if unpainted", self.class_count)
+        self._basic_rows.addRow("Classes without prompts", self.class_count)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addLayout(self._basic_rows)

@@ -53,12 +53,3 @@ class Layout:
         """Voxel indices along the last axis, from stored to shown."""
         turned, last = indices[..., self.axes], np.array(self.image.shape)[list(self.axes)] - 1
         return np.where(np.array(self.steps) > 0, turned, last - turned)
-
-    def order_for(self, plane: Plane) -> tuple[int, ...]:
-        """napari's `dims.order` that shows the plane."""
-        stored = (plane.through, plane.down, plane.across)
-        return tuple(self.axes.index(axis) for axis in stored if axis is not None)
-
-    def plane_for(self, order: tuple[int, ...]) -> Plane:
-        """The plane that a `dims.order` shows, perhaps transposed."""
-        return next(plane for plane in self.planes if set(self.order_for(plane)[-2:]) == set(order[-2:]))

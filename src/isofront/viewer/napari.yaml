@@ -4,7 +4,7 @@ categories: [Segmentation]
 contributions:
   commands:
     - id: isofront.panel
-      title: Segment with strokes
+      title: Segment with clicks, boxes and strokes
       python_name: isofront.viewer.panel:Panel
     - id: isofront.read
       title: Open a scan or a saved result

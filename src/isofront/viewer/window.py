@@ -2,14 +2,18 @@
 
 import napari
 from qtpy.QtCore import QMargins
-from qtpy.QtWidgets import QApplication
+from qtpy.QtWidgets import QApplication, QDockWidget
 
+from isofront.viewer.display import canvas_of
 from isofront.viewer.document import Document
 from isofront.viewer.panel import Panel
 
 
 def open_window(document: Document | None = None) -> tuple[napari.Viewer, Panel]:
     viewer = napari.Viewer(title="isofront")
+    # The views need the room. napari's Window menu brings its layer list and controls back.
+    for dock in canvas_of(viewer).window().findChildren(QDockWidget):
+        dock.hide()
     _, panel = viewer.window.add_plugin_dock_widget("isofront", "Segment")
     # napari's own size leaves little room for the image beside the panel.
     room = panel.screen().availableGeometry().marginsRemoved(QMargins(20, 40, 20, 20))
@@ -26,4 +30,4 @@ def run_window(document: Document | None) -> None:
     try:
         napari.run()
     finally:
-        panel.jobs.stop_all()
+        panel.worker.stop_all()

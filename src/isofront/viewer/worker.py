@@ -1,4 +1,4 @@
-"""Work that runs beside the window, one job after another, so that the window stays live."""
+"""Work that runs on a second thread, one task after another, so that the window stays live."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +11,12 @@ Answer = TypeVar("Answer")
 
 
 class StoppedError(Exception):
-    """Unwinds a job that is no longer wanted."""
+    """Unwinds a task that is no longer wanted."""
 
 
-class Job:
+class Ticket:
+    """The link between the window and one task. Once `stopped` is set, nothing more is heard of the task."""
+
     def __init__(self, post: Callable[[Callable[[], object]], None]) -> None:
         self._post = post
         self.stopped = False
@@ -24,11 +26,11 @@ class Job:
             raise StoppedError
 
     def tell(self, action: Callable[..., object], *values: Any) -> None:
-        """From the job's thread, have the window's thread call `action`, unless it stops the job first."""
+        """From the task's thread, have the window's thread call `action`, unless it stops the task first."""
         self._post(lambda: self.stopped or action(*values))
 
 
-class Jobs(QObject):
+class Worker(QObject):
     _posted = Signal(object)
     changed = Signal()
 
@@ -36,37 +38,39 @@ class Jobs(QObject):
         super().__init__()
         self._failed = failed
         self._thread = ThreadPoolExecutor(1, "isofront-viewer")
-        self._unfinished: list[Job] = []
+        self._unfinished: list[Ticket] = []
         self._posted.connect(self._call)
 
     @property
     def busy(self) -> bool:
         return bool(self._unfinished)
 
-    def start(self, work: Callable[[Job], Answer], done: Callable[[Answer], object]) -> Job:
+    def start(self, work: Callable[[Ticket], Answer], done: Callable[[Answer], object]) -> Ticket:
         """Run `work` on the other thread, then `done` with its answer on this one."""
-        job = Job(self._posted.emit)
-        self._unfinished.append(job)
-        self._thread.submit(self._run, job, work, done)
+        ticket = Ticket(self._posted.emit)
+        self._unfinished.append(ticket)
+        self._thread.submit(self._run, ticket, work, done)
         self.changed.emit()
-        return job
+        return ticket
 
     def stop_all(self) -> None:
-        for job in self._unfinished:
-            job.stopped = True
+        for ticket in self._unfinished:
+            ticket.stopped = True
 
-    def _run(self, job: Job, work: Callable[[Job], Answer], done: Callable[[Answer], object]) -> None:
+    def _run(
+        self, ticket: Ticket, work: Callable[[Ticket], Answer], done: Callable[[Answer], object]
+    ) -> None:
         try:
-            job.check()
-            job.tell(done, work(job))
+            ticket.check()
+            ticket.tell(done, work(ticket))
         except StoppedError:
             pass
         except Exception as error:
-            job.tell(self._failed, error)
-        self._posted.emit(partial(self._forget, job))
+            ticket.tell(self._failed, error)
+        self._posted.emit(partial(self._forget, ticket))
 
-    def _forget(self, job: Job) -> None:
-        self._unfinished.remove(job)
+    def _forget(self, ticket: Ticket) -> None:
+        self._unfinished.remove(ticket)
         self.changed.emit()
 
     def _call(self, action: Callable[[], object]) -> None:

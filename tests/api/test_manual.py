@@ -20,12 +20,14 @@ def quoted_in(*pages):
     return set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", text))))
 
 
-def test_the_examples_of_the_api_run(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["api.md", "prompts.md"])
+def test_the_examples_run(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in re.findall(r"```python\n(.*?)```", (DOCS / "api.md").read_text("utf-8"), re.DOTALL):
+    for block in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL):
         exec(block, names)
-    assert len(names["mended"].history) == 2
+    assert names["result"].foreground[0] == 1
+    assert page == "api.md" or len(names["corrected"].history) == 2
 
 
 def test_every_argument_export_and_key_is_described(tmp_path):

@@ -291,3 +291,10 @@ def test_a_batch_table_gives_each_kind_of_prompt(tmp_path):
         if row["label"] == "1"
     ]
     assert list(map(float, volumes)) == pytest.approx([BALL_ML] * 5, rel=0.1)
+
+
+def test_another_count_starts_afresh_without_the_tissues_names():
+    counted = isofront.segment(IMAGE, classes=3, contrast="T1", method="chan-vese")
+    assert isofront.segment(IMAGE, stroke(), previous=counted).styles == counted.styles
+    result = isofront.segment(IMAGE, stroke(), classes=4, previous=counted)
+    assert (result.styles[1].name, len(result.history)) == ("Class 1", 1)

@@ -34,19 +34,42 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """A finished segmentation. Its arrays have the image's own spatial shape, and are made on first use.
+    """A finished segmentation, as `segment` and `load_result` return it.
 
-    Attributes:
-        prepared: The checked input.
-        model: The method and its settings.
-        segmentation: The model's own answer, which covers only the box that was solved.
-        earlier_prompts: Those of the runs that this one corrects, the first first.
-        arguments: What `segment` was given, so that a correction need not read it again.
-        checksums: Those of the input files that are known so far, by role and position.
-        split: Whether objects that touch are parted.
-        min_volume: The volume of the smallest object that is listed, in `volume_unit`.
-        edits: The final edits that `segmentation` includes.
-        unedited: The model's own answer, where there are edits.
+    Its arrays have the image's own spatial shape. Each is made on first use, so `volumes` and `objects` stay
+    cheap for a small object in a large scan.
+
+    Attributes
+    ----------
+    model : Model
+        The method and its settings.
+    split : bool
+        Whether objects that touch are listed apart.
+    min_volume : float
+        The volume of the smallest object that is listed, in `volume_unit`.
+    edits : tuple of Edit
+        The final edits that have been applied.
+    prepared : Prepared
+        The checked input.
+    segmentation : Segmentation
+        The answer within the box that was solved, with the edits.
+    unedited : Segmentation or None
+        That answer before the edits, if there are any.
+    earlier_prompts : tuple of Prompts
+        The prompts of the runs that this one corrects, in their order.
+    arguments : mapping
+        What `segment` was given, so that a correction need not read it again.
+    checksums : dict
+        The SHA-256 of the inputs that have been hashed so far, by role and position.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1, 1))  # Its radius is 10 mm.
+    >>> result = isofront.segment(phantom.image, phantom.seeds, names={1: "Ball"})
+    >>> [(row["name"], round(row["volume_ml"])) for row in result.objects]
+    [('Ball', 4)]
     """
 
     prepared: Prepared
@@ -83,22 +106,22 @@ class Result:
     @cached_property
     def uncertainty(self) -> Array | None:
         """From 0 (sure) to 1 (a toss-up). None for a method without posteriors."""
-        doubt = fields.boxed_uncertainty(self.segmentation, self.prepared)
-        return None if doubt is None else fields.whole(doubt, self.prepared)
+        part = fields.boxed_uncertainty(self.segmentation, self.prepared)
+        return None if part is None else fields.whole(part, self.prepared)
 
     @cached_property
     def bias(self) -> Array | None:
-        """The shading that multiplies the image, any channels last. None where none was found."""
+        """The bias field that multiplies the image, any channels last. None where none was found."""
         return fields.whole_bias(self.segmentation, self.prepared)
 
     @cached_property
     def corrected(self) -> Array | None:
-        """The image without its shading, as float32. None where none was found."""
+        """The image without its bias field, as float32. None where none was found."""
         if self.bias is None:
             return None
         zeros = np.array(self.segmentation.bias_zeros or 0, np.float32)
-        heights = np.subtract(self.image.data.reshape(self.bias.shape), zeros, dtype=np.float32)
-        return np.asarray(heights / self.bias + zeros)
+        intensities = np.subtract(self.image.data.reshape(self.bias.shape), zeros, dtype=np.float32)
+        return np.asarray(intensities / self.bias + zeros)
 
     @cached_property
     def volumes(self) -> Mapping[int, float]:
@@ -159,7 +182,7 @@ class Result:
 
     @property
     def classes(self) -> tuple[int, ...]:
-        """The class numbers, rising. 0 is the surroundings, where they were learned."""
+        """The class numbers, rising. Class 0, if there is one, is what belongs to no seeded class."""
         return self.segmentation.class_numbers
 
     @cached_property
@@ -184,7 +207,7 @@ class Result:
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        """What is in doubt, about the input or the answer, and what to try."""
+        """Sentences that say what may be wrong with the input or the answer, and what to try."""
         found, names = self.segmentation, {number: style.name for number, style in self.styles.items()}
         about_result = warnings_about(self.problem, found, names)
         return tuple(dict.fromkeys((*self.prepared.warnings, *about_result, *found.warnings)))
@@ -206,7 +229,7 @@ class Result:
 
     @property
     def seeds(self) -> Array | None:
-        """The strokes, on the grid of `image`."""
+        """The voxels that strokes, points and outlines seeded, on the grid of `image`, or None."""
         return self.problem.seeds
 
     @property
@@ -229,12 +252,21 @@ class Result:
     def save(
         self, folder: str | PathLike[str], *, export: str | Iterable[str] = (), overwrite: bool = False
     ) -> Path:
-        """Write the images, tables, record and report to a folder, and return its path.
+        """Write the images, tables, record and report to a folder.
 
-        Args:
-            folder: Made if need be. Files in it that isofront did not write are left alone.
-            export: Further formats, such as "slicer", "rtstruct", "stl" or "bids".
-            overwrite: Replace an earlier result. It stays whole until the new one is.
+        Parameters
+        ----------
+        folder : path
+            It is made if need be. Files in it that isofront did not write, or that this run read, stay.
+        export : str or iterable of str
+            Further formats, such as "slicer", "rtstruct", "stl" or "bids".
+        overwrite : bool
+            Replace an earlier result. That stays whole until the new one is.
+
+        Returns
+        -------
+        Path
+            The folder.
         """
         return save_result(self, Path(folder).expanduser(), export, overwrite=overwrite)
 

@@ -1,8 +1,9 @@
 """`segment`: from the user's input, through a model, to a result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from isofront.api.result import Result
 from isofront.api.solving import (
@@ -17,24 +18,36 @@ from isofront.api.solving import (
     solve,
     with_objects,
 )
+from isofront.arrays import Array
 from isofront.backend.device import chosen_device
 from isofront.errors import InputError
-from isofront.inputs.correction import prepare_after, same_image
+from isofront.image import ClassStyle, Image, Source
+from isofront.inputs.coordinates import Box, Diameter, Point
+from isofront.inputs.outlines import Outlines
 from isofront.inputs.prepare import prepare
+from isofront.inputs.previous import prepare_after, same_image
+from isofront.inputs.prompts import Prompts
 from isofront.models import METHODS
 from isofront.models.base import Model
 
+if TYPE_CHECKING:
+    from nibabel.spatialimages import SpatialImage
+
+# CuPy arrays and SimpleITK images are taken too. Those packages are optional, so they are not named here.
+ImageLike: TypeAlias = Union[str, PathLike[str], Source, Image, Array, "SpatialImage"]
+Prompt: TypeAlias = Point | Box | Diameter | Outlines | Prompts | ImageLike
+
 
 def segment(
-    image: Any,
-    seeds: Any = None,
+    image: ImageLike | Sequence[ImageLike],
+    seeds: Prompt | Sequence[Prompt] | None = None,
     *,
-    start: Any = None,
+    start: ImageLike | None = None,
     classes: int | None = None,
     background: int | None = None,
-    mask: Any = None,
-    prior: Any = None,
-    names: Any = None,
+    mask: ImageLike | None = None,
+    prior: Mapping[int, ImageLike] | Sequence[ImageLike] | ImageLike | None = None,
+    names: Mapping[int, str | ClassStyle] | str | PathLike[str] | None = None,
     contrast: str | None = None,
     unit: str | None = None,
     split: bool | None = None,
@@ -46,33 +59,76 @@ def segment(
     progress: Progress | None = None,
     previous: Result | None = None,
 ) -> Result:
-    """Segment a 2D or 3D image.
+    """Segment a 2D or 3D image, from prompts or from its intensities alone.
 
     Each image may be a path, a NumPy or CuPy array, or an isofront, nibabel or SimpleITK image. Those that
-    know their position may lie on other grids. With no seeds, start or prior, classes run from 1 by rising
-    intensity.
+    know their position may lie on other grids than the first.
 
-    Args:
-        image: The image, or a list of images as channels.
-        seeds: Strokes: 0 is unmarked, and each other value is a class that keeps its number. With one class
-            painted, the surroundings are learned as class 0. Also a `Point`, or a list of images and points.
-        start: A label image whose regions are free to grow or shrink.
-        classes: How many classes to find. Without it, mean shift finds the count.
-        mask: Bounds all statistics and fronts.
-        prior: Probability maps, such as an atlas, by class number.
-        names: A mapping from class number to name, or an ITK-SNAP label file.
-        contrast: "T1", "T2" or "FLAIR", to name a brain's three classes CSF, GM and WM.
-        unit: That of the first channel, where its file gives none. "SUV" adds the PET measures to `objects`.
-        method: A name, or a model that holds its settings, such as `NPMM(smoothness=2.0)`.
-        spacing: The voxel size in mm of a bare array, in its axis order.
-        channel_axis: The axis of an array that holds channels, such as -1 for RGB.
-        device: "cpu", or "cuda" to solve on an NVIDIA GPU. "auto" is the CPU.
-        progress: Called with each `Step`.
-        previous: An earlier result. Where only the seeds differ, it is corrected, which is quicker than a
-            new run and depends on the order of the strokes. Otherwise the run starts afresh.
+    Parameters
+    ----------
+    image : image, or list of images
+        What to segment. Several images are channels.
+    seeds : Point, Box, Diameter, Outlines, label image, or list of these, optional
+        What is meant. In a label image of strokes, 0 is unmarked and every other value is a class. Classes
+        keep their numbers, and what belongs to none is class 0. Where items overlap, the later one wins.
+    start : label image, optional
+        A rough segmentation to refine, or a signed distance that is negative inside. Unlike seeds, its
+        voxels may change class.
+    classes : int, optional
+        How many classes to find by intensity. They are numbered from 1, dark to bright, and any seeds correct
+        them. With no seeds, start or prior, mean shift finds the count.
+    background : int, optional
+        The seeded class that is the surroundings, and not an object.
+    mask : image, optional
+        Where to segment. Nothing outside it enters the statistics.
+    prior : mapping of int to image, optional
+        Probability maps, such as an atlas, by class number.
+    names : mapping of int to str or ClassStyle, or path, optional
+        The classes' names and colours, or an ITK-SNAP label file.
+    contrast : {"T1", "T2", "FLAIR"}, optional
+        Names a brain's three classes CSF, GM and WM.
+    unit : str, optional
+        The first channel's unit, where its file gives none. "SUV" adds the PET measures to `Result.objects`.
+    split : bool, default False
+        List objects that touch apart, by their shape and intensity.
+    min_volume : float, default 0
+        List no smaller object. It is in mL, in mm² for a 2D image, or in voxels where there is no spacing.
+    method : str or Model, default "npmm"
+        A method's name, or a model that holds its settings, such as ``NPMM(smoothness=2.0)``.
+    spacing : float or sequence of float, optional
+        The voxel size in mm of a bare array, in the order of its axes.
+    channel_axis : int, optional
+        The axis of an array that holds channels, such as -1 for RGB.
+    device : {"auto", "cpu", "cuda"}
+        "cuda" solves on an NVIDIA GPU. "auto" is the CPU.
+    progress : callable, optional
+        Called after each round with a `Step`.
+    previous : Result, optional
+        An earlier result on the same image. Options that are left out are taken from it, but `seeds` is the
+        whole set of prompts. If only the prompts differ it is corrected, which is quicker than a new run.
 
-    Raises:
-        InputError: The input cannot be used. The message names the cause and the remedy.
+    Returns
+    -------
+    Result
+        The labels, fractions, volumes and objects.
+
+    Raises
+    ------
+    InputError
+        The input cannot be used. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> image = ball((1, 1), (64, 64)).image
+    >>> box = isofront.Box(1, (19, 19), (44, 44))
+    >>> result = isofront.segment(image, [box])
+    >>> int(result.labels[32, 32]), int(result.labels[2, 2])
+    (1, 0)
+    >>> corrected = isofront.segment(image, [box, isofront.Point(2, (32, 32))], previous=result)
+    >>> int(corrected.labels[32, 32])
+    2
     """
     steps = segment_steps(
         image,
@@ -97,8 +153,8 @@ def segment(
 
 
 def segment_steps(
-    image: Any,
-    seeds: Any = None,
+    image: ImageLike | Sequence[ImageLike],
+    seeds: Prompt | Sequence[Prompt] | None = None,
     *,
     contrast: str | None = None,
     split: bool | None = None,
@@ -108,9 +164,28 @@ def segment_steps(
     previous: Result | None = None,
     **inputs: Any,
 ) -> Steps:
-    """`segment` as a generator: it yields a `Step` after each round and returns the `Result`.
+    """`segment` as a generator, for a caller that shows or stops the run itself.
 
     It takes the arguments of `segment` but for `progress`. Close it to stop the run.
+
+    Yields
+    ------
+    Step
+        One after each round.
+
+    Returns
+    -------
+    Result
+        The generator's return value.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> steps = isofront.segment_steps(ball((1, 1)).image, classes=2)
+    >>> 0 <= next(steps).done <= 1
+    True
+    >>> steps.close()
     """
     model, device = None if method is None else as_model(method), chosen_device(device)
     if previous is not None and not isinstance(previous, Result):

@@ -10,9 +10,9 @@ import numpy as np
 from isofront.api.result import Result
 from isofront.backend.device import explaining_gpu_memory
 from isofront.errors import InputError
-from isofront.inputs.correction import Earlier
 from isofront.inputs.prepare import Prepared
-from isofront.inputs.tissues import contrast_of, with_doubt_of_a_head, with_tissue_names
+from isofront.inputs.previous import Earlier
+from isofront.inputs.tissues import contrast_of, with_tissue_names, with_whole_head_warning
 from isofront.models import model_class
 from isofront.models.base import Model
 from isofront.problem import Problem
@@ -75,7 +75,7 @@ def solve(
             found, earlier = (yield from model.run(prepared.problem)), ()
     if contrast is not None:
         prepared = with_tissue_names(prepared, found, contrast)
-    prepared = with_doubt_of_a_head(prepared, found)
+    prepared = with_whole_head_warning(prepared, found)
     return Result(prepared, model, found, earlier, checksums=checksums)
 
 

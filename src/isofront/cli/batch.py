@@ -67,8 +67,8 @@ def run(args: Namespace) -> int:
 def _print_summary(study: Study) -> None:
     reused = sum(case.reused for case in study.cases)
     say(f"{len(study.cases) - reused} segmented, {reused} already done, {len(study.failures)} failed.")
-    doubts = [(case.name, *case.oddities, *case.warnings) for case in study.cases]
-    lines = [f"  {name}: {reasons[0]}" for name, *reasons in doubts if reasons]
+    warnings = [(case.name, *case.oddities, *case.warnings) for case in study.cases]
+    lines = [f"  {name}: {reasons[0]}" for name, *reasons in warnings if reasons]
     if lines:
         more = [f"  and {len(lines) - _MOST_SHOWN} more"] if len(lines) > _MOST_SHOWN else []
         say("\n".join(["To look at:", *lines[:_MOST_SHOWN], *more]))

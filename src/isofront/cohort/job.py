@@ -20,8 +20,8 @@ from isofront.api.solving import (
 from isofront.backend.device import chosen_device
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.inputs.correction import prepare_after, same_image
 from isofront.inputs.prepare import Prepared, prepare
+from isofront.inputs.previous import prepare_after, same_image
 from isofront.inputs.sources import several
 from isofront.inputs.tissues import as_contrast
 from isofront.io.formats import format_by_suffix, reading

@@ -54,7 +54,7 @@ def inputs_for(case: Case, inputs: Mapping[str, Any], root: Path) -> dict[str, A
     } | own
 
 
-def marks_of(case: Case, inputs: Mapping[str, Any], root: Path) -> list[Path]:
+def annotations_of(case: Case, inputs: Mapping[str, Any], root: Path) -> list[Path]:
     """Those of the case's files that can be found, other than its images."""
     paths = []
 
@@ -89,7 +89,7 @@ def _found(source: Source, case: Case | None, root: Path) -> Source:
     """A relative pattern is tried from the current folder, then from the study's."""
     values = {} if case is None else {"name": case.name, "folder": str(case.images[0].parent)}
     text = str(source.path.expanduser())
-    # Only * is a wildcard: brackets and question marks occur in names.
+    # Only * is a wildcard: brackets and question annotations occur in names.
     wild = _PLACEHOLDER.sub(lambda part: glob.escape(values[part[1]]), glob.escape(text).replace("[*]", "*"))
     for base in (Path.cwd(), root):
         matches = sorted(glob.glob(wild, root_dir=base, recursive=True))  # noqa: PTH207  It may be absolute.

@@ -8,7 +8,7 @@ from isofront.cohort import cases as finding
 from isofront.cohort.cases import Case
 from isofront.cohort.job import Job
 from isofront.cohort.outcome import Outcome
-from isofront.cohort.patterns import check_patterns, inputs_for, marks_of
+from isofront.cohort.patterns import annotations_of, check_patterns, inputs_for
 from isofront.cohort.summary import BIDS_CASES, STUDY_FILES
 from isofront.cohort.task import Task
 from isofront.errors import InputError
@@ -66,18 +66,18 @@ def _find(study: Path, output: Path, job: Job, pattern: str | None) -> tuple[lis
 def _in_folder(folder: Path, output: Path, job: Job, pattern: str | None) -> tuple[list[Case], list[str]]:
     """Seeds and masks that lie among the images are no cases."""
     found = finding.cases_in_folder(folder, pattern, output)
-    marks = {path.resolve() for case in found for path in marks_of(case, job.inputs, folder)}
-    holders = {parent for path in marks for parent in path.parents}
+    annotations = {path.resolve() for case in found for path in annotations_of(case, job.inputs, folder)}
+    holders = {parent for path in annotations for parent in path.parents}
     cases, notes = [], []
     for case in found:
         path = case.images[0].resolve()
         if path.is_dir() and (
-            finding.holds_no_dicom(path) or (path in holders and not marks_of(case, job.inputs, folder))
+            finding.holds_no_dicom(path) or (path in holders and not annotations_of(case, job.inputs, folder))
         ):
             notes += (
                 [] if path in holders else [f"{case.origin} holds no DICOM series, so it was passed over."]
             )
-        elif path not in marks:
+        elif path not in annotations:
             cases.append(case)
     if not cases:
         raise InputError(

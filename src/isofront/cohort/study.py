@@ -28,11 +28,16 @@ CaseProgress: TypeAlias = Callable[[Outcome, int, int], object]
 class Study:
     """A finished batch.
 
-    Attributes:
-        cases: Those that succeeded: outliers first, then those with warnings.
-        failures: Those that failed, each with its `error`.
-        index: The page that shows them all.
-        warnings: About the study as a whole.
+    Attributes
+    ----------
+    cases : tuple of Outcome
+        Those that succeeded, with the ones to look at first at the front.
+    failures : tuple of Outcome
+        Those that failed, each with its `error`.
+    index : Path
+        The page that shows them all.
+    warnings : tuple of str
+        About the study as a whole.
     """
 
     cases: tuple[Outcome, ...]
@@ -62,25 +67,46 @@ def batch(
 ) -> Study:
     """Segment every image of a study on Dask. A second call does only what is missing or has changed.
 
-    Args:
-        study: A table, a folder of images or of DICOM folders, or a BIDS data set.
-        output: Gets a folder for each case, ``volumes.csv``, ``failures.csv`` and ``index.html``.
-        pattern: Which of a folder's files are the images, such as "*/t1.nii.gz".
-        series: As for `load`. Several are channels.
-        suv: As for `load`.
-        frame: As for `load`.
-        client: A Dask client, or a scheduler's address. Its workers must see the same files. Without one, a
-            local cluster is started, so a script has to call this under ``if __name__ == "__main__":``.
-        workers: Processes of the local cluster. By default, one for each core and each 2 GB of free memory.
-        threads: For each case. By default, the local cores shared among the workers, or 1 with a client.
-        memory: The most that a local worker may take, in GB. By default, an equal share.
-        overwrite: Run every case again.
-        progress: Called with each case's `Outcome`, the number that are done, and the total.
-        **options: `export`, and the options of `segment`. Seeds, masks, starts and priors are paths, in which
-            {name} stands for the case's name and {folder} for the folder of its image.
+    Parameters
+    ----------
+    study : path
+        A table, a folder of images or of DICOM folders, or a BIDS data set.
+    output : path
+        It gets a folder for each case, ``volumes.csv``, ``failures.csv`` and ``index.html``.
+    pattern : str, optional
+        Which of a folder's files are the images, such as "*/t1.nii.gz".
+    series, suv, frame
+        As for `load`. Several series are channels.
+    client : distributed.Client or str, optional
+        A Dask client, or a scheduler's address. Its workers must see the same files. Without one a local
+        cluster is started, so a script has to call this under ``if __name__ == "__main__":``.
+    workers : int, optional
+        Processes of the local cluster. By default, one for each core and each 2 GB of free memory.
+    threads : int, optional
+        Threads for each case. By default, the local cores shared among the workers, or 1 with a client.
+    memory : float, optional
+        The most that a local worker may take, in GB. By default, an equal share.
+    overwrite : bool
+        Run every case again, and replace files that were edited since.
+    progress : callable, optional
+        Called with each case's `Outcome`, the number that are done, and the total.
+    **options
+        `export`, and the options of `segment`. Seeds, masks, starts, priors and previous results are paths,
+        in which {name} stands for the case's name and {folder} for the folder of its image.
 
-    Raises:
-        InputError: Nothing can be run. A case that fails is listed in the result instead.
+    Returns
+    -------
+    Study
+        Each case's volumes and warnings, or why it failed.
+
+    Raises
+    ------
+    InputError
+        Nothing can be run. A case that fails is listed in the study instead.
+
+    Examples
+    --------
+    >>> study = batch("scans", "out", seeds="{name}_seeds.nii.gz")  # doctest: +SKIP
     """
     from isofront.cohort import cluster
 

@@ -28,9 +28,9 @@ from isofront.cohort.outcome import (
 from isofront.errors import InputError
 from isofront.image import Source
 from isofront.inputs.channels import read_channels
-from isofront.inputs.correction import same_image
 from isofront.inputs.outlines import Outlines
 from isofront.inputs.prepare import Prepared
+from isofront.inputs.previous import same_image
 from isofront.io.export.names import renumbered
 from isofront.io.folder import RECORD, refuse_edited
 from isofront.io.formats import format_by_suffix, reading

@@ -40,7 +40,7 @@ def contrast_of(prepared: Prepared, stated: str | None) -> str | None:
         if problem.class_numbers:
             _check_three(problem.class_numbers)
         return as_contrast(stated)
-    if source is None or problem.classes != 3:
+    if source is None or problem.classes != 3 or len(problem.class_numbers) != 3:
         return None
     _, suffix = split_name(source.path)
     return next((contrast for contrast, each in SUFFIXES.items() if each == suffix), None)
@@ -53,11 +53,11 @@ def with_tissue_names(prepared: Prepared, found: Segmentation, contrast: str) ->
     for number, tissue in zip(sorted(means, key=means.__getitem__), DARK_TO_BRIGHT[contrast], strict=True):
         given = styles.get(number, ClassStyle(""))
         styles[number] = replace(given, name=given.name or tissue)
-    doubts = [] if _looks_stripped(prepared) or _NOT_STRIPPED in prepared.warnings else [_NOT_STRIPPED]
-    return replace(prepared, styles=styles, warnings=(*prepared.warnings, *doubts))
+    warnings = [] if _looks_stripped(prepared) or _NOT_STRIPPED in prepared.warnings else [_NOT_STRIPPED]
+    return replace(prepared, styles=styles, warnings=(*prepared.warnings, *warnings))
 
 
-def with_doubt_of_a_head(prepared: Prepared, found: Segmentation) -> Prepared:
+def with_whole_head_warning(prepared: Prepared, found: Segmentation) -> Prepared:
     """Three classes are most often asked of a brain. In a whole head they come out as air and two others."""
     problem, image = prepared.problem, prepared.image
     may_be_mr = image.modality in ("", "MR") and volume_unit(image) == "mL"

@@ -21,6 +21,24 @@ class Bhattacharyya(RegionFlow):
     The overlap of two classes is B = ∫√(p₊p₋). With more classes, the sum over all pairs is minimised.
     A small object overlaps least when it keeps only its most distinctive voxels, so with strokes or a start
     the classes' areas are taken as equal.
+
+    Parameters
+    ----------
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+
+    References
+    ----------
+    Michailovich, Rathi and Tannenbaum, 2007.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, phantom.seeds, method=isofront.Bhattacharyya())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
     """
 
     name = "bhattacharyya"
@@ -34,7 +52,7 @@ class Bhattacharyya(RegionFlow):
         return np.asarray((weights @ roots / roots - overlaps) / (2 * areas[:, None]))
 
     def first_partition(self, work: Workspace) -> Partition:
-        """With no marks: a division by intensity or by local spread, whichever is shorter to describe."""
+        """With no seeds or start, divide by intensity or by local spread: the shorter description wins."""
         by_level = work.first_partition()
         if not work.unsupervised:
             return by_level

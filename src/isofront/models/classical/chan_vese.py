@@ -16,6 +16,24 @@ class ChanVese(RegionFlow):
 
     The squared differences are divided by the classes' common variance, which frees the weight of the
     curvature from the intensity scale.
+
+    Parameters
+    ----------
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+
+    References
+    ----------
+    Chan and Vese, 2001. The equations' numbers are Joshi and Brady's.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, phantom.seeds, method=isofront.ChanVese())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
     """
 
     name = "chan-vese"

@@ -15,7 +15,31 @@ _RIGIDITY = 0.03
 
 @dataclass(frozen=True)
 class DRLSE(EdgeFlow):
-    """A geodesic contour that starts from a binary step, and whose double-well potential keeps it regular."""
+    """A geodesic contour that starts from a binary step, and whose double-well potential keeps it regular.
+
+    Parameters
+    ----------
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+    balloon : float, optional
+        The outward pressure. By default it is 1 from seeds, −1 from a start, and 0 from a class count. Bring
+        it nearer to 0 if the contour crosses a weak edge.
+    edges : {"gradient", "phase"}
+        What shows a boundary. Local phase finds thin lines as well as steps.
+
+    References
+    ----------
+    Li, Xu, Gui and Fox, 2010.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, start=phantom.labels == 1, method=isofront.DRLSE())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
+    """
 
     name = "drlse"
 

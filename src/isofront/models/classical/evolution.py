@@ -50,7 +50,7 @@ class Evolution:
             for k, phi in zip(self.partition.movers, phis, strict=True):
                 np.copyto(regions, k, where=inside if phi is deepest else inside & (phi == deepest))
 
-        regions = filled(phis[0].shape, self.partition.ground, np.uint8, like=phis[0])
+        regions = filled(phis[0].shape, self.partition.background, np.uint8, like=phis[0])
         in_slabs(claim, regions, *phis)
         return regions
 
@@ -60,7 +60,7 @@ class Evolution:
         return Segmentation(
             class_numbers=self.partition.numbers,
             box=self.work.box,
-            outside=self.partition.numbers[self.partition.ground],
+            outside=self.partition.numbers[self.partition.background],
             fractions=to_host(self._fractions(fronts)),
             fronts=to_host(fronts),
             converged=self._converged,
@@ -70,11 +70,11 @@ class Evolution:
         )
 
     def _exclusive(self, distances: Sequence[Array]) -> Array:
-        """One level set a class, the ground included, with no overlap and every stroke inside its own."""
+        """One level set a class, the background included, with no overlap and every stroke inside its own."""
 
         def divide(*slabs: Array) -> None:
             phis = list(slabs[len(fronts) :])
-            phis.insert(self.partition.ground, -reduce(np.minimum, phis))
+            phis.insert(self.partition.background, -reduce(np.minimum, phis))
             for k, (front, phi) in enumerate(zip(slabs, phis, strict=False)):
                 front[...] = (
                     phi if len(phis) == 2 else (phi - reduce(np.minimum, phis[:k] + phis[k + 1 :])) * 0.5
@@ -95,10 +95,14 @@ class Evolution:
             coverage(fronts[k], self.work.spacing, out=fractions[k])
         if len(fronts) == 2:
             in_slabs(
-                partial(np.subtract, 1), fractions[self.partition.movers[0]], fractions[self.partition.ground]
+                partial(np.subtract, 1),
+                fractions[self.partition.movers[0]],
+                fractions[self.partition.background],
             )
         else:
-            coverage(fronts[self.partition.ground], self.work.spacing, out=fractions[self.partition.ground])
+            coverage(
+                fronts[self.partition.background], self.work.spacing, out=fractions[self.partition.background]
+            )
             fractions /= np.maximum(fractions.sum(axis=0), 1e-6)
         return fractions if self.work.mask is None else np.multiply(fractions, self.work.mask, out=fractions)
 

@@ -10,14 +10,38 @@ from isofront.levelset.front import Front, front_from
 from isofront.models.classical.edge_flow import Contour, EdgeFlow
 from isofront.models.classical.workspace import Workspace
 
-# In voxels, beside a pressure of 1: how strongly an edge attracts, and the weight of the curvature.
+# In voxels, against a pressure of 1: how strongly an edge attracts, and the weight of the curvature.
 _ATTRACTION = 5.0
 _CURVATURE = 0.4
 
 
 @dataclass(frozen=True)
 class GeodesicContour(EdgeFlow):
-    """A level set that an edge attracts from both sides: equation 22, with Cohen's balloon."""
+    """A level set that an edge attracts from both sides: equation 22, with Cohen's balloon.
+
+    Parameters
+    ----------
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+    balloon : float, optional
+        The outward pressure. By default it is 1 from seeds, −1 from a start, and 0 from a class count. Bring
+        it nearer to 0 if the contour crosses a weak edge.
+    edges : {"gradient", "phase"}
+        What shows a boundary. Local phase finds thin lines as well as steps.
+
+    References
+    ----------
+    Caselles, Kimmel and Sapiro, 1997. The equations' numbers are Joshi and Brady's.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, start=phantom.labels == 1, method=isofront.GeodesicContour())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
+    """
 
     name = "geodesic-contour"
 

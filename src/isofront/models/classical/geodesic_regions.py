@@ -20,6 +20,24 @@ class GeodesicRegions(RegionFlow):
     """Describes each class by a Gaussian mixture, and draws the fronts to probable boundaries: equation 26.
 
     Each mixture is fitted by EM, with the number of components that gives the shortest description.
+
+    Parameters
+    ----------
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+
+    References
+    ----------
+    Paragios and Deriche, 2002. The equations' numbers are Joshi and Brady's.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, phantom.seeds, method=isofront.GeodesicRegions())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
     """
 
     name = "geodesic-regions"

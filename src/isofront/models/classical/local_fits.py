@@ -17,7 +17,7 @@ from isofront.models.classical.workspace import Partition, Workspace
 _SCARCE = 0.01
 _LEAST_SCALE_VOXELS = 5
 _SAMPLE_SIZE = 20_000
-# The share of the contrast by which shading may drift over one σ.
+# The share of the contrast by which the bias field may drift over one σ.
 _DRIFT_ALLOWED = 0.08
 
 
@@ -67,7 +67,7 @@ class Estimates:
     """The settings of Bai's equation 3 that a set of clusters suggests.
 
     Attributes:
-        scale: σ in mm. As wide as the thinnest class is thick, unless shading would change much across it.
+        scale: σ in mm. The thinnest class's thickness, or less if the bias field changes much across that.
         fit_weights: Each cluster's β, inverse to the root of its spread, and scaled so that the data
             term is about 1 at a class's mean.
         length_weight: λ on that scale, in mm. It grows with the noise.

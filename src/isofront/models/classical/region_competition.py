@@ -32,6 +32,24 @@ class RegionCompetition(RegionFlow):
 
     With no strokes, start or class count it begins with too many classes. Competition then alternates with
     merging the pair that shortens the description most, until no pair does.
+
+    Parameters
+    ----------
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+
+    References
+    ----------
+    Zhu and Yuille, 1996. The equations' numbers are Joshi and Brady's.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, phantom.seeds, method=isofront.RegionCompetition())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
     """
 
     name = "region-competition"

@@ -94,13 +94,13 @@ class Contest:
         return self.evolution.finish([front.phi for front in self._fronts])
 
     def _taught_counts(self) -> Array | None:
-        """Until the fronts arrive the ground holds parts of every class, so its strokes stand for it."""
+        """Until the fronts arrive the background holds parts of every class, so its strokes stand for it."""
         painted, classes = self.work.strokes
-        ground = self.evolution.partition.ground
-        if self.work.problem.start is not None or not (classes == ground).any():
+        background = self.evolution.partition.background
+        if self.work.problem.start is not None or not (classes == background).any():
             return None
         counts = self.counts()
-        counts[ground] = histograms(self._bins[painted], classes, len(counts))[ground]
+        counts[background] = histograms(self._bins[painted], classes, len(counts))[background]
         return counts
 
     def _approach(self, taught: Array | None) -> Array:

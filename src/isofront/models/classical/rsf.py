@@ -32,12 +32,35 @@ class RSF(Model):
 
     The flow is Bai's equation 3, from a binary step at the user's strokes or start. K classes take K − 1
     nested level sets, in order of intensity.
+
+    Parameters
+    ----------
+    scale : float, optional
+        The window's σ in mm, found from the image by default. Lower it for a steeper bias field, and raise it
+        for a start that lies far from the boundary.
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+
+    References
+    ----------
+    Li et al., 2008.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, phantom.seeds, method=isofront.RSF())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
     """
 
     name = "rsf"
 
     scale: float | None = setting(
-        None, "The window's σ in mm. Lower it for faster shading, raise it for a distant start.", low=1e-6
+        None,
+        "The window's σ in mm. Lower it for a steeper bias field, raise it for a distant start.",
+        low=1e-6,
     )
     smoothness: float = setting(1.0, "Multiplies the weight of the contour's length.", advanced=False)
 
@@ -87,6 +110,27 @@ class MSRSF(RSF):
     """RSF with no help: mean shift gives the classes, their starting contours and the flow's weights.
 
     Strokes or a start, where given, name the clusters that they lie on, and strokes keep their class.
+
+    Parameters
+    ----------
+    scale : float, optional
+        The window's σ in mm, found from the image by default. Lower it for a steeper bias field, and raise it
+        for a start that lies far from the boundary.
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+
+    References
+    ----------
+    Li et al., 2008, with the automatic start of Bai et al.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, phantom.seeds, method=isofront.MSRSF())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
     """
 
     name = "ms-rsf"

@@ -30,6 +30,29 @@ class Snake(EdgeFlow):
     """Closed parametric curves that resist stretching and bending: equation 15, with Cohen's balloon.
 
     It works in 2D only. Each outline of the start is one curve, and no curve can split.
+
+    Parameters
+    ----------
+    smoothness : float, default 1
+        Multiplies the weight of the contour's length. Raise it for smoother outlines and fewer specks.
+    balloon : float, optional
+        The outward pressure. By default it is 1 from seeds, −1 from a start, and 0 from a class count. Bring
+        it nearer to 0 if the contour crosses a weak edge.
+    edges : {"gradient", "phase"}
+        What shows a boundary. Local phase finds thin lines as well as steps.
+
+    References
+    ----------
+    Kass, Witkin and Terzopoulos, 1988. The equations' numbers are Joshi and Brady's.
+
+    Examples
+    --------
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> phantom = ball((1, 1))
+    >>> result = isofront.segment(phantom.image, start=phantom.labels == 1, method=isofront.Snake())
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
     """
 
     name = "snake"

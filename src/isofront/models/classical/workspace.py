@@ -26,16 +26,16 @@ class Partition:
     Attributes:
         regions: Uint8 indices into `numbers`, and `len(numbers)` outside the mask.
         numbers: The class numbers, rising.
-        ground: The index of the class that has no front of its own, and holds what the others leave.
+        background: The index of the class that has no front of its own, and holds what the others leave.
     """
 
     regions: Array
     numbers: tuple[int, ...]
-    ground: int
+    background: int
 
     @property
     def movers(self) -> list[int]:
-        return [k for k in range(len(self.numbers)) if k != self.ground]
+        return [k for k in range(len(self.numbers)) if k != self.background]
 
 
 class Workspace:
@@ -77,23 +77,23 @@ class Workspace:
         return speed if self.mask is None else np.multiply(speed, self.mask, out=speed)
 
     def first_partition(self, *, shaded: bool = False) -> Partition:
-        """The user's start, or else the strokes on a ground, or else mean shift's clusters."""
+        """The user's start, or else the strokes on the background, or else mean shift's clusters."""
         if self.unsupervised:
             return self.clustered(self.problem.classes, shaded=shaded)
         numbers, start, seeds = self.problem.class_numbers, self.problem.start, self.problem.seeds
-        marks = [labels for labels in (seeds, start) if labels is not None]
-        ground = 0 if 0 in numbers else int(np.argmax([_extent(marks, number) for number in numbers]))
+        drawn = [labels for labels in (seeds, start) if labels is not None]
+        background = 0 if 0 in numbers else int(np.argmax([_extent(drawn, number) for number in numbers]))
         if 0 not in numbers and self.problem.background in numbers:
-            ground = numbers.index(self.problem.background)
-        regions = np.full(self.values.shape, ground, np.uint8)
+            background = numbers.index(self.problem.background)
+        regions = np.full(self.values.shape, background, np.uint8)
         for k, number in enumerate(numbers):
             if start is not None:
                 regions[start == number if number else False] = k
-            if seeds is not None and k != ground:
+            if seeds is not None and k != background:
                 regions[self._thickened(seeds == number)] = k
         (painted, classes), regions = self.strokes, beside(self.values, regions)
         regions[painted] = classes
-        return Partition(self.masked(regions, len(numbers)), numbers, ground)
+        return Partition(self.masked(regions, len(numbers)), numbers, background)
 
     def clustered(self, count: int | None, *, shaded: bool = False, of: Array | None = None) -> Partition:
         """Mean shift's clusters of the image, or of a feature of it in 0..1."""
@@ -102,7 +102,7 @@ class Workspace:
         return self.numbered(found.labels, len(found.levels))
 
     def numbered(self, regions: Array, count: int) -> Partition:
-        """Regions that are in order of intensity, as classes from 1 on the darkest as the ground."""
+        """Regions that are in order of intensity, as classes from 1 on the darkest as the background."""
         return Partition(self.masked(regions, count), tuple(range(1, count + 1)), 0)
 
     def masked(self, regions: Array, count: int) -> Array:
@@ -121,7 +121,7 @@ def among(regions: Array, classes: list[int]) -> Array:
     return cast(Array, reduce(np.logical_or, (regions == k for k in classes)))
 
 
-def _extent(marks: list[Array], number: int) -> int:
-    """The sum of the sides of the box around a class's marks. The surroundings' marks reach furthest."""
-    marked = np.any([labels == number for labels in marks], axis=0)
+def _extent(drawn: list[Array], number: int) -> int:
+    """The sum of the sides of the box around a class's labels. Those of the background reach furthest."""
+    marked = np.any([labels == number for labels in drawn], axis=0)
     return sum(box_shape(bounding_box(marked))) if marked.any() else 0

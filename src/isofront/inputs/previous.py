@@ -61,10 +61,10 @@ def prepare_after(
         if not _same_regions(fresh.problem, earlier.prepared.problem):
             return fresh, arguments, False
     prepared = _reseeded(earlier, seeds, given.get("classes"), given.get("background"))
-    if "start" not in arguments and "mask" not in arguments and _changes_padding(prepared, earlier.prepared):
-        fresh = prepare(seeds=seeds, **arguments | {"image": image})
-        if not _same_regions(fresh.problem, prepared.problem):
-            return fresh, arguments, False
+    prompts = prepared.prompts
+    has_other_classes = prompts.classes != _count_of(earlier) or not prepared.problem.class_numbers
+    if has_other_classes and not prompts.same_as(earlier.prepared.prompts):
+        return prepare(seeds=seeds, **arguments | {"image": image}), arguments, False
     names = given.get("names") if "names" in changed else None
     return with_unit(with_names(prepared, names), given.get("unit")), arguments, True
 
@@ -76,7 +76,7 @@ def _reseeded(earlier: Earlier, seeds: Any, classes: int | None, background: int
     if seeds is not None:
         seeded = seeds_within(read_seeds(seeds, before.image, before.styles), problem.mask)
     # Classes that were found by intensity stay, and the seeds correct them.
-    counted = problem.classes or (None if problem.class_numbers else len(earlier.classes))
+    counted = _count_of(earlier)
     if counted and classes in (None, counted):
         count = counted if seeds is not None else classes or problem.classes
     else:
@@ -98,12 +98,10 @@ def _classes_of(problem: Problem, seeded: SeedInput, count: int | None) -> set[i
     return {*seeded.prompts.labels, *started, *(problem.prior or ()), *range(1, (count or 0) + 1)}
 
 
-def _changes_padding(prepared: Prepared, before: Prepared) -> bool:
-    """Whether padding is left out depends on the class count, and on whether seeds make the classes."""
-    prompts = prepared.prompts
-    if prompts.labels and (before.prompts.labels or prompts.classes):
-        return False
-    return not prompts.same_as(before.prompts)
+def _count_of(earlier: Earlier) -> int | None:
+    """How many classes were found by intensity. None where seeds, a start or a prior made them."""
+    problem = earlier.prepared.problem
+    return problem.classes or (None if problem.class_numbers else len(earlier.classes))
 
 
 def _is_unchanged(earlier: Earlier, name: str, value: Any) -> bool:

@@ -144,10 +144,10 @@ def test_slicer_lines_and_rois(tmp_path):
         for k, at in enumerate(DIAMETER._positions)
     ]
     roi = {
-        "center": apply_affine(to_lps, (24, 15, 12)).tolist(),
+        "name": "Liver",
         "orientation": (to_lps[:3, :3] / IMAGE.spacing).ravel().tolist(),
         "size": np.multiply((29, 23, 9), IMAGE.spacing).tolist(),
-        "controlPoints": [{"label": "Liver-1", "position": [0, 0, 0]}],
+        "controlPoints": [{"position": apply_affine(to_lps, (24, 15, 12)).tolist()}],
     }
     markups = [{"type": "Line", "controlPoints": line}, {"type": "ROI", **roi}]
     (path := tmp_path / "m.mrk.json").write_text(json.dumps({"markups": markups}))

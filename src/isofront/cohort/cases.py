@@ -160,7 +160,7 @@ def _own_inputs(row: Row, table: Path) -> dict[str, Any]:
         role: as_source(path_in(table, cells[role])) for role in FILE_COLUMNS if role in cells
     }
     try:
-        if seeds := [each for c in cells if c in PROMPT_COLUMNS for each in _prompts(c, cells[c], table)]:
+        if seeds := [each for c in PROMPT_COLUMNS if c in cells for each in _prompts(c, cells[c], table)]:
             own["seeds"] = seeds
         if number := _whole(cells.get("background")):
             if not number.isdecimal():

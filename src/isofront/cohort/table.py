@@ -12,7 +12,7 @@ from isofront.errors import InputError
 from isofront.io.formats import IMAGE_SUFFIXES, read_text
 from isofront.io.tables import is_summary
 
-PROMPT_COLUMNS = ("seeds", "outlines", "point", "box", "diameter")
+PROMPT_COLUMNS = ("outlines", "seeds", "box", "diameter", "point")  # The later wins where they overlap.
 FILE_COLUMNS = ("mask", "start", "prior", "previous")
 COLUMNS = ("image", "name", "series", "background", *PROMPT_COLUMNS, *FILE_COLUMNS)
 

@@ -60,11 +60,12 @@ def _from_json(path: Path, unplaced: list[str]) -> Iterator[Markup]:
                 unplaced.append(point.get("label", ""))
             else:
                 placed.append(point)
-        names = [_class_name(each.get("label", ""), path) for each in placed]
+        own_name = markup.get("name", "")
+        names = [_class_name(each.get("label") or own_name, path) for each in placed]
         # A list has one colour, so it cannot tell several classes apart.
         shades = markup.get("display", {}).get("selectedColor", ()) if len(set(names)) <= 1 else ()
         styles = [
-            ClassStyle(name, colour_from_fractions(shades)) for name in names or [_class_name("", path)]
+            ClassStyle(name, colour_from_fractions(shades)) for name in names or [_class_name(own_name, path)]
         ]
         given = _corners(markup, path) if kind == "ROI" else [each.get("position", ()) for each in placed]
         units = markup.get("coordinateUnits", "mm")
@@ -82,12 +83,13 @@ def _from_json(path: Path, unplaced: list[str]) -> Iterator[Markup]:
 
 def _corners(roi: Mapping[str, Any], path: Path) -> list[list[float]]:
     """The columns of `orientation` are the directions of the ROI's sides."""
-    if "center" not in roi or "size" not in roi:
+    centre = roi.get("center") or next((each.get("position") for each in roi.get("controlPoints", ())), None)
+    if centre is None or "size" not in roi:
         raise InputError(f"The ROI in {path} has no center or no size. Place it, and save it again.")
     if roi.get("insideOut"):
         raise InputError(f"The ROI in {path} is inside out. Switch that off, so that it holds the object.")
     sides = np.reshape(roi.get("orientation", np.eye(3)), (3, 3)) * roi["size"]
-    return [(roi["center"] + sides @ signs).tolist() for signs in product((-0.5, 0.5), repeat=3)]
+    return [(centre + sides @ signs).tolist() for signs in product((-0.5, 0.5), repeat=3)]
 
 
 def _from_fcsv(path: Path, unplaced: list[str]) -> Iterator[Markup]:

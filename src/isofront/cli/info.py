@@ -104,7 +104,7 @@ def _list_points(source: Source) -> None:
 def _list_dicom(source: Source) -> bool:
     """List a structure set, or a folder of several series. False where there is one image to describe."""
     from isofront.io.dicom.catalogue import find_series
-    from isofront.io.dicom.files import is_collection, is_segmentation, read_header
+    from isofront.io.dicom.headers import is_collection, is_segmentation, read_header
 
     with reading(source.path):
         header = None if is_collection(source.path) else read_header(source.path)

@@ -198,7 +198,7 @@ def _files(source: Source) -> list[Path]:
         return input_files(source.path)
     if format_by_suffix(source.path) is None:
         from isofront.io.dicom.catalogue import choose_series
-        from isofront.io.dicom.files import is_segmentation, on_disk, read_header
+        from isofront.io.dicom.headers import is_segmentation, on_disk, read_header
 
         if (header := read_header(source.path)) is not None and not is_segmentation(header):
             return sorted({on_disk(frame.path) for frame in choose_series(source).frames})

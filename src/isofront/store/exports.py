@@ -16,7 +16,7 @@ from isofront.io.export import Segments
 from isofront.io.export.bids import write_bids
 from isofront.io.export.fast import write_fast
 from isofront.io.export.itksnap import write_label_file
-from isofront.io.export.meshes import write_mesh
+from isofront.io.export.mesh_formats import write_mesh
 from isofront.io.export.names import renumbered, stem_of
 from isofront.io.tables import write_table
 from isofront.measure.contours import class_patches

@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QWidget
 from isofront.edits import FillHoles, Margin, RemoveSmall
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.io.dicom.files import is_collection
+from isofront.io.dicom.headers import is_collection
 from isofront.viewer import dialogs, files
 from isofront.viewer.closing import CloseGuard
 from isofront.viewer.controls import Controls

@@ -7,7 +7,7 @@ from pydicom import Dataset
 from isofront.errors import InputError
 from isofront.image import Image, Source
 from isofront.io.dicom.catalogue import choose_series
-from isofront.io.dicom.files import is_collection, is_segmentation, on_disk, read_header, scan
+from isofront.io.dicom.headers import is_collection, is_segmentation, on_disk, read_header, scan
 from isofront.io.dicom.seg import read_seg
 from isofront.io.dicom.volume import read_series
 

@@ -10,8 +10,8 @@ from pydicom import Dataset
 
 from isofront.errors import InputError
 from isofront.image import Source
-from isofront.io.dicom.files import DicomFile, is_collection, is_segmentation, scan
 from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, frames_of, slice_offsets
+from isofront.io.dicom.headers import DicomFile, is_collection, is_segmentation, scan
 from isofront.io.formats import IMAGE_SUFFIXES, reading, starts_as_dicom
 from isofront.io.limits import describe_shape
 

@@ -10,7 +10,7 @@ from pydicom import Dataset
 from pydicom.datadict import keyword_for_tag
 
 from isofront.arrays import Array
-from isofront.io.dicom.files import DicomFile
+from isofront.io.dicom.headers import DicomFile
 from isofront.io.limits import check_size
 
 SAME_PLANE = 0.01  # mm

@@ -11,8 +11,8 @@ from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 from pydicom.pixels.utils import pixel_array
 
 from isofront.arrays import Array
-from isofront.io.dicom.files import DicomFile
 from isofront.io.dicom.frames import DicomFrame
+from isofront.io.dicom.headers import DicomFile
 from isofront.io.formats import reading
 
 _PLUGGED = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)

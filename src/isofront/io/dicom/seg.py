@@ -9,8 +9,8 @@ from pydicom import Dataset
 from isofront.arrays import Array, Roi
 from isofront.errors import InputError
 from isofront.image import ClassStyle, Image, Source
-from isofront.io.dicom.files import DicomFile
 from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, frames_of, slice_offsets
+from isofront.io.dicom.headers import DicomFile
 from isofront.io.dicom.pixels import decoded
 from isofront.io.dicom.volume import stack_affine
 from isofront.io.labels import Segment, cropped, flatten

@@ -10,8 +10,8 @@ from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, Image, Source
 from isofront.io.dicom.catalogue import Series
-from isofront.io.dicom.files import on_disk
 from isofront.io.dicom.frames import SAME_PLANE, DicomFrame, slice_offsets
+from isofront.io.dicom.headers import on_disk
 from isofront.io.dicom.pixels import decoded
 from isofront.io.dicom.suv import suv_factors, unit_of
 from isofront.io.grids import affine_from, picture_affine, several_volumes

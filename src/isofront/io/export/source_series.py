@@ -11,8 +11,8 @@ from pydicom.uid import generate_uid
 from isofront.errors import InputError
 from isofront.image import LPS_TO_RAS, Image, Source
 from isofront.io.dicom.catalogue import choose_series
-from isofront.io.dicom.files import is_collection, scan
 from isofront.io.dicom.frames import DicomFrame, frames_of
+from isofront.io.dicom.headers import is_collection, scan
 from isofront.io.dicom.volume import chosen_volumes
 from isofront.io.formats import reading
 

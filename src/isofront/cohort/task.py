@@ -146,13 +146,11 @@ def _earlier(task: Task, key: str) -> Outcome | None:
     unchanged = all(checksum_of_files(paths) == checksum for paths, checksum in files)
     if not unchanged or outcome.facts is None or outcome.facts.key != key:
         return None
-    record = read_record(task.folder)
-    if missing := [name for name in task.job.exports if name not in record["exports"]]:
+    exported = read_record(task.folder)["exports"]
+    if missing := [name for name in task.job.exports if name not in exported]:
         add_exports(load_result(task.folder), task.folder, missing, overwrite=False)
     labels = [name for name in owned_files(task.folder) if name.startswith("labels.")]
     warnings = [edited_warning(name) for name in edited_files(task.folder, labels)]
-    if (version := record["isofront_version"]) != __version__:
-        warnings.append(f"It was segmented by isofront {version}. --overwrite would segment it again.")
     return replace(outcome, warnings=(*outcome.warnings, *warnings))
 
 
@@ -171,13 +169,14 @@ def _adopted(task: Task) -> Outcome:
 def _key(job: Job) -> str:
     """Files count by their contents, so a study that was moved or copied is not run again."""
     facts: list[Any] = [
+        __version__,  # A study is not to mix the results of two versions.
         job.model.name,
         settings_of_model(job.model),
         job.contrast,
+        job.split,
+        job.min_volume,
         dict(job.inputs),
     ]
-    if job.split or job.min_volume:
-        facts.append([job.split, job.min_volume])
     if "previous" in job.inputs:
         facts.append(read_record(job.inputs["previous"].path))
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=_as_text).encode()).hexdigest()

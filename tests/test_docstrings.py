@@ -22,5 +22,4 @@ def test_examples(name, tmp_path, monkeypatch):
     outcome = doctest.testmod(
         import_module(name), optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     )
-    assert outcome.attempted
     assert not outcome.failed

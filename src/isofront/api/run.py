@@ -193,7 +193,8 @@ def segment_steps(
             f"previous must be a result of isofront.segment or load_result, not {type(previous).__name__}."
         )
     check_object_options(split, min_volume)
-    arguments = {"image": image} | {name: value for name, value in inputs.items() if value is not None}
+    arguments: dict[str, Any] = {"image": image}
+    arguments |= {name: value for name, value in inputs.items() if value is not None}
     if previous is None:
         prepared, is_correction = prepare(seeds=seeds, **arguments), False
     else:

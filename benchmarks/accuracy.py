@@ -12,7 +12,7 @@ from benchmarks import strokes
 from benchmarks.cases import Case, load_peers, load_suite
 from benchmarks.tables import DOCS, cases_and_tables, publish, table
 from isofront import NPMM
-from isofront.models.npmm.solve import solve
+from isofront.models.npmm.tissues import segment_tissues
 
 STROKED = ("sarcoma-mr", "sarcoma-pet", "glioma-flair", "hippocampus", "heart", "lobed-thick")
 UNMARKED = ("brain-1mm", "brain-2mm", "brain-thick", "shaded-2d", "nuclei")
@@ -27,7 +27,7 @@ STROKE_PEERS = {
 @dataclass(frozen=True)
 class WithoutFronts(NPMM):
     def run(self, problem):
-        return solve(problem, self, with_fronts=False)
+        return segment_tissues(problem, self, with_fronts=False)
 
 
 INGREDIENTS = {

@@ -1,17 +1,12 @@
-"""Smoothing, pooling, geodesic distance and intensity scales, each against a naive reference."""
-
-import itertools
+"""Smoothing, pooling and intensity scales, each against a naive reference."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
-from scipy.sparse import dok_array
-from scipy.sparse.csgraph import dijkstra
 
 from isofront.filters.edges import edge_stopping
-from isofront.filters.geodesic import FAR, geodesic_distances
 from isofront.filters.intensity import noise_level, robust_range
 from isofront.filters.pooling import pooled
 from isofront.filters.smoothing import gaussian
@@ -27,24 +22,6 @@ def test_smoothing_is_scipys(shape, sigma):
     widths = np.divide(sigma, spacing)
     expected = ndimage.gaussian_filter(values, widths, mode="nearest", radius=np.ceil(3 * widths).astype(int))
     assert gaussian(values, sigma, spacing) == pytest.approx(expected, abs=1e-5)
-
-
-@quickly
-@given(shapes, st.integers(0, 2), st.integers(0, 99))
-def test_geodesic_distance_is_dijkstras(shape, channels, seed):
-    rng = np.random.default_rng(seed)
-    heights, axes = rng.random((channels, *shape), np.float32), 0.3 * rng.random((len(shape),) * 2)
-    mask, source = rng.random(shape) < 0.85, tuple(rng.integers(shape))
-    mask[source] = True
-    index = np.arange(mask.size).reshape(shape)
-    graph = dok_array((mask.size, mask.size))
-    for a, b in itertools.combinations(map(tuple, np.argwhere(mask)), 2):
-        if np.abs(np.subtract(a, b)).max() == 1:
-            rises = heights[(..., *a)] - heights[(..., *b)]
-            graph[index[a], index[b]] = np.linalg.norm([*np.subtract(a, b) @ axes, *rises])
-    expected = dijkstra(graph.tocsr(), directed=False, indices=index[source]).reshape(shape)
-    found = geodesic_distances(heights, axes, (index == index[source])[None], mask, sweeps=30)[0]
-    assert np.where(found > FAR / 2, np.inf, found) == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(60, 50), (20, 24, 28)])

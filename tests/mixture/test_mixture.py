@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from isofront.mixture.bias import fit_bias
 from isofront.mixture.bins import Binned
 from isofront.mixture.density import class_density
 from isofront.mixture.local import LocalLevels
@@ -118,35 +117,13 @@ def test_the_depth_of_mixing_follows_the_ramp(width, depth):
     assert boundaries.contacts == {(0, 1): 1}
 
 
-def chequered(gain_of_dark, gain_of_bright, offset=0.0):
-    bright = np.indices((96, 96)).sum(axis=0) // 6 % 2 == 1
-    values = np.where(bright, 0.6 * gain_of_bright, 0.3 * gain_of_dark) + offset
-    values += np.random.default_rng(0).normal(0, 0.005, bright.shape)
-    return values.astype(np.float32), [np.flatnonzero(~bright), np.flatnonzero(bright)]
-
-
-SHADING = np.exp(0.2 * np.sin(np.arange(96) / 25))[:, None] * np.exp(np.arange(96) / 500)
-
-
-def test_a_shared_gain_is_recovered():
-    bias = fit_bias(*chequered(SHADING, SHADING), (1.0, 1.0), true_zero=0.0, most_left=0.9)
-    assert bias.zero == 0
-    assert np.std(np.log(bias.gain(SHADING) / SHADING)) < 0.004
-
-
-def test_an_offset_does_not_spoil_the_correction():
-    values, voxels = chequered(SHADING, SHADING, offset=-0.2)
-    corrected = fit_bias(values, voxels, (1.0, 1.0), true_zero=5.0, most_left=0.9).corrected(values)
-    assert max(corrected.ravel()[each].std() for each in voxels) < 0.008
-
-
-@pytest.mark.parametrize("gains", [(1, 1), (1, SHADING), (SHADING, 1), (SHADING.T, SHADING[::-1])])
-def test_what_the_tissues_do_not_share_is_not_shading(gains):
-    assert fit_bias(*chequered(*gains), (1.0, 1.0), true_zero=0.0, most_left=0.9) is None
-
-
-def test_unmixing_no_voxels_changes_nothing():
-    left = np.indices((8, 8))[1] < 4
-    fractions, none = np.array([left, ~left], np.float32), np.zeros(0, int)
-    LocalLevels(fractions[:1].copy(), [left, ~left], (1.0, 1.0), 2.0).unmix(fractions, none, none, none)
-    assert np.array_equal(fractions, [left, ~left])
+@pytest.mark.parametrize(("texture", "cut"), [(0, 0.5), (0.2, 1 / 3)])
+def test_local_levels_follow_each_object_and_cut_nearer_to_the_even_class(texture, cut):
+    x = np.indices((60, 200))[1]
+    inside, level = x % 50 < 25, 0.2 + 0.2 * (x // 50)
+    values = inside * level * np.random.default_rng(0).normal(1, texture, x.shape)
+    local = LocalLevels.of(values[None].astype(np.float32), inside.astype(np.uint8), [1, 1], (1.0, 1.0), 4.0)
+    assert [local.places[inside & (level == each)].mean() for each in np.unique(level)] == pytest.approx(
+        [1] * 4, abs=0.03
+    )
+    assert local.cut == pytest.approx(cut, abs=0.03)

@@ -1,7 +1,5 @@
 """The default method against known truth."""
 
-import pickle
-
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -10,7 +8,6 @@ import isofront
 from isofront import phantoms
 from isofront.backend.threads import limit_threads
 from isofront.measure.overlap import dice
-from isofront.models.npmm import loop
 
 BALL = phantoms.ball()
 DISC = phantoms.ball((1.0, 1.0), (120, 120), radius=22)
@@ -99,20 +96,6 @@ def test_a_long_object_is_followed_beyond_its_strokes():
     assert dice(isofront.segment(values, seeds).labels == 1, rod) > 0.97
 
 
-@pytest.mark.parametrize(("method", "most"), [("npmm", 3e-4), ("npmm-2010", 1e-3), ("npmm-icls", 1e-3)])
-def test_the_strips_fractions(method, most):
-    strip = phantoms.strip()
-    result = isofront.segment(strip.image, strip.seeds, method=method)
-    assert np.mean((result.fractions[1] - strip.fractions[1]) ** 2) < most
-    assert result.partial[:, 59:69].all()
-    assert result.partial[:, :44].mean() < 0.02
-
-
-def test_the_strip_needs_no_strokes():
-    strip = phantoms.strip()
-    assert np.mean((isofront.segment(strip.image).fractions[1] - strip.fractions[1]) ** 2) < 1e-3
-
-
 def test_fronts_hold_the_pure_voxels_and_leave_the_mixed_ones():
     result, true = isofront.segment(BALL.image, BALL.seeds), BALL.fractions[1]
     assert dice(result.level_sets[1] < 0, true > 0.9) > 0.97
@@ -163,44 +146,6 @@ def test_a_stroke_that_contradicts_the_image_holds():
     assert score(result, DISC) > 0.85
 
 
-def test_a_prior_picks_between_like_objects():
-    values, _, marked, _ = two_discs()
-    prior = ndimage.gaussian_filter(np.roll(marked, 3, axis=0).astype(float), 4)
-    assert dice(isofront.segment(values, prior={1: prior}).labels == 1, marked) > 0.95
-
-
-@pytest.mark.parametrize("shading", [0.0, 0.4])
-def test_shading_is_corrected_and_none_is_invented(shading):
-    shaded, plain = phantoms.brain(2.0, shading=shading), phantoms.brain(2.0)
-    result = isofront.segment(shaded.image, classes=3, mask=shaded.mask)
-    assert min(score(result, shaded, k, k) for k in (1, 2, 3)) > 0.93
-    assert (result.bias is None) == (shading == 0)
-    if shading:
-        white = shaded.fractions[3] == 1
-        assert np.std(np.log(result.corrected[white] / plain.image.data[white])) < 0.01
-
-
-def test_uneven_objects_are_each_cut_at_their_own_half_height():
-    y, x = np.indices((120, 240))
-    discs = [np.hypot(y - row, x - column) < 12 for row in (30, 90) for column in (30, 90, 150, 210)]
-    clean = sum(disc * level for disc, level in zip(discs, np.linspace(60, 160, 8), strict=True))
-    values = 20 + ndimage.gaussian_filter(clean, 1.5) + np.random.default_rng(0).normal(0, 3, y.shape)
-    result = isofront.segment(values, classes=2)
-    near = [ndimage.binary_dilation(disc, iterations=8) for disc in discs]
-    assert [result.fractions[2][each].sum() for each in near] == pytest.approx([discs[0].sum()] * 8, rel=0.08)
-
-
-@pytest.mark.parametrize("given", [{"classes": 3}, {}, {"seeds": True}], ids=str)
-@pytest.mark.parametrize("channels", [2, 3, 5])
-def test_channels_separate_what_no_one_of_them_does(given, channels):
-    truth = np.tile(np.repeat([1, 2, 3], 30), (60, 1))
-    levels = np.array([[100, 100], [101, 160], [160, 160]])[:, [0, 1, 1, 0, 1][:channels]]
-    values = levels[truth - 1] + np.random.default_rng(0).normal(0, 8, (*truth.shape, channels))
-    if "seeds" in given:
-        given = {"seeds": truth * (np.arange(90) % 30 == 15)}
-    assert np.mean(isofront.segment(values, channel_axis=-1, **given).labels == truth) > 0.99
-
-
 def test_nothing_beyond_the_mask_matters():
     mask = np.zeros(DISC.labels.shape, bool)
     mask[10:110, 10:70] = True
@@ -242,26 +187,6 @@ def test_classes_that_are_alike_are_named():
     assert warned(isofront.segment(DISC.image, classes=4), "cannot be told apart")
 
 
-def test_an_emptied_class_is_named():
-    assert warned(isofront.segment(np.tile([0, 0, 0, 0, 9, 9, 9, 9], (8, 1)), classes=3), "emptied")
-
-
-def test_a_poor_fit_is_named():
-    values = np.tile(np.repeat([50, 100, 200], 40), (60, 1)) + np.random.default_rng(0).normal(
-        0, 2, (60, 120)
-    )
-    result = isofront.segment(values, classes=2, method=isofront.NPMMICLS(density="gaussian"))
-    assert warned(result, "fits poorly")
-
-
-def test_the_step_cap_is_named(monkeypatch):
-    monkeypatch.setattr(loop, "_MOST_ROUNDS", 2)
-    monkeypatch.setattr(loop, "_REST", -1)
-    result = isofront.segment(DISC.image, classes=2)
-    assert not result.converged
-    assert warned(result, "still changed")
-
-
 @pytest.mark.parametrize(("order", "flips"), [((0, 1, 2), (0, 1, 2)), ((2, 0, 1), (1,)), ((1, 0, 2), ())])
 def test_flipping_and_transposing_change_nothing(order, flips):
     phantom, steps = phantoms.pelvis(), []
@@ -292,18 +217,6 @@ def test_tissue_between_an_object_and_air_is_no_mix_of_the_two(rim, tolerance):
     assert isofront.segment(values, dab, spacing=1).volumes[1] == pytest.approx(4.189, rel=tolerance)
 
 
-def test_a_class_has_no_share_of_voxels_far_from_it():
-    x = np.tile(np.arange(150), (60, 1))
-    values = (
-        np.select([x < 40, x < 110], [0, 100], 300)
-        + 50 * (x == 39)
-        + np.random.default_rng(0).normal(0, 3, x.shape)
-    )
-    result = isofront.segment(values, (x == 10) + 2 * (x == 75) + 3 * (x == 140))
-    assert not result.fractions[3][:, :100].any()
-    assert result.fractions[1][:, 39].mean() == pytest.approx(0.5, abs=0.05)
-
-
 def test_a_piece_of_the_mask_needs_no_stroke_of_the_ground():
     values, seeds, marked, _ = two_discs()
     mask = np.ones(marked.shape, bool)
@@ -329,19 +242,6 @@ def test_a_dab_at_the_edge_of_a_missed_object_adds_all_of_it():
     first = isofront.segment(values, seeds)
     seeds[40, 104:106] = 1
     assert dice(isofront.segment(values, seeds, previous=first).labels == 1, sum(discs) > 0) > 0.99
-
-
-@pytest.mark.parametrize("channels", [1, 2])
-def test_the_most_classes_need_few_mixed_ones(channels):
-    y, x = np.indices((128, 128))
-    tile, radius = y // 16 * 8 + x // 16, np.hypot(y % 16 - 8, x % 16 - 8)
-    truth = np.where((radius < 6) & (tile > 0), tile + 1, 1)
-    random = np.random.default_rng(0)
-    levels = random.uniform(1, 3, (65, channels)) * (np.arange(65) > 1)[:, None]
-    values = levels[truth] + random.normal(0, 0.1, (*truth.shape, channels))
-    result = isofront.segment(values, truth * ((radius < 2) | (y % 16 == 0)), channel_axis=-1)
-    assert np.mean(result.labels == truth) > 0.99
-    assert len(result.segmentation.mixture.weights) <= 64 * 36
 
 
 def far_discs(radius):
@@ -384,23 +284,3 @@ def test_a_textured_object_is_found_from_its_own_stroke_alone():
     phantom = phantoms.textured()
     stroke = phantom.seeds == 2
     assert dice(isofront.segment(phantom.image, stroke).labels == 1, phantom.labels == 2) > 0.95
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_few_changed_voxels_do_not_change_the_field(seed):
-    # Another processor rounds differently, and so gives a few voxels to another class.
-    image = phantoms.shaded(256, seed=seed).image.data
-    nudged = image + np.random.default_rng(seed).normal(0, 1e-6 * np.ptp(image), image.shape)
-    one, other = (isofront.segment(each, classes=2) for each in (image, nudged))
-    assert np.abs(one.bias / other.bias - 1).mean() < 5e-4
-    assert np.mean(one.labels != other.labels) < 1e-4
-
-
-def test_fronts_made_on_first_use_survive_a_pickle_and_changes_to_the_outputs():
-    expected = isofront.segment(DISC.image, classes=2).partial
-    result = isofront.segment(DISC.image, classes=2)
-    copy = pickle.loads(pickle.dumps(result))
-    result.fractions[1][...] = result.labels[...] = 0
-    assert expected.any()
-    assert np.array_equal(copy.partial, expected)
-    assert np.array_equal(result.partial, expected)

@@ -6,13 +6,15 @@ from functools import reduce
 from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
-from isofront.backend.device import to_host, values_at
+from isofront.backend.device import beside, channels_at, in_c_order, to_host, values_at
 from isofront.backend.threads import in_slabs
 from isofront.problem import Problem
 
 _SAMPLE_SIZE = 20_000
+_MARGIN = 0.25
 SD_PER_MAD = 1.4826
 
 
@@ -31,10 +33,12 @@ class Scaled:
         return cast(Array, self.values[0] if len(self.values) == 1 else self.values.mean(axis=0))
 
 
-def scale(problem: Problem) -> Scaled:
+def scale(problem: Problem, margin: float = _MARGIN) -> Scaled:
     """Map each channel to 0..1, clipping stray values but not a small bright or dark object."""
     values = np.empty((len(problem.channels), *problem.shape), np.float32, like=problem.channels[0])
-    lows, highs = zip(*(robust_range(channel, problem.mask) for channel in problem.channels), strict=True)
+    lows, highs = zip(
+        *(robust_range(channel, problem.mask, margin) for channel in problem.channels), strict=True
+    )
     for out, channel, low, high in zip(values, problem.channels, lows, highs, strict=True):
         heights_above(channel, low, problem.mask, out)
         out *= np.float32(1 / (high - low))
@@ -55,8 +59,8 @@ def within(field: Array, mask: Array | None) -> Array:
     return field if mask is None else field[mask]
 
 
-def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
-    """The range of the values that a neighbour along every axis shares or exceeds, a little widened.
+def robust_range(channel: Array, mask: Array | None, margin: float = _MARGIN) -> tuple[float, float]:
+    """The range of the values that a neighbour along every axis shares or exceeds, widened by a share.
 
     A stray voxel has no such neighbours, whereas the smallest lesion has; percentiles cannot tell them apart.
     """
@@ -67,8 +71,7 @@ def robust_range(channel: Array, mask: Array | None) -> tuple[float, float]:
         views = ([] if each is None else [each[corner] for corner in corners] for each in (channel, mask))
         low, high = _inner_range(*views)
         if high - low > 1e-9 * (most - least):
-            margin = 0.25 * (high - low)
-            least, most = max(least, low - margin), min(most, high + margin)
+            least, most = max(least, low - margin * (high - low)), min(most, high + margin * (high - low))
     return least, most if most > least else least + max(abs(least), 1.0)
 
 
@@ -123,3 +126,39 @@ def noise_level(values: Array, mask: Array | None = None) -> float:
             bends = np.abs(before + after - 2 * here)
             levels.append(np.median(bends[varied] if varied.mean() > 0.25 else bends))
     return float(SD_PER_MAD * min(levels, default=0.0) / math.sqrt(6))
+
+
+def shifted(at: Array, steps: Array, shape: tuple[int, ...], mask: Array | None) -> Array:
+    """Flat indices moved by (..., ndim) steps. One that would leave the image or the mask stays as it is."""
+    moved, inside, stride = at, np.True_, 1
+    for axis in reversed(range(len(shape))):
+        place = at // stride % shape[axis] + steps[..., axis]
+        moved, inside = moved + stride * steps[..., axis], inside & (place >= 0) & (place < shape[axis])
+        stride *= shape[axis]
+    moved = np.where(inside, moved, at)
+    return moved if mask is None else np.where(values_at(mask, moved), moved, at)
+
+
+def face_steps(ndim: int) -> Array:
+    """(2 ndim, 1, ndim) steps to the neighbours along the axes: all forwards, then all backwards."""
+    return np.concatenate([np.eye(ndim, dtype=int), -np.eye(ndim, dtype=int)])[:, None]
+
+
+def partners_of(at: Array, lags: ArrayLike, shape: tuple[int, ...], mask: Array | None) -> Array:
+    """(2, N) flat indices: voxels, and others that lie a lag further along one of the axes."""
+    axes = sum(np.unravel_index(at, shape)) % len(shape)
+    others = shifted(at, (np.eye(len(shape), dtype=int) * lags)[axes], shape, mask)
+    return np.array([at, others])[:, others != at]
+
+
+def principal_channels(values: Array, sample: Array, most: int) -> Array:
+    """Of more than `most` channels, the first and the main components of the rest, each in 0..1."""
+    if len(values) <= most:
+        return values
+    rest = values[1:].reshape(len(values) - 1, -1)
+    directions = np.linalg.eigh(np.cov(channels_at(rest, sample)))[1][:, :-most:-1]
+    components = in_c_order(np.einsum("cd,cv->dv", beside(rest, directions.astype(np.float32)), rest))
+    for component in components:
+        component -= component.min()
+        component /= np.maximum(component.max(), 1e-9)
+    return np.concatenate([values[:1], components.reshape(-1, *values.shape[1:])])

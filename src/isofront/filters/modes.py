@@ -32,15 +32,28 @@ class Histogram:
         counts = tally(_count, (_BINS,), values, inside, low, 1 / width)
         return cls(low + (np.arange(_BINS) + 0.5) * width, counts)
 
-    def modes(self, bandwidth: float) -> Array:
-        """Where mean shift with a Gaussian kernel ends, less the peaks that chance could explain."""
-        width = max(bandwidth / (self.centres[1] - self.centres[0]), _LEAST_BANDWIDTH * _BINS)
+    def modes(self, bandwidth: float, least: float = _LEAST_BANDWIDTH) -> Array:
+        """Where mean shift with a Gaussian kernel ends, less the peaks that chance could explain.
+
+        `least` is the bandwidth's floor, as a share of the range.
+        """
+        support, peaks = self._peaks(max(bandwidth / (self.centres[1] - self.centres[0]), least * _BINS))
+        return np.asarray(self.centres[[peak for peak in peaks if _stands_out(support, peak)]])
+
+    def islands(self, bandwidth: float) -> Array:
+        """The peaks, however few their voxels, that are parted from all higher ones by nearly empty bins."""
+        support, peaks = self._peaks(bandwidth / (self.centres[1] - self.centres[0]))
+        return np.asarray(
+            self.centres[[peak for peak in peaks if 4 * _saddle(support, peak) < support[peak]]]
+        )
+
+    def _peaks(self, width: float) -> tuple[Array, list[int]]:
+        """About how many voxels lie within a kernel of each bin, and the bins where that is greatest."""
         support = ndimage.gaussian_filter1d(
             self.counts * (np.sqrt(2 * np.pi) * width), width, mode="constant"
         )
         fenced = np.pad(support, 1)
-        peaks = np.flatnonzero((support > fenced[:-2]) & (support >= fenced[2:])).tolist()
-        return np.asarray(self.centres[[peak for peak in peaks if _stands_out(support, peak)]])
+        return support, np.flatnonzero((support > fenced[:-2]) & (support >= fenced[2:])).tolist()
 
     def levels(self, modes: Array, count: int) -> Array:
         """`count` rising class means by k-means. Starting at the modes keeps a small, distinct class."""
@@ -93,13 +106,17 @@ def thresholds_between(levels: Array) -> Array:
     return np.asarray((levels[1:] + levels[:-1]) / 2)
 
 
-def _stands_out(support: Array, peak: int) -> bool:
-    height = support[peak]
+def _saddle(support: Array, peak: int) -> float:
+    """The highest pass that leads to a higher peak, or −1 where there is none."""
     ways = (support[peak::-1], support[peak:])
-    passes = [way[: np.argmax(way > height)].min() for way in ways if way.max() > height]
-    if not passes:
-        return True
-    saddle = max(passes)
-    return bool(
-        height > _LEAST_PROMINENCE * saddle and (height - saddle) ** 2 > _LEAST_SUPPORT * (height + saddle)
+    return float(
+        max((way[: np.argmax(way > way[0])].min() for way in ways if way.max() > way[0]), default=-1)
     )
+
+
+def _stands_out(support: Array, peak: int) -> bool:
+    height, saddle = support[peak], _saddle(support, peak)
+    clear = height > _LEAST_PROMINENCE * saddle and (height - saddle) ** 2 > _LEAST_SUPPORT * (
+        height + saddle
+    )
+    return bool(saddle < 0 or clear)

@@ -21,24 +21,30 @@ from isofront.mixture.purity import OUTSIDE
 
 # Levels of nearness are even in the square root of the other tissue's share of the neighbourhood.
 _LEVELS = 8
+# Each level but the first comes twice: without and with a third tissue nearby.
+_STATES = 2 * _LEVELS - 1
 _LARGEST_SHARE = 0.6
 _GEOMETRY_SD = 0.2
 _GEOMETRY_VOXELS = 30  # What the geometry is worth against a group's histogram.
 _FITTING_ROUNDS = 10
+_REACHES = (0.4, 3.0)  # Of the neighbourhood's σ in voxels, beyond the mixing's own.
+_THIRD_ODDS = 0.05  # Of a mix with a tissue that is near, but not the nearest.
 _LEAD = 1e-3  # By which a voxel's own tissue stays the largest.
 
 
 def tissue_fractions(
-    mixture: Mixture, binned: Binned, labels: Array, widths: Sequence[float], third: float
+    mixture: Mixture, binned: Binned, labels: Array, depths: Sequence[int], mixed: float
 ) -> Array:
     """(K, *shape) float32 fractions whose largest is that of `labels`. They are 0 outside the mask.
 
-    `widths` are the neighbourhood's σ in voxels. Twice that from another tissue, a voxel is pure.
-    `third` is the odds that a voxel mixes with a tissue other than the nearest.
+    `depths` are how many voxels the mixing reaches along each axis, and `mixed` the share of such voxels.
     """
+    # Tissues that are mostly boundary also mix away from it, as in a sulcus too thin to be labelled. Round
+    # bulky ones, odd values that far off are noise, and would only swell a small class.
+    widths = [float(np.clip(8 * mixed, *_REACHES)) + 0.45 * depth for depth in depths]
     tissues = mixture.tissues
     groups = _groups(labels, tissues, widths)
-    sizes = tally(_count_groups, (tissues * tissues * _LEVELS + 1,), groups)
+    sizes = tally(_count_groups, (tissues * tissues * _STATES + 1,), groups)
     present = np.flatnonzero(sizes[:-1])
     rows = np.full(len(sizes), len(present))
     rows[present] = np.arange(len(present))
@@ -47,14 +53,12 @@ def tissue_fractions(
     )
 
     everywhere = counts[:-1].sum(axis=0)
-    owners, partners, levels = np.unravel_index(present, (tissues, tissues, _LEVELS))
+    owners, partners, levels = np.unravel_index(present, (tissues, tissues, _STATES))
     # The table has a row only for each bin that a group fills, after a row of zeros for outside the mask.
     means = [np.zeros((1, tissues))]
     for own in np.unique(owners).tolist():
         mine = np.flatnonzero(owners == own)
-        means += [
-            _posterior_means(mixture, own, partners[mine], levels[mine], counts[mine], everywhere, third)
-        ]
+        means += [_posterior_means(mixture, own, partners[mine], levels[mine], counts[mine], everywhere)]
     table, entries = np.concatenate(means, dtype=np.float32), counts
     entries[-1] = 0
     entries[entries > 0] = np.arange(1, len(table))
@@ -75,12 +79,12 @@ def _groups(labels: Array, tissues: int, widths: Sequence[float]) -> Array:
 
 
 def _posterior_means(
-    mixture: Mixture, own: int, partners: Array, levels: Array, counts: Array, everywhere: Array, third: float
+    mixture: Mixture, own: int, partners: Array, levels: Array, counts: Array, everywhere: Array
 ) -> Array:
     """For the groups of one tissue, a row of K fractions for each of their `counts` that is not 0."""
     usable = (mixture.make_up[:, own] > 0) | (np.arange(len(mixture.make_up)) < mixture.tissues)
     make_up, densities = mixture.make_up[usable], mixture.densities[usable] + 1e-4 / counts.shape[1]
-    geometry = _geometric_weights(make_up, own, partners, levels, third)
+    geometry = _geometric_weights(make_up, own, partners, levels)
     # A group holds only the voxels of a class whose intensity won them this tissue's label.
     seen = np.maximum(densities @ ((counts.sum(axis=0) + 0.5) / (everywhere + 1)), 0.2)
     filled = counts.any(axis=0)
@@ -99,12 +103,15 @@ def _posterior_means(
     return np.asarray((means + shortfall * np.eye(mixture.tissues)[own]) / (1 + shortfall))
 
 
-def _geometric_weights(make_up: Array, own: int, partners: Array, levels: Array, third: float) -> Array:
+def _geometric_weights(make_up: Array, own: int, partners: Array, levels: Array) -> Array:
     """(groups, classes), from where the voxels lie alone. At level 0 they are pure."""
+    crowded, levels = levels[:, None] >= _LEVELS, np.where(levels >= _LEVELS, levels - _LEVELS + 1, levels)
     share = (_LARGEST_SHARE * ((levels + 0.5) / _LEVELS) ** 2)[:, None]
     foreign = 1 - make_up[:, own]
     with_partner = make_up[:, partners].T > 0
-    mixed = np.exp(-0.5 * ((foreign - share) / _GEOMETRY_SD) ** 2) * np.where(with_partner, 1, third)
+    mixed = np.exp(-0.5 * ((foreign - share) / _GEOMETRY_SD) ** 2) * np.where(
+        with_partner, 1, _THIRD_ODDS * crowded
+    )
     mixed *= foreign > 0
     mixed_share = np.where(levels[:, None] > 0, np.minimum(share / 0.3, 0.9), 0)
     return np.asarray(
@@ -128,9 +135,11 @@ def _regroup(
         own = np.int64(labels[at])
         near = np.float32(0) if own == other else share[at]
         level = min(np.int32(np.sqrt(near * np.float32(_LEVELS**2 / _LARGEST_SHARE))), np.int32(_LEVELS - 1))
-        group = (own * tissues + (other if level else own)) * _LEVELS + level
-        group = np.int64(tissues * tissues * _LEVELS) if own == OUTSIDE else group
-        groups[at] = np.uint16(group) if near >= nearness[at] else groups[at]
+        group = (own * tissues + (other if level else own)) * _STATES + level
+        group = group if near >= nearness[at] else np.int64(groups[at])
+        crowded = min(near, nearness[at]) >= np.float32(_LARGEST_SHARE / _LEVELS**2)
+        group += (_LEVELS - 1) * (crowded and group % _STATES < _LEVELS)
+        groups[at] = np.uint16(tissues * tissues * _STATES if own == OUTSIDE else group)
         nearness[at] = max(near, nearness[at])
 
 

@@ -1,77 +1,91 @@
-"""Class levels that vary in space, for tissues that are uneven in ways that no shared field explains."""
+"""Two classes whose levels vary in space, in ways that no shared field explains, as cell nuclei's do."""
 
-from typing import cast
+from dataclasses import dataclass
 
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.device import beside, to_host, values_at
+from isofront.backend.device import values_at
 from isofront.filters.blocks import Blocks
 from isofront.filters.intensity import even_sample
+from isofront.mixture.purity import deep_inside
 
-# Where a class fills less of the window than this, its level leans on its overall median.
-_SCARCE = 1e-3
+# Where a class fills less of the window than this, its level leans on its usual one.
+_SCARCE, _FAINT = 1e-3, 0.2
+# Levels are taken this close to the boundary, in voxels, so that a small, dim object has one of its own.
+_DEPTH = 2
+# A level's own uncertainty as a share of the contrast. It keeps the cut between even classes at one half.
+_LEVEL_SD = 0.2
+_LOG_ODDS_A_CONTRAST = 16
+# The larger class's window is wider, or the dark part of an object would pass for a patch of it.
+_BACKGROUND_WINDOW = 2
 _LEAD = 0.501
-_SCATTER_WEIGHT = 3
 
 
+@dataclass(frozen=True, eq=False)
 class LocalLevels:
-    """Each class's mean and variance within a Gaussian window of `sigma` mm, from its boolean `cores`."""
+    """Where each voxel's value lies between the two classes' levels around it.
 
-    def __init__(self, values: Array, cores: list[Array], spacing: Spacing, sigma: float) -> None:
-        self._values, self._cores = values, cores
-        self._blocks = Blocks(values.shape[1:], spacing, sigma, blocks_a_sigma=0.9)
-        self._samples = [even_sample(core, 2000) for core in cores]
-        self._sizes = [self._blocks.sums(core) for core in cores]
-        self._means = [[self._coarse_mean(k, channel) for channel in values] for k in range(len(cores))]
+    Attributes
+    ----------
+    places : ndarray of float32
+        0 at the level of class 0, and 1 at that of class 1.
+    cut : float
+        The place that is equally many SDs from both. It lies nearer to the class that is more even.
+    """
 
-    def misfits(self) -> Array:
-        """(K, *shape) squared distances from each voxel to each class's level there."""
-        misfits = np.zeros((len(self._cores), *self._values.shape[1:]), np.float32, like=self._values)
-        for misfit, means in zip(misfits, self._means, strict=True):
-            for channel, mean in zip(self._values, means, strict=True):
-                offset = self._blocks.expanded(mean)
-                offset -= channel
-                misfit += np.square(offset, out=offset)
-        return misfits
+    places: Array
+    cut: float
 
-    def unmix(self, fractions: Array, at: Array, own: Array, other: Array) -> None:
-        """Refine fractions, in place, at flat indices where class `own` leads and `other` is nearest.
+    @classmethod
+    def of(
+        cls, values: Array, labels: Array, depths: list[int], spacing: Spacing, sigma: float
+    ) -> "LocalLevels":
+        """From (channels, *shape) values and class indices, within a Gaussian window of `sigma` mm."""
+        deep = deep_inside(labels, np.minimum(depths, _DEPTH).tolist())
+        regions = [labels == k for k in (0, 1)]
+        cores = [core if (core := region & deep).any() else region for region in regions]
+        samples = [even_sample(core, 2000) for core in cores]
+        sizes = [int(np.count_nonzero(region)) for region in regions]
+        widths = [sigma * (_BACKGROUND_WINDOW if size == max(sizes) else 1) for size in sizes]
+        windows = [Blocks(labels.shape, spacing, width, blocks_a_sigma=0.9) for width in widths]
+        places, squares = np.zeros_like(values[0]), np.float32(1e-9)
+        for channel in values:
+            usual = _usual_levels([values_at(channel, each) for each in samples], int(np.argmin(sizes)))
+            low, contrast = (_local_mean(channel, *each) for each in zip(cores, usual, windows, strict=True))
+            contrast -= low
+            places += (channel - low) * contrast
+            squares = squares + np.square(contrast, out=contrast)
+        places /= squares
+        first, second = (
+            np.std(values_at(places, each).clip(-1, 2)) if each.size else 0.0 for each in samples
+        )
+        return cls(places, float((first + _LEVEL_SD) / (first + second + 2 * _LEVEL_SD)))
 
-        A voxel's place between the two local levels measures its mix. That replaces the given fractions as
-        far as the local contrast stands above the classes' local scatter. Uneven levels would bias
-        the volumes, so unless they are well trusted, a class gains across a boundary only what it gives.
-        """
-        place = np.unravel_index(at, fractions.shape[1:])
-        cell = tuple(index // side for index, side in zip(place, self._blocks.sides, strict=True))
-        means = np.stack([np.stack(each) for each in self._means])
-        squares = np.square(self._values).sum(axis=0)
-        variances = np.stack([self._coarse_mean(k, squares) for k in range(len(means))])
-        variances -= np.square(means).sum(axis=1)
-        near, far = (np.moveaxis(means, 1, -1)[(k, *cell)] for k in (own, other))
-        contrast = np.square(far - near).sum(axis=1) + 1e-9
-        foreign = np.sum((np.moveaxis(self._values, 0, -1)[place] - near) * (far - near), axis=1) / contrast
-        foreign = np.clip(foreign, 0, 1 - _LEAD)
-        scatter = np.maximum(variances[(own, *cell)] + variances[(other, *cell)], 0)
-        trust = contrast / (contrast + _SCATTER_WEIGHT * scatter)
-        flat = fractions.reshape(len(fractions), -1)
-        matched = beside(at, _balance(trust * (foreign - flat[other, at]), own, other, len(flat)))[own, other]
-        trust *= matched + (1 - matched) * trust**2
-        flat[:, at] *= 1 - trust
-        flat[own, at] += trust * (1 - foreign)
-        flat[other, at] += trust * foreign
+    def log_posteriors(self) -> Array:
+        """(2, *shape), up to a constant."""
+        odds = (self.places - np.float32(self.cut)) * np.float32(_LOG_ODDS_A_CONTRAST)
+        return np.stack([np.zeros_like(odds), odds])
 
-    def _coarse_mean(self, k: int, field: Array) -> Array:
-        blocks, sizes = self._blocks, self._sizes[k]
-        totals, scarce = blocks.sums(field * self._cores[k]), _SCARCE * np.prod(blocks.sides)
-        overall = np.median(values_at(field, self._samples[k])) if self._samples[k].size else 0.0
-        mean = (blocks.smoothed(totals) + scarce * overall) / (blocks.smoothed(sizes) + scarce)
-        return cast(Array, mean.astype(np.float32))
+    def fractions(self, labels: Array, depths: list[int]) -> Array:
+        """(2, *shape) float32: pure deep inside each class, and one half at the cut. `labels` lead."""
+        offsets = self.places - np.float32(self.cut)
+        share = 0.5 + offsets / np.where(offsets > 0, np.float32(2 - 2 * self.cut), np.float32(2 * self.cut))
+        share = np.where(labels == 1, share.clip(_LEAD, 1), share.clip(0, 1 - _LEAD))
+        np.copyto(share, labels == 1, where=deep_inside(labels, depths))
+        return np.stack([1 - share, share]) * (labels <= 1)
 
 
-def _balance(gifts: Array, own: Array, other: Array, classes: int) -> Array:
-    """For each pair of classes, the share of the first one's gifts that the boundary's far side matches."""
-    # On the host, since a GPU would sum them in an order that changes from run to run.
-    pairs = to_host(own.astype(np.int32) * classes + other)
-    totals = np.bincount(pairs, to_host(gifts), classes**2).reshape(classes, classes)
-    return np.clip(np.divide(totals.T, totals, out=np.ones(totals.shape), where=totals != 0), 0, 1)
+def _usual_levels(samples: list[Array], objects: int) -> list[float]:
+    """The background's median, and the level of the fainter objects, so that one more of those is found."""
+    samples = [each if each.size else np.zeros(1) for each in samples]
+    levels = [float(np.median(each)) for each in samples]
+    is_bright = levels[objects] > levels[1 - objects]
+    levels[objects] = float(np.quantile(samples[objects], _FAINT if is_bright else 1 - _FAINT))
+    return levels
+
+
+def _local_mean(channel: Array, core: Array, usual: float, blocks: Blocks) -> Array:
+    scarce = _SCARCE * np.prod(blocks.sides)
+    totals, sizes = (blocks.smoothed(blocks.sums(each)) for each in (channel * core, core))
+    return blocks.expanded(((totals + scarce * usual) / (sizes + scarce)).astype(np.float32))

@@ -1,7 +1,7 @@
 """The mixture of pure and mixed classes, with its weights by ICLS (Joshi and Brady's equation 13)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -14,6 +14,9 @@ _CONSTRAINT = 1e3
 _UNMIXING_ROUNDS, _MOST_TRIMMED = 4, 0.1
 _CONTACT_WEIGHT = 0.5
 _TAIL_SHARE = 1e-4
+_PLAINLY_MIXED, _DISTINCT = 0.8, 0.35
+# A mixture that overlaps a third tissue by this much has this share of its weight in labelling.
+_ALIKE, _BRIDGED_WEIGHT = 0.7, 0.01
 # With one, two and three channels. Pairs grow as the square of the tissues, so only the largest contacts mix.
 _MOST_PAIRS = (256, 64, 64)
 
@@ -55,6 +58,24 @@ class Mixture:
         joint = (self.majority * self.weights[:, None])[rows].T @ self.densities[rows]
         return np.asarray(np.log(joint + _TAIL_SHARE * self.tails), np.float32)
 
+    def log_posteriors_nearby(self) -> Array:
+        """The same near a boundary, where the rarest tissue is as likely as its neighbour.
+
+        Every pair that touches weighs the same. But where a third tissue lies between a pair's intensities,
+        their mixtures give way to it, since only a voxel's place can show that it is one of them.
+        """
+        tissues, members = self.tissues, self.make_up[self.tissues :] > 0
+        pairs, which = np.unique(members, axis=0, return_inverse=True)
+        weights = self.weights[tissues:] + 1e-9
+        weights = weights / np.bincount(which, weights)[which] + 1 / np.bincount(which)[which]
+        overlaps = np.sqrt(self.densities[tissues:]) @ np.sqrt(self.densities[:tissues]).T
+        bridged = np.bincount(which, (overlaps * ~members).max(axis=1, initial=0) > _ALIKE, len(pairs)) > 0
+        weights = np.append(
+            np.where(pairs.any(axis=0), 2.0, self.weights[:tissues]),
+            weights * np.where(bridged[which], _BRIDGED_WEIGHT, 1),
+        )
+        return replace(self, weights=weights / weights.sum()).log_posteriors(with_mixed=True)
+
     def likelihoods(self, mixed_share: float) -> Array:
         """(K, B) P(y | tissue), with a set share of each tissue's voxels mixed, whatever the weights."""
         pure, sides = self.densities[: self.tissues], self.majority[self.tissues :].T
@@ -70,6 +91,12 @@ class Mixture:
         """(K, B) the posterior mean fraction of each tissue, from intensity alone."""
         amounts = (self.make_up.T * self.weights) @ self.densities + _TAIL_SHARE * self.tails
         return np.asarray(amounts / amounts.sum(axis=0))
+
+    def plainly_mixed(self) -> Array:
+        """(B,) the values that only a mixture explains. None, where mixtures look like pure classes."""
+        return np.asarray(
+            (self.mean_fractions().max(axis=0) < _PLAINLY_MIXED) & (self.mixed_overlap() < _DISTINCT)
+        )
 
     def pure_overlap(self) -> float:
         """Bhattacharyya's coefficient of the two pure classes that are most alike, from 0 to 1."""

@@ -12,7 +12,8 @@ from isofront.filters.intensity import even_sample
 
 OUTSIDE = 255  # The class index of a voxel outside the mask.
 
-_RAYS = 1500
+_RAYS, _CONTACTS = 1500, 15_000
+_RAY_MODULUS = 97  # Rays are chosen by their indices, so that one more crossing changes no other.
 _DEEPEST = 24
 _USUAL_RAYS, _LONGEST_RAYS, _RAMP_DEPTH = 0.4, 0.02, 3
 # The mixing ends where the difference across the boundary reaches this share of its full size.
@@ -20,7 +21,7 @@ _LEVEL = 0.8
 _PLATEAU = 0.04
 
 
-def crossings(labels: Array, axis: int) -> Array:
+def crossings(labels: Array, axis: int, size: int = _RAYS) -> Array:
     """The flat indices of a sample of the voxels whose next neighbour on the axis is of another class."""
 
     def compare(before: Array, after: Array, differs: Array) -> None:
@@ -28,7 +29,7 @@ def crossings(labels: Array, axis: int) -> Array:
 
     along, differs = np.moveaxis(labels, axis, 0), np.zeros(labels.shape, bool, like=labels)
     in_slabs(compare, along[:-1], along[1:], np.moveaxis(differs, axis, 0)[:-1])
-    return even_sample(differs, _RAYS)
+    return even_sample(differs, size)
 
 
 class Boundaries:
@@ -43,9 +44,13 @@ class Boundaries:
         counts: Counter[tuple[int, int]] = Counter()
         self.depths = []
         for axis, stride in enumerate(labels.strides):
-            at = crossings(labels, axis)
-            sides = np.sort(values_at(labels, np.array([at, at + stride])), axis=0)
-            counts.update(zip(*sides.tolist(), strict=True))
+            at = crossings(labels, axis, _CONTACTS)
+            sides = values_at(labels, np.array([at, at + stride])).astype(int)
+            pairs = np.bincount(sides.min(axis=0) * OUTSIDE + sides.max(axis=0))
+            counts.update(
+                {divmod(pair, OUTSIDE): int(pairs[pair]) for pair in np.flatnonzero(pairs).tolist()}
+            )
+            at = at[at % _RAY_MODULUS < _RAY_MODULUS * _RAYS / max(at.size, 1)]
             self.depths.append(_depth(labels, values, at, axis) if at.size else 1)
         self.contacts = {pair: counts[pair] / counts.total() for pair in sorted(counts)}
 

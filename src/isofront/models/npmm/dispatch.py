@@ -12,8 +12,9 @@ from isofront.models.npmm.objects.corrections import Corrector
 from isofront.models.npmm.objects.partition import Partition
 from isofront.models.npmm.objects.prompted import classes_of, segment_objects
 from isofront.models.npmm.objects.targets import seeds_by_class
-from isofront.models.npmm.solve import solve
+from isofront.models.npmm.tissues import segment_tissues
 from isofront.models.npmm.variants import NPMM
+from isofront.models.npmm_2010 import segment_as_published
 from isofront.problem import Problem
 from isofront.prompt_seeds import on_seeds
 from isofront.segmentation import Segmentation
@@ -21,9 +22,13 @@ from isofront.segmentation import Segmentation
 MOST_CLASSES = 64
 
 
-def run(model: NPMM, problem: Problem) -> Run:
+def check_class_count(problem: Problem) -> None:
     if len(problem.class_numbers) > MOST_CLASSES:
         raise InputError(f"The mixture takes at most {MOST_CLASSES} classes. Give like objects one class.")
+
+
+def run(model: NPMM, problem: Problem) -> Run:
+    check_class_count(problem)
     is_prompted = problem.seeds is not None or bool(problem.spans)
     if problem.classes and is_prompted and _uses_network(model, problem):
         unprompted = replace(problem, seeds=None, spans=(), outlined=())
@@ -137,4 +142,4 @@ def _goes_round(problem: Problem, start: Array, voxels: Array) -> bool:
 
 @on_seeds
 def _whole_image(model: NPMM, problem: Problem) -> Run:
-    return solve(problem, model)
+    return (segment_tissues if model.competition else segment_as_published)(problem, model)

@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from isofront.arrays import Array, Spacing, places_of
+from isofront.backend.device import sent
 from isofront.backend.threads import in_slabs
 from isofront.filters.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from, keep_sides
 from isofront.mixture.purity import OUTSIDE
+from isofront.models.npmm.constants import FINAL_CURVATURE
 
 
 class Fronts:
@@ -18,14 +20,14 @@ class Fronts:
         self,
         spacing: Spacing,
         mask: Array | None,
-        strokes: Array,
+        seeds: Array,
         weight: float,
         stopping: Array | None = None,
     ) -> None:
-        """`strokes` holds class indices, `weight` is the boundary terms' in mm, and `stopping` is g."""
+        """`seeds` holds class indices, `weight` is the boundary terms' in mm, and `stopping` is g."""
         self._spacing, self._mask, self.weight = spacing, mask, weight
-        self._painted = places_of(strokes != OUTSIDE)
-        self._painted_classes = strokes[self._painted]
+        self._seeded = places_of(seeds != OUTSIDE)
+        self._seeded_classes = seeds[self._seeded]
         self._curvature: Array | float = weight
         self._advection: list[Array] | None = None
         if stopping is not None:
@@ -61,7 +63,7 @@ class Fronts:
         return front_from(region, self._spacing, whole_band=False)
 
     def _held(self, k: int, speed: Array) -> Array:
-        speed[self._painted] = np.where(self._painted_classes == k, 1, -1)
+        speed[self._seeded] = np.where(self._seeded_classes == k, 1, -1)
         if self._mask is not None:
             np.copyto(speed, -1, where=~self._mask)
         return speed
@@ -70,7 +72,32 @@ class Fronts:
         spacing = self._spacing
         front.advance(math.ceil(voxels * min(spacing) / front.time_step))
         phi = front.phi
-        keep_sides(phi, self._painted, self._painted_classes == k, spacing)
+        keep_sides(phi, self._seeded, self._seeded_classes == k, spacing)
         if self._mask is not None:
             np.copyto(phi, band_width(spacing) / 6, where=~self._mask & (phi < 0))
         return phi
+
+
+def claim(k: int, labels: Array, phi: Array, deepest: Array) -> None:
+    """Give class k the voxels that lie deeper in its front than in any so far."""
+    np.copyto(labels, k, where=phi < deepest)
+    np.minimum(deepest, phi, out=deepest)
+
+
+def pure_fronts(
+    fractions: Array, labels: Array, spacing: Spacing, purity: float, *,
+    seeds: Array | None = None, mixed: Array | None = None, curvature: float = FINAL_CURVATURE,
+) -> Array:  # fmt: skip
+    """On the host, each class's φ round the voxels that are at least so pure, its seeds, and none `mixed`.
+
+    `labels` and `seeds` hold class indices, or `OUTSIDE`. `curvature` is in voxels.
+    """
+    seeds = np.full_like(labels, OUTSIDE) if seeds is None else seeds
+    mixed = np.zeros_like(labels, bool) if mixed is None else mixed
+    fronts, phis = (
+        Fronts(spacing, labels != OUTSIDE, seeds, curvature * min(spacing)),
+        np.empty_like(fractions),
+    )
+    for k, fraction in enumerate(fractions):
+        fronts.inhibited(k, labels, fraction, purity, mixed, phis[k])
+    return sent(phis, "cpu")

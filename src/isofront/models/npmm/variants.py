@@ -1,12 +1,9 @@
 """The three mixture methods: one loop, under different settings."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 from isofront.models.base import Model, Run
-from isofront.models.npmm.frame import Frame
 from isofront.problem import Problem
 from isofront.prompt_seeds import on_seeds
 from isofront.segmentation import Segmentation
@@ -14,7 +11,7 @@ from isofront.settings import setting
 
 _POOLING = "Pool each voxel with its like neighbours before classifying it."
 _STROKE_PRIOR = "Favour the class whose strokes are nearest through the image, and stay attached to them."
-_BIAS_FIELD = "Look for shading, and correct it where all tissues share it."
+_BIAS_FIELD = "Look for a bias field, and correct it where all tissues share it."
 _COMPETITION = "Let fronts contest mixed voxels while they move, and apply the inhibition only at the end."
 _BLUR = "The scanner's FWHM in mm, as in PET. By default it is estimated; 0 allows for none."
 _EDGES = "The boundary feature. auto takes the gradient where there are strokes or a start, and else none."
@@ -38,10 +35,14 @@ class NPMMICLS(Model):
 
     @on_seeds
     def run(self, problem: Problem) -> Run:
-        from isofront.models.npmm.solve import solve
+        from isofront.backend.threads import serial_blas
+        from isofront.models.npmm.dispatch import check_class_count
+        from isofront.models.npmm.tissues import segment_tissues
 
+        check_class_count(problem)
         model = NPMM(**vars(self), stroke_prior=False, blur=0.0, edges="none")
-        return _framed(Frame.of(problem), problem, partial(solve, model=model, with_fronts=False))
+        with serial_blas():
+            return (yield from segment_tissues(problem, model, with_fronts=False))
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,3 @@ class NPMM2010(NPMM):
     edges: str = setting("gradient", _EDGES, choices=_EDGE_CHOICES)
     stroke_prior: bool = setting(False, _STROKE_PRIOR)
     competition: bool = setting(False, _COMPETITION)
-
-
-def _framed(frame: Frame, problem: Problem, solver: Callable[[Problem], Run]) -> Run:
-    from isofront.backend.threads import serial_blas
-
-    with serial_blas():
-        return (yield from frame.run(problem, solver))

@@ -29,7 +29,7 @@ class Scores:
         margin = self.logs[k] - reduce(np.maximum, (logs for j, logs in enumerate(self.logs) if j != k))
         return self._spread(np.clip(margin, -1, 1, out=margin))
 
-    def doubt(self) -> Array:
+    def uncertainty(self) -> Array:
         """1 less the lead of the most probable class over the next, as shares of the two."""
         first, second = self.logs[0].copy(), np.full_like(self.logs[0], -np.inf)
         for logs in self.logs[1:]:

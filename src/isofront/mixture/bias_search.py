@@ -1,0 +1,182 @@
+"""Finding the bias field of an image whose classes are not known.
+
+A field blurs the histogram, so the right one leaves the least entropy: that is the energy's −log p(I/b), with
+the image's own density for p. Anatomy also makes a tissue vary smoothly, but it does not vary the other
+tissues in step. So a field counts only as far as the one that the main tissue shows also sharpens the rest.
+All of this works on a sample of flat voxels, so its cost does not grow with the image.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isofront.arrays import Array, Spacing
+from isofront.backend.device import values_at
+from isofront.filters.intensity import face_steps, mask_sample, partners_of, shifted
+from isofront.mixture.bias_field import Bias, Design, spline_scales
+from isofront.mixture.peaks import Peaks
+
+_SAMPLE, _LEAST_SAMPLE, _LEAST_TISSUE = 12_000, 300, 30
+_PAIR_LAG = 1 / 16  # Of the longest side.
+_FIRST_ROUNDS, _LATER_ROUNDS = 7, 3
+_MAIN_WIDTHS = 3.0
+_LEAST_FIELD = 0.005  # The SD of a log gain that is worth correcting.
+# Falls in entropy, in nats: more than chance gives, worth correcting, and half of a tissue's variance.
+_CLEAR, _USEFUL, _STRONG = 0.03, 0.1, 0.35
+# Where the zero may lie, in ranges below the darkest value, for an image with an unknown offset.
+_ZEROS = (-0.2, -0.05, -0.5, -1.5, -5.0)
+
+
+def find_bias(
+    values: Array, mask: Array | None, spacing: Spacing, true_zero: float, *, shared: bool = True
+) -> Bias | None:
+    """The smooth gain that the tissues of one channel share, or None where there is none.
+
+    Parameters
+    ----------
+    values : ndarray of float32
+        The channel in C order, scaled to 0..1.
+    mask : ndarray of bool or None
+        The voxels that count.
+    spacing : tuple of float
+        The voxel's size along each axis.
+    true_zero : float
+        Where 0 in the image's own units lies on that scale.
+    shared : bool
+        False asks only for the trend of the main tissue, whatever the others do.
+    """
+    shape, scales = values.shape, spline_scales(values.shape, spacing)
+    lags = np.clip(_PAIR_LAG * max(np.multiply(shape, spacing)) / np.array(spacing), 1, np.divide(shape, 2))
+    pairs = partners_of(mask_sample(mask, shape, _SAMPLE), lags.astype(int), shape, mask)
+    if pairs.shape[1] < _LEAST_SAMPLE:
+        return None
+    near = shifted(pairs, face_steps(len(shape))[:, None], shape, mask)
+    crosses = values_at(values, np.concatenate([pairs[None], near]))
+    means = crosses.mean(axis=0)
+    signed = true_zero > np.quantile(means, 0.02) + 0.01
+    zero = _ZEROS[0] if signed else min(true_zero, 0.0)
+    roughness = (crosses.var(axis=0) + np.float32(1e-6)) / _above(means, zero) ** 2
+    # Mixed voxels lie on slopes, so the flattest voxels count most.
+    smooth, rough = np.quantile(roughness[0], (0.1, 0.6))
+    weights = 2 * smooth / (roughness[0] + smooth) - 1.99 * smooth / (rough + smooth)
+    at, flat, weights = (each[weights > 0] for each in (pairs[0], means[0], weights))
+    sample = _Sample(np.log(_above(flat, zero)), weights)
+
+    # A strong field leaves no peaks to sharpen, and then the fit has to start from pairs of voxels.
+    middling = Design.at(scales[-2], at)
+    by_pairs = middling.matrix @ _from_pairs(pairs, np.log(_above(means, zero)), roughness, scales[-2])
+    plain, paired = (sample.sharpened(middling, start, _FIRST_ROUNDS) for start in (0 * by_pairs, by_pairs))
+    # That start may also merge tissues that fade into each other. The entropy falls, but the peaks widen.
+    better = (
+        paired.peaks.entropy < plain.peaks.entropy - _USEFUL and paired.peaks.width < 1.1 * plain.peaks.width
+    )
+    first = paired if better else plain
+
+    (main, rest), design, most = sample.tissues(first), None, _USEFUL
+    rest &= shared
+    for each in (Design.at(bases, at) for bases in scales):
+        if (fall := sample.shared_fall(each, main, rest, signed=signed)) > most:
+            design, most = each, fall + _CLEAR
+    if design is None:
+        return None
+    fit = sample.sharpened(design, first.field, _LATER_ROUNDS, first.peaks.width)
+    if np.sqrt(np.cov(fit.field, aweights=weights)) < _LEAST_FIELD:
+        return None
+    zero, fit = _best_zero(flat, weights, design, fit, zero, _CLEAR if signed else _STRONG / 2)
+    # The splines sum to 1, so a shift of every coefficient shifts the field.
+    coefficients = fit.coefficients - np.average(fit.field, weights=weights)
+    return Bias(coefficients.astype(np.float32), design.bases, zero)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """A log field, its values at the sample, and the sample's density without it."""
+
+    coefficients: Array
+    field: Array
+    peaks: Peaks
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """The log intensities of flat voxels, and how much each counts."""
+
+    logs: Array
+    weights: Array
+
+    def sharpened(self, design: Design, field: Array, rounds: int, width: float | None = None) -> _Fit:
+        """The nearest minimum of the entropy, by Fisher scoring from a log field."""
+        peaks = Peaks.of(self.logs - field, self.weights, width)
+        for _ in range(rounds):
+            trust = self.weights * (peaks.information + 1e-6)
+            targets = trust * (field - np.average(field, weights=trust)) + self.weights * peaks.slopes
+            coefficients = design.fitted(trust, targets)
+            field = design.matrix @ coefficients
+            peaks = Peaks.of(self.logs - field, self.weights, peaks.width)
+        return _Fit(coefficients, field, peaks)
+
+    def tissues(self, fit: _Fit) -> tuple[Array, Array]:
+        """Which voxels lie in the peak that says most about the field, and which lie well clear of it."""
+        corrected = self.logs - fit.field
+        counts, edges = np.histogram(corrected, 256, weights=self.weights * fit.peaks.information)
+        offsets = np.abs(corrected - edges[counts.argmax() :][:2].mean())
+        reach = _MAIN_WIDTHS * fit.peaks.width + edges[1] - edges[0]
+        return offsets <= reach, offsets > 2 * reach
+
+    def shared_fall(self, design: Design, main: Array, rest: Array, *, signed: bool) -> float:
+        """The mean fall in the entropy of the main tissue and of the rest, under the former's own field.
+
+        It is 0 unless the rest confirm the field, or it is strong and they do not contradict it. A gain acts
+        on magnitudes, so where the values are `signed`, as a CT's are, it must be both strong and confirmed.
+        """
+        own = self.weights * main
+        field = design.matrix @ design.fitted(own, own * (self.logs - np.average(self.logs, weights=own)))
+        inner, outer = (self._fall(field, part) for part in (main, rest))
+        strong = inner > _STRONG and outer > (_STRONG / 2 if signed else -_CLEAR)
+        others = float(self.weights[rest].sum())
+        fall = inner + (outer - inner) * others / (2 * others + _LEAST_SAMPLE)
+        return fall if strong or (outer > _CLEAR and not signed) else 0.0
+
+    def _fall(self, field: Array, part: Array) -> float:
+        if np.count_nonzero(part) < _LEAST_TISSUE:
+            return 0.0
+        after = Peaks.of((self.logs - field)[part], self.weights[part])
+        # Entropies compare only under one kernel.
+        after, before = (
+            Peaks.of(each[part], self.weights[part], after.width) for each in (self.logs - field, self.logs)
+        )
+        return before.entropy - after.entropy
+
+
+def _above(values: Array, zero: float) -> Array:
+    return np.maximum(values - np.float32(zero), np.float32(0.01))
+
+
+def _from_pairs(pairs: Array, logs: Array, roughness: Array, bases: tuple[Array, ...]) -> Array:
+    """Two voxels that lie close together differ by the field alone, or else are an outlier of two tissues."""
+    variances = roughness.sum(axis=0)
+    flatter = variances <= np.quantile(variances, 0.4)
+    ratios, trust = (logs[1] - logs[0])[flatter], 1 / (variances[flatter] + np.quantile(variances, 0.1))
+    first, second = (Design.at(bases, at).matrix for at in pairs[:, flatter])
+    design, misfits = Design(bases, second - first), ratios
+    for _ in range(_FIRST_ROUNDS):
+        weights = trust / (1 + (misfits / (3 * np.median(np.abs(misfits)) + 1e-4)) ** 2) ** 2
+        coefficients = design.fitted(weights, weights * ratios)
+        misfits = ratios - design.matrix @ coefficients
+    return coefficients
+
+
+def _best_zero(
+    values: Array, weights: Array, design: Design, fit: _Fit, zero: float, margin: float
+) -> tuple[float, _Fit]:
+    """The given zero and fit, unless another zero leaves an entropy that is lower by the margin."""
+    usual, trials = np.average(_above(values, zero), weights=weights), []
+    for other in (zero, *_ZEROS):
+        logs = np.log(_above(values, other))
+        scale = usual / np.average(_above(values, other), weights=weights)
+        start = np.log(np.maximum(1 + np.expm1(fit.field) * scale, 0.1))
+        refitted = _Sample(logs, weights).sharpened(design, start, _LATER_ROUNDS, fit.peaks.width * scale)
+        # With the log's Jacobian, the entropy is that of the values, so that zeros compare.
+        entropy = refitted.peaks.entropy + np.average(logs, weights=weights)
+        trials.append((entropy - margin * (not trials), other, refitted))
+    return min(trials, key=lambda trial: trial[0])[1:]

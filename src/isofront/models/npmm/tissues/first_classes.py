@@ -1,0 +1,35 @@
+"""The first classes where nothing is seeded: each voxel takes the nearest of the tissues' levels."""
+
+import numpy as np
+
+from isofront.arrays import Array
+from isofront.backend.device import channels_at
+from isofront.filters.intensity import even_sample
+from isofront.filters.modes import Histogram
+from isofront.mixture.bins import Binned, look_up
+from isofront.mixture.levels import class_levels, joint_levels
+from isofront.models.npmm.tissues.intensities import Intensities
+
+
+def first_classes(image: Intensities, count: int | None, *, local: bool) -> tuple[Array, list[bool]]:
+    """Uint8 class indices, which rise with the first channel, and whether the image supports each class.
+
+    Where two classes may have `local` levels, an uneven background must not pass for both of them.
+    """
+    values = image.without_trend() if local and count == 2 else image.denoised
+    binned = image.binned if image.binned.values is values else Binned.of(values)
+    single = len(binned.shape) == 1
+    found = [
+        class_levels(Histogram.of(channel, image.pure, 0, 1), spread, count if single else None)
+        for channel, spread in zip(values, image.spreads, strict=True)
+    ]
+    scales = 1 / np.maximum(image.spreads, 1 / binned.shape[0])
+    if single:
+        centres, supported = found[0][0][:, None], found[0][1].tolist()
+    else:
+        points = channels_at(values, even_sample(image.pure)).T
+        centres = joint_levels(points, scales, [levels for levels, _ in found], count)
+        supported = [True] * len(centres)
+    bins = (np.indices(binned.shape).reshape(len(scales), -1).T + 0.5) / binned.shape[0]
+    nearest = np.square((bins[:, None] - centres) * scales).sum(axis=-1).argmin(axis=1)
+    return look_up(nearest.astype(np.uint8), binned.index), supported

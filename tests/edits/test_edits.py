@@ -13,6 +13,7 @@ from isofront.edits import (
     Erase,
     FillHoles,
     Margin,
+    Merge,
     Paint,
     RemoveSmall,
     apply_edits,
@@ -21,6 +22,7 @@ from isofront.edits import (
 )
 from isofront.edits.raster import stroke_voxels
 from isofront.image import Image
+from isofront.segmentation import MixtureFit
 
 SHAPE, SPACING = (56, 56, 26), (0.8, 0.8, 2.0)
 MIDDLE = (27.3, 28.1, 12.6)
@@ -123,6 +125,18 @@ def test_without_a_background_what_is_erased_is_class_0(lesion):
     assert (after.classes, after.labels[27, 28, 13]) == ((0, 1, 9), 0)
 
 
+def test_a_merged_background_is_class_0_for_later_edits_and_in_the_mixture(lesion):
+    densities = np.array([[0, 0.2, 0.8], [0.9, 0.1, 0], [0.2, 0.6, 0.2]])
+    shares = np.array([[1, 0], [0, 1], [0.3, 0.7]])
+    mixture = MixtureFit(np.arange(4), np.ones(3) / 3, densities, np.array([0.2, 0.7, 0.1]), shares)
+    before = replace(lesion, segmentation=replace(lesion.segmentation, mixture=mixture))
+    after = edited(before, Merge(9, 0), Erase([MIDDLE], 1))
+    assert (after.classes, after.labels[0, 0, 0], after.labels[27, 28, 13]) == ((0, 1), 0, 0)
+    assert np.allclose(after.mixture.fitted, mixture.fitted)
+    assert np.allclose(after.mixture.densities, densities[[1, 0, 2]])
+    assert np.allclose(after.mixture.tissue_fractions[2], (0.7, 0.3))
+
+
 places = st.tuples(*(st.floats(-4, size + 4) for size in SHAPE))
 paths, axes, labels = st.lists(places, min_size=3, max_size=5), st.integers(0, 2), st.integers(1, 3)
 any_edit = st.one_of(
@@ -131,6 +145,7 @@ any_edit = st.one_of(
     st.builds(Cut, labels, paths, axes, st.booleans()),
     st.builds(FillHoles, labels, st.none() | axes),
     st.builds(RemoveSmall, labels, st.floats(0, 6)),
+    st.builds(Merge, st.sampled_from([1, 2, 9]), st.integers(0, 3)),
     st.builds(Margin, labels, st.floats(-12, 12)),
 )
 

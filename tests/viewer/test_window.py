@@ -91,7 +91,7 @@ def test_a_lesion_from_one_click_is_corrected_edited_saved_as_rtstruct_and_reope
 
     user.draw("Coronal", np.add(LOBE, (0, 0, 1)))
     whole = ball(LESION, 10) | ball(LOBE, 7)
-    assert dice(user.result.labels == 1, whole) > max(0.9, dice(first.labels == 1, whole) + 0.02)
+    assert dice(user.result.labels == 1, whole) > max(0.9, dice(first.labels == 1, whole) + 0.04)
     second = user.result
     user.undo()
     assert user.result is first
@@ -109,8 +109,9 @@ def test_a_lesion_from_one_click_is_corrected_edited_saved_as_rtstruct_and_reope
     user.draw("Axial", (14, 36, 12), (22, 36, 12))
     expected = before.copy()
     expected[36:] = 0
-    expected[13:24, 35:38, 12] = 1
-    assert np.array_equal(user.result.labels, expected)
+    expected[14:23, 35:38, 12] = 1
+    # Only the brush's round ends depend on which pixel of the screen was hit.
+    assert {(i, k) for i, _, k in np.argwhere(user.result.labels != expected)} <= {(13, 12), (23, 12)}
     user.panel.margin.setValue(1.5)
     user.press(user.panel.margin_button)
     result = user.result
@@ -229,7 +230,7 @@ def test_an_oblique_scan_is_shown_as_radiologists_do_in_linked_views(user, scan)
     user.key("f")
 
     user.key("b")
-    user.draw("Sagittal", *np.add(centre, [(0, -9, 0), (0, 9, 0)]))
+    user.draw("Sagittal", *np.add(centre, [(0, -5, 0), (0, 5, 0)]))
     assert user.result.volumes[1] == pytest.approx(millilitres(11), rel=0.1)
     _, (width, height) = blob(orange(user.sees("3D")))
     assert "".join(label.text for label in user.panel.editor.display.napari.orientation.labels) == "SIRL"
@@ -363,7 +364,10 @@ def test_a_colour_picture_is_shown_as_it_is_and_divided_without_prompts(user, tm
     from viewer_user import blob
 
     discs = (
-        np.linalg.norm(np.indices((50, 90)).T[..., None, :] - [(16, 18), (16, 35)], axis=-1).min(-1).T < 10
+        np.linalg.norm(np.indices((50, 90)).T[..., None, :] - [(16, 18), (16, 35), (30, 70)], axis=-1)
+        .min(-1)
+        .T
+        < 10
     )
     grey = 60 + 140 * discs + np.random.default_rng(0).normal(0, 4, discs.shape)
     Picture.fromarray((grey[..., None] * [1, 0.9, 0.95]).astype(np.uint8)).save(tmp_path / "a.png")
@@ -373,16 +377,16 @@ def test_a_colour_picture_is_shown_as_it_is_and_divided_without_prompts(user, tm
     assert (x < view.width() / 2, y < view.height() / 2, view.title) == (True, True, "")
     user.panel.form.class_count.setValue(2)
     user.press(user.panel.segment_button)
-    assert len(user.objects()) == 1
+    assert len(user.objects()) == 2
     user.press(user.panel.split)
-    assert [float(row["pixels"]) for row in user.objects()] == pytest.approx([discs.sum() / 2] * 2, rel=0.1)
+    assert [float(row["pixels"]) for row in user.objects()] == pytest.approx([discs.sum() / 3] * 3, rel=0.1)
 
     user.key("x")
-    user.draw("Image", (16, 12))
+    user.draw("Image", (30, 70))
     assert "stl" not in user.save(tmp_path / "out")
     user.panel.form.class_count.setValue(1)
     labels = np.asarray(Picture.open(tmp_path / "out/labels.png"))
-    assert (labels[16, 12], labels[16, 35]) == (1, 2)
+    assert (labels[30, 70], labels[16, 35]) == (1, 2)
     assert isofront.load_result(tmp_path / "out").split
 
 

@@ -1,6 +1,7 @@
 """Edits of a whole class: its holes, its small parts, its margin, and joining it to another."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -170,10 +171,14 @@ class Merge(Edit):
             found,
             class_numbers=tuple(numbers),
             outside=self.into if found.outside == self.label else found.outside,
-            fractions=np.stack([found.fractions[rows].sum(axis=0) for rows in joins]),
-            fronts=lambda: np.stack([found.fronts[rows].min(axis=0) for rows in joins]),
+            fractions=_joined(found.fractions, joins, np.add),
+            fronts=lambda: _joined(found.fronts, joins, np.minimum),
             mixture=found.mixture and _joined_mixture(found.mixture, joins),
         )
+
+
+def _joined(maps: Array, joins: Array, combine: np.ufunc) -> Array:
+    return np.stack([reduce(combine, (maps[row] for row in np.flatnonzero(rows))) for rows in joins])
 
 
 def _joined_mixture(mixture: MixtureFit, joins: Array) -> MixtureFit:

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from isofront import phantoms
 from isofront.api.result import Result
 from isofront.api.run import segment
 from isofront.api.solving import Progress
 from isofront.edits import Edit, Merge
+from isofront.inputs.coordinates import Point
 from isofront.inputs.prompts import Prompts
 from isofront.models.base import Model
 
@@ -94,6 +96,14 @@ def answer(
     if result.split != instructions.split:
         result = replace(result, split=instructions.split)
     return Answer(instructions, classes, unedited, result)
+
+
+def warm_up(ndim: int, progress: Progress) -> None:
+    """Segment a tiny image, so that the user's first click need not wait for libraries and kernels to load."""
+    disc = phantoms.ball((1.0,) * ndim)
+    centre = Point(1, tuple(size // 2 for size in disc.image.shape))
+    result = segment(disc.image, centre, progress=progress)
+    _ = result.objects, dict(result.surfaces)
 
 
 def _solved(

@@ -150,6 +150,6 @@ def _to_finer_grid(grid: Image, image: Image) -> Array | None:
 
 def _looks_like_ct(sample: Array) -> bool:
     """NIfTI and NRRD files do not say. Only CT has air near −1000 and much of the rest near water's 0."""
-    near_air, near_water = (np.mean(np.abs(sample - at) < 250) for at in (-850.0, 0.0))
-    between = np.mean(np.abs(sample + 425.0) < 125)
-    return bool(near_air > max(0.005, between / 2) and near_water > 0.01)
+    air, gap, water, mirrored = (np.mean(np.abs(sample - at) < 200) for at in (-900.0, -450.0, 0.0, 900.0))
+    # A difference or phase image has negative values too, but they tail off as its positive ones do.
+    return bool(air > 0.003 and water > 0.01 and air > min(1.5 * gap, 3 * mirrored))

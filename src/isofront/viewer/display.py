@@ -68,7 +68,8 @@ class Display:
         self.state.classes = (
             None if result is None else ClassOverlay.of_segmentation(result.segmentation, result.foreground)
         )
-        self._controls.progress.reset()
+        if self._controls.progress.value() >= 0:  # Resetting it redraws the whole window at once.
+            self._controls.progress.reset()
         if status is not None:
             self._controls.say(status)
         if result is None:

@@ -20,5 +20,5 @@ def least_certain_voxel(found: Segmentation, plane: Plane) -> tuple[int, ...]:
     if plane.through is not None:
         totals = patches.sum(axis=(plane.down, plane.across), keepdims=True)
         patches = patches * (totals == totals.max())
-    voxel = np.unravel_index(patches.argmax(), patches.shape)
+    voxel = np.unravel_index((patches * uncertainty).argmax(), patches.shape)
     return tuple(int(index) + side.start for index, side in zip(voxel, found.box, strict=True))

@@ -27,6 +27,7 @@ class NapariView:
         self._box: Roi | None = None
         self._styles: Mapping[int, ClassStyle] = {}
         self._framed: Array | None = None
+        self._present: set[int] = set()
         self.surfaces: dict[int, Any] = {}
         self.result = self._add("labels", self._layout.shown(self._labels), name="Result", opacity=0.3)
         self.result.editable, self.result.locked = False, True
@@ -70,14 +71,13 @@ class NapariView:
                 self.surfaces[number].colormap = _plain(styles[number])
 
     def show_surfaces(self, surfaces: Mapping[int, ShownSurface]) -> None:
-        """A class keeps its layer, because napari is slow to add one."""
+        """A class keeps its layer even while it has no surface: napari is slow to add or remove one."""
         layers = self._viewer.layers
-        for number, layer in list(self.surfaces.items()):
-            if number not in surfaces or layer not in layers:
-                del self.surfaces[number]
-                if layer in layers:
-                    layers.remove(layer)
-        for number, surface in sorted(surfaces.items(), key=lambda item: item[1].encloses):
+        self.surfaces = {number: layer for number, layer in self.surfaces.items() if layer in layers}
+        for number in self.surfaces.keys() & (self._present ^ surfaces.keys()):
+            self.surfaces[number].visible = number in surfaces
+        self._present = set(surfaces)
+        for number, surface in surfaces.items():
             mesh, style = (self._layout.shown_indices(surface.vertices), surface.faces), self._styles[number]
             if number in self.surfaces:
                 self.surfaces[number].data = mesh
@@ -93,23 +93,24 @@ class NapariView:
 
     def _frame(self) -> None:
         """The camera moves only when the surfaces' bounds have changed much."""
-        if not self.surfaces or self._viewer.dims.ndisplay != 3:
+        shown = [self.surfaces[number] for number in self._present]
+        if not shown or self._viewer.dims.ndisplay != 3:
             return
-        corners = np.concatenate([layer.extent.world for layer in self.surfaces.values()])
+        corners = np.concatenate([layer.extent.world for layer in shown])
         bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
         if (
             self._framed is None
             or np.abs(bounds - self._framed).max() > 0.15 * np.ptp(self._framed, axis=0).max()
         ):
             self._framed = bounds
-            self._viewer.fit_to_view(layers=list(self.surfaces.values()), margin=0.25)
+            self._viewer.fit_to_view(layers=shown, margin=0.25)
 
     def _follow_dimensions(self, _: object = None) -> None:
         """napari's own 2D/3D button turns its canvas into a view of the layers."""
         flat = self._viewer.dims.ndisplay == 2
         self._show_flat_layers(flat)
-        for layer in self.surfaces.values():
-            layer.visible = not flat
+        for number in self._present:
+            self.surfaces[number].visible = not flat
 
     def _show_flat_layers(self, visible: bool) -> None:
         for layer in (*self._scans, self.result):

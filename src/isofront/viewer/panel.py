@@ -15,6 +15,7 @@ from isofront.errors import InputError
 from isofront.image import Source
 from isofront.io.dicom.headers import is_collection
 from isofront.viewer import dialogs, files
+from isofront.viewer.answer import warm_up
 from isofront.viewer.closing import CloseGuard
 from isofront.viewer.controls import Controls
 from isofront.viewer.document import Document
@@ -33,6 +34,7 @@ class Panel(Controls):
         self._viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.worker = Worker(self._fail)
         self.editor: Editor | None = None
+        self._is_warm = False
         self._connect_files()
         self._connect_editor()
         self.worker.changed.connect(self._enable, Qt.ConnectionType.QueuedConnection)
@@ -70,6 +72,10 @@ class Panel(Controls):
         }
         for key, action in keys.items():
             views.bind(key, partial(self._attempt, action))
+        if not self._is_warm and not document.instructions.can_be_answered:
+            ndim = len(document.image.shape)
+            self.worker.start(lambda ticket: warm_up(ndim, lambda _: ticket.check()), lambda _: None)
+        self._is_warm = True
         if document.answer is None:
             self.say("", *document.image.warnings)
             if document.instructions.can_be_answered:

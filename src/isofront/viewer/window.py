@@ -1,5 +1,7 @@
 """A napari window with the panel docked in it."""
 
+import gc
+
 import napari
 from qtpy.QtCore import QMargins
 from qtpy.QtWidgets import QApplication, QDockWidget
@@ -19,6 +21,8 @@ def open_window(document: Document | None = None) -> tuple[napari.Viewer, Panel]
     room = panel.screen().availableGeometry().marginsRemoved(QMargins(20, 40, 20, 20))
     viewer.window.set_geometry(room.x(), room.y(), min(room.width(), 1800), min(room.height(), 1100))
     QApplication.processEvents()  # The image is fitted to the canvas, which has to have its size first.
+    # Or each full garbage collection would go through all of napari and Qt, and stall the window.
+    gc.freeze()
     if document is not None:
         panel.show_document(document)
     return viewer, panel

@@ -38,7 +38,7 @@ class Stopwatch:
         return result
 
     def run(self, action):
-        """Seconds until the outline is painted, in the solver, until all is idle, and of the longest stall."""
+        """Seconds: until the outline is painted, in the solver, until idle, and the longest stall."""
         loop, timer, before = QEventLoop(), QTimer(interval=TICK_MS), self.editor.document.answer
         ticks, drawn, idle, self._solving = [self.clock()], [], [], 0.0
 

@@ -71,6 +71,14 @@ def test_next_object_does_not_skip_a_class_that_is_still_empty(document):
     assert [style.name for style in document.styles.values()] == ["Object 1", "Object 2", "Background"]
 
 
+def test_strokes_saved_as_255_are_an_object_and_not_the_background(document):
+    strokes = np.zeros(document.image.shape, np.uint8)
+    strokes[4:8, 5, 5] = 255
+    document.take_strokes(strokes)
+    assert draw(document, Tool.NOT_THIS, (20, 20, 5), label=255).background == 256
+    assert [style.name for style in document.styles.values()] == ["Object 255", "Background"]
+
+
 @dataclass(frozen=True)
 class Seeded(Model):
     """Class 1 is exactly its seeds. It counts its runs."""

@@ -13,10 +13,8 @@ from isofront.inputs.coordinates import Point
 from isofront.inputs.prompts import Prompts
 from isofront.models.base import Model
 
-# The class of "not this" prompts. A high number leaves 1, 2, 3... to the objects.
+# The class of "not this" prompts, or the lowest that it can be. It leaves 1, 2, 3... to the objects.
 NOT_THIS = 255
-# So that the labels have 0 around their objects, whether or not such a prompt was made.
-_CLEAR_NOT_THIS = Merge(NOT_THIS, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +53,7 @@ class Answer:
     @classmethod
     def of_saved(cls, result: Result) -> "Answer":
         problem = result.problem
-        edits = tuple(edit for edit in result.edits if edit != _CLEAR_NOT_THIS)
+        edits = tuple(edit for edit in result.edits if edit not in _clearing(result.prompts))
         by_intensity = bool(problem.classes) or not result.prompts.labels
         instructions = Instructions(result.prompts, edits, result.split, by_intensity)
         unedited = replace(
@@ -87,8 +85,7 @@ def answer(
         unedited, result = earlier.unedited, earlier.result
     else:
         unedited = result = _solved(instructions, model, classes, arguments, earlier, progress)
-    clearing = instructions.prompts.background == NOT_THIS and NOT_THIS in unedited.classes
-    edits = (_CLEAR_NOT_THIS,) * clearing + instructions.edits
+    edits = _clearing(instructions.prompts) + instructions.edits
     if edits[: len(result.edits)] != result.edits:
         result = unedited
     if new := edits[len(result.edits) :]:
@@ -99,11 +96,16 @@ def answer(
 
 
 def warm_up(ndim: int, progress: Progress) -> None:
-    """Segment a tiny image, so that the user's first click need not wait for libraries and kernels to load."""
+    """Segment a tiny image, so that the first click need not wait for libraries and kernels to load."""
     disc = phantoms.ball((1.0,) * ndim)
     centre = Point(1, tuple(size // 2 for size in disc.image.shape))
     result = segment(disc.image, centre, progress=progress)
     _ = result.objects, dict(result.surfaces)
+
+
+def _clearing(prompts: Prompts) -> tuple[Edit, ...]:
+    """The labels have 0 around their objects, whether or not a "not this" prompt was made."""
+    return (Merge(prompts.background, 0),) if prompts.background and prompts.background >= NOT_THIS else ()
 
 
 def _solved(
@@ -124,9 +126,10 @@ def _solved(
         and classes != earlier.classes
     ):
         earlier = None
+    count = classes or (prompts.classes if prompts.labels else None)
     return segment(
         seeds=prompts if prompts.labels else None,
-        classes=classes if instructions.by_intensity and not guided else None,
+        classes=count if instructions.by_intensity and not guided else None,
         background=prompts.background or 0,
         method=model,
         previous=None if earlier is None else earlier.unedited,

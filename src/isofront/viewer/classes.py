@@ -9,7 +9,6 @@ from qtpy.QtWidgets import QAbstractItemView, QColorDialog, QHeaderView, QTableW
 from isofront.image import ClassStyle
 from isofront.palette import colour_of
 from isofront.report.templating import significant
-from isofront.viewer.answer import NOT_THIS
 
 NUMBER, NAME, VOLUME = range(3)
 MOST_ROWS_IN_VIEW = 4
@@ -38,7 +37,14 @@ class ClassTable(QTableWidget):
         self.itemChanged.connect(self._rename)
         self.show_classes({}, {}, "")
 
-    def show_classes(self, styles: Mapping[int, ClassStyle], volumes: Mapping[int, float], unit: str) -> None:
+    def show_classes(
+        self,
+        styles: Mapping[int, ClassStyle],
+        volumes: Mapping[int, float],
+        unit: str,
+        not_this: int | None = None,
+    ) -> None:
+        """`not_this` is listed as the class 0 that it becomes."""
         self._styles = dict(styles)
         self.blockSignals(True)
         self.setHorizontalHeaderLabels(["Class", "Name", unit or "Volume"])
@@ -48,8 +54,8 @@ class ClassTable(QTableWidget):
             swatch.fill(QColor(*colour_of(style)))
             icon = QIcon(swatch)
             icon.addPixmap(swatch, QIcon.Mode.Selected)
-            self._cell(row, NUMBER, "0" if number == NOT_THIS else str(number)).setIcon(icon)
-            self._cell(row, NAME, style.name, editable=number != NOT_THIS)
+            self._cell(row, NUMBER, "0" if number == not_this else str(number)).setIcon(icon)
+            self._cell(row, NAME, style.name, editable=number != not_this)
             volume = self._cell(row, VOLUME, significant(volumes[number]) if number in volumes else "")
             volume.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.blockSignals(False)

@@ -10,6 +10,7 @@ from isofront.report.overview import Overview
 from isofront.report.places import central_voxel
 from isofront.viewer.controls import Controls
 from isofront.viewer.document import BACKGROUND, Document
+from isofront.viewer.gestures import clicks_in
 from isofront.viewer.hint import least_certain_voxel
 from isofront.viewer.meshes import shown_surfaces
 from isofront.viewer.napari_view import NapariView
@@ -45,6 +46,7 @@ class Display:
         document, state, controls = self._document, self.state, self._controls
         styles, result, measured = document.styles, document.result, self._measured
         state.prompts, state.ring = document.instructions.prompts, None
+        state.clicks = list(clicks_in(state.prompts, document.image).values())
         state.colours = {number: colour_of(style) for number, style in styles.items()}
         state.names = {number: style.name for number, style in styles.items()}
         fresh = result is None and not state.prompts.labels
@@ -55,7 +57,7 @@ class Display:
         volumes = (
             {} if measured is None else {k: each for k, each in measured.volumes.items() if k in objects}
         )
-        controls.classes.show_classes(styles, volumes, volume_unit(document.image))
+        controls.classes.show_classes(styles, volumes, volume_unit(document.image), document.not_this)
         controls.classes.show_chosen(state.label)
         controls.objects.show_styles(styles)
         controls.split.setChecked(document.instructions.split)

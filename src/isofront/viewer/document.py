@@ -19,11 +19,12 @@ from isofront.palette import SURROUNDINGS, complete_styles
 from isofront.store.loading import read_record
 from isofront.viewer.answer import NOT_THIS, Answer, Instructions
 from isofront.viewer.contrast import ShownImage, shown_images
-from isofront.viewer.gestures import edit_of, with_gesture
+from isofront.viewer.gestures import clicks_in, edit_of, with_gesture
 from isofront.viewer.opening import originals_of, saved_folder
 from isofront.viewer.tools import EDIT_TOOLS, Gesture, Tool
 
 BACKGROUND = ClassStyle("Background", SURROUNDINGS)
+NOT_THIS_COLOUR = (130, 120, 255)  # Grey strokes would be lost on a scan.
 # Undo brings this many results back at once. It solves older ones again, to bound the memory.
 KEPT_ANSWERS = 8
 
@@ -84,6 +85,7 @@ class Document:
         document.mask = result.mask if "mask" in arguments else None
         document.exports = tuple(read_record(folder)["exports"])
         document.note_saved(folder, document.fingerprint)
+        _ = document.background, result.foreground  # Found here, so that the window need not wait for them.
         return document
 
     @property
@@ -93,13 +95,26 @@ class Document:
     @property
     def background(self) -> int | None:
         """The class that "not this" seeds. The tissues of an image that is wholly divided have none."""
-        if self.instructions.prompts.background:
-            return self.instructions.prompts.background
+        prompts = self.instructions.prompts
+        if prompts.background:
+            return prompts.background
+        free = (
+            max(
+                NOT_THIS - 1, *prompts.labels, *self.objects, *(self.result.classes if self.result else ()), 0
+            )
+            + 1
+        )
         if self.answer is None:
-            return NOT_THIS
+            return free
         solved = self.answer.unedited
-        seeded = max(set(solved.classes) - set(solved.foreground), default=None)
-        return seeded or (None if self.instructions.by_intensity else NOT_THIS)
+        if seeded := max(set(solved.classes) - set(solved.foreground), default=0):
+            return seeded
+        return None if self.instructions.by_intensity and 0 not in solved.classes else free
+
+    @property
+    def not_this(self) -> int | None:
+        """The background's number, where that only stands in for class 0."""
+        return self.background if (self.background or 0) >= NOT_THIS else None
 
     @property
     def styles(self) -> dict[int, ClassStyle]:
@@ -117,8 +132,9 @@ class Document:
             numbers, {k: replace(each, name=each.name or f"{kind} {k}") for k, each in given.items()}
         )
         if background is not None:
-            own = self.chosen.get(background, BACKGROUND)
-            styles[background] = ClassStyle(own.name or BACKGROUND.name, own.colour or BACKGROUND.colour)
+            name = self.chosen.get(background, BACKGROUND).name or BACKGROUND.name
+            own = None if background == self.not_this else self.chosen.get(background, BACKGROUND).colour
+            styles[background] = ClassStyle(name, NOT_THIS_COLOUR if own in (None, SURROUNDINGS) else own)
         return styles
 
     @property
@@ -222,11 +238,19 @@ class Document:
     def _take_prompts(self, prompts: Prompts, background: int | None) -> None:
         background = background or self.instructions.prompts.background
         classes = self.instructions.prompts.classes
+        if (
+            self.instructions.by_intensity
+            and self.answer is not None
+            and not self.answer.unedited.prompts.labels
+        ):
+            classes = len(self.answer.unedited.classes)  # So that the count holds if it is solved afresh.
         prompts = replace(
-            prompts, background=background if background in prompts.labels else None, classes=classes
+            prompts,
+            background=background if background in prompts.labels else None,
+            points=tuple(clicks_in(prompts, self.image)),
         )
-        if not prompts.same_as(self.instructions.prompts):
-            self.change(prompts=prompts)
+        if not replace(prompts, classes=self.instructions.prompts.classes).same_as(self.instructions.prompts):
+            self.change(prompts=replace(prompts, classes=classes))
 
     def _travel(self, source: list[_Snapshot], destination: list[_Snapshot]) -> None:
         if source:

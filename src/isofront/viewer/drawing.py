@@ -32,28 +32,44 @@ def heat_colours() -> Array:
     return np.asarray(np.rint(255 * colours).astype(np.uint8))
 
 
-def draw_images(painter: QPainter, state: ViewState, plane: Plane, slices: list[Array]) -> None:
-    """`slices` are those of the grey image and of any coloured one."""
-    whole = QRectF(-0.5, -0.5, state.image.shape[plane.across], state.image.shape[plane.down])
+def draw_images(
+    painter: QPainter, state: ViewState, plane: Plane, slices: list[Array], screen: QRectF
+) -> None:
+    """`slices` are those of the grey image and of any coloured one. `screen` is the view, in its pixels."""
+    seen = painter.transform().inverted()[0].mapRect(screen)
+    shape = state.image.shape[plane.down], state.image.shape[plane.across]
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    draw_pixels(painter, state.grey.levels(slices[0]), whole)
-    if state.colour is not None:
-        draw_pixels(painter, heat_colours()[state.colour.levels(slices[1])], whole)
+    for place, (image, values) in enumerate(zip((state.grey, state.colour), slices, strict=False)):
+        part, area = _part_in_view(values, shape, seen, screen.width())
+        if image is not None and part.size:
+            levels = image.levels(part)
+            draw_pixels(painter, _in_heat_colours(levels) if place else levels, area)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
 
 
-def draw_result(painter: QPainter, state: ViewState, plane: Plane, index: int) -> None:
+def outline_paths(state: ViewState, plane: Plane, index: int) -> dict[int | None, QPainterPath]:
+    """By class, with the mask's under None."""
+    loops: dict[int | None, list[Array]] = {}
+    if state.mask is not None:
+        loops[None] = loops_of(flat_slice(state.mask, plane, index) - 0.5)
+    if state.classes is not None:
+        loops.update(state.classes.loops(plane, index).items())
+    return {number: _path_of(each) for number, each in loops.items()}
+
+
+def draw_result(
+    painter: QPainter, state: ViewState, plane: Plane, index: int, paths: dict[int | None, QPainterPath]
+) -> None:
     if state.heat_map is not None and (within := index_within(state.heat_map[1], plane, index)) is not None:
         values, box = state.heat_map
         levels = np.rint(255 * np.clip(flat_slice(values, plane, within), 0, 1)).astype(np.uint8)
-        _draw_at(painter, heat_colours()[levels], (box[plane.across].start, box[plane.down].start))
+        _draw_at(painter, _in_heat_colours(levels), (box[plane.across].start, box[plane.down].start))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    if state.mask is not None:
-        painter.strokePath(
-            _path_of(loops_of(flat_slice(state.mask, plane, index) - 0.5)), pen(QColor(255, 255, 255, 90), 1)
-        )
-    for number, loops in ({} if state.classes is None else state.classes.loops(plane, index)).items():
-        path, colour = _path_of(loops), state.colours.get(number, SURROUNDINGS)
+    for number, path in paths.items():
+        if number is None:
+            painter.strokePath(path, pen(QColor(255, 255, 255, 90), 1))
+            continue
+        colour = state.colours.get(number, SURROUNDINGS)
         if state.filled and state.heat_map is None and state.colour is None:
             painter.fillPath(path, QColor(*colour, TINT_ALPHA))
         # Qt strokes a line of one pixel many times more quickly, which counts for the tissues of a brain.
@@ -69,6 +85,11 @@ def draw_prompts(painter: QPainter, state: ViewState, plane: Plane, index: int) 
     if (seeds := seed_picture(prompts.voxels, prompts.numbers, plane, index, state.colours)) is not None:
         _draw_at(painter, *seeds)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for label, voxel in state.clicks:
+        if plane.through is None or voxel[plane.through] == index:
+            for colour, width in ((QColor("white"), 9), (QColor(*state.colours[label]), 6)):
+                painter.setPen(pen(colour, width))
+                painter.drawPoint(QPointF(voxel[plane.across], voxel[plane.down]))
     for span in prompts.spans:
         ends = np.array(span.ends)
         if (
@@ -135,6 +156,21 @@ def pen(colour: QColor, width: float) -> QPen:
 
 def polygon(points: Array) -> QPolygonF:
     return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+
+
+def _part_in_view(values: Array, shape: tuple[int, int], seen: QRectF, pixels: float) -> tuple[Array, QRectF]:
+    """The samples that are in view, thinned to about two a screen pixel, and the area that they cover."""
+    sizes = np.divide(shape, values.shape[:2])
+    step = max(int(seen.width() / sizes[1] / pixels / 2), 1)
+    ends = (np.array([[seen.top(), seen.left()], [seen.bottom(), seen.right()]]) + 0.5) / sizes
+    first, last = np.clip(np.floor(ends) + np.array([[-1], [2]]) * step, 0, values.shape[:2]).astype(int)
+    part = values[first[0] : last[0] : step, first[1] : last[1] : step]
+    (top, left), (height, width) = (first - (step - 1) / 2) * sizes - 0.5, sizes * step * part.shape[:2]
+    return part, QRectF(left, top, width, height)
+
+
+def _in_heat_colours(levels: Array) -> Array:
+    return np.asarray(heat_colours().take(levels, axis=0))
 
 
 def _path_of(loops: list[Array]) -> QPainterPath:

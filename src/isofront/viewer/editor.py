@@ -86,7 +86,8 @@ class Editor:
         if gesture.tool.shape == "point" and not state.holds(gesture.path[0]):
             return
         self.document.take_gesture(gesture, state.label, all_slices=not self._controls.one_slice.isChecked())
-        self.document.objects.add(state.label)
+        if state.label != self.document.background:
+            self.document.objects.add(state.label)
         if gesture.tool.shape == "point":
             state.go_to(gesture.path[0])
         elif gesture.tool in (Tool.BOX, Tool.DIAMETER, Tool.OUTLINE):
@@ -135,9 +136,18 @@ class Editor:
 
         `then` is called once there is a result, even if that comes from a run that took this one's place.
         """
-        self._controls.form.model()  # A setting that is refused changes nothing.
-        if not self.document.instructions.can_be_answered:
-            if self.document.instructions.prompts.labels:
+        form, made, instructions = self._controls.form, self.document.answer, self.document.instructions
+        model = form.model()  # A setting that is refused changes nothing.
+        is_current = (
+            made is not None
+            and made.instructions is instructions
+            and made.is_solved_for(instructions, model, form.classes())
+        )
+        if then is not None and is_current and not self.running:
+            then()
+            return
+        if not instructions.can_be_answered:
+            if instructions.prompts.labels:
                 raise InputError("Only the background is marked. Click inside the object too.")
             self.document.change(by_intensity=True)
         self._then = then or self._then
@@ -169,7 +179,7 @@ class Editor:
 
         def work(ticket: Ticket) -> Answer:
             made = answer(*asked, self._reporter(ticket))
-            _ = made.result.foreground
+            _ = made.result.foreground, made.unedited.foreground
             return made
 
         def done(made: Answer) -> None:

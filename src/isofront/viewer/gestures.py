@@ -35,6 +35,17 @@ def with_gesture(prompts: Prompts, gesture: Gesture, label: int, image: Image) -
     return merged([prompts, new], image.shape)
 
 
+def clicks_in(prompts: Prompts, image: Image) -> dict[str, tuple[int, tuple[int, ...]]]:
+    """By its text, the class and voxel of each point that has not been removed or painted over."""
+    clicks = {}
+    for text in prompts.points if prompts.numbers.size else ():
+        point = Point.parse(text)
+        voxel = nearest_voxels(point.indices(image)[0]).astype(int)
+        if point.label in prompts.numbers[(voxel == prompts.voxels.T).all(axis=1)]:
+            clicks[text] = point.label, tuple(voxel.tolist())
+    return clicks
+
+
 def edit_of(gesture: Gesture, label: int, *, all_slices: bool) -> Edit:
     """The edit that a gesture of one of the edit tools stands for."""
     if gesture.tool is Tool.CUT:
@@ -119,7 +130,7 @@ def _without(prompts: Prompts, gesture: Gesture, image: Image) -> Prompts:
             )
         )
     )
-    return replace(kept, spans=spans, outlined=outlined, points=())
+    return replace(kept, spans=spans, outlined=outlined)
 
 
 def _joined_to(prompts: Prompts, voxels: Array) -> Array:

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 from qtpy.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent, QTransform
+from qtpy.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPixmap, QResizeEvent, QTransform
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from isofront.arrays import Array
@@ -35,6 +35,7 @@ class SliceCanvas(QWidget):
         self.centre = self._middle.copy()
         self._picture: tuple[tuple[object, ...], QPixmap] | None = None
         self._slices: tuple[tuple[object, ...], list[Array]] | None = None
+        self._paths: tuple[tuple[object, ...], dict[int | None, QPainterPath]] | None = None
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(QSize(120, 100))
@@ -127,9 +128,11 @@ class SliceCanvas(QWidget):
         picture.fill(QColor("black"))
         with QPainter(picture) as painter:
             painter.setTransform(self.to_screen())
-            drawing.draw_images(painter, state, plane, self._slices[1])
+            drawing.draw_images(painter, state, plane, self._slices[1], QRectF(self.rect()))
             if not state.overlays_hidden:
-                drawing.draw_result(painter, state, plane, index)
+                if self._paths is None or self._paths[0] != (index, state.classes):
+                    self._paths = (index, state.classes), drawing.outline_paths(state, plane, index)
+                drawing.draw_result(painter, state, plane, index, self._paths[1])
                 drawing.draw_prompts(painter, state, plane, index)
             painter.resetTransform()
             painter.setFont(self.font())

@@ -29,6 +29,7 @@ class ViewState(QObject):
         filled: Whether the outlines are tinted inside.
         heat_map: Values in 0..1 within a box, which are shown in place of the tint.
         overlays_hidden: Whether the image is shown bare.
+        clicks: The class and the voxel of each click among the prompts.
         ring: A voxel that is marked.
         banner: A line of advice across the first view.
         brush_width: In the finest voxels.
@@ -52,6 +53,7 @@ class ViewState(QObject):
         self.filled, self.overlays_hidden = True, False
         self.heat_map: tuple[Array, Roi] | None = None
         self.ring: tuple[int, ...] | None = None
+        self.clicks: list[tuple[int, tuple[int, ...]]] = []
         self.banner = ""
         self.tool, self.label, self.brush_width = Tool.CLICK, 1, BRUSH_WIDTH
 

@@ -113,5 +113,5 @@ def test_several_channels_are_averaged_with_a_warning():
 
 
 def test_a_prior_is_refused():
-    with pytest.raises(isofront.InputError, match="Only npmm takes a prior"):
+    with pytest.raises(isofront.InputError, match="Only the method npmm takes a prior"):
         isofront.segment(DISC.image, prior=DISC.fractions, method="chan-vese")

@@ -85,7 +85,7 @@ class Result:
 
     @cached_property
     def labels(self) -> Array:
-        """The class with the largest fraction; 0 outside the mask."""
+        """The label image: each voxel's class with the largest fraction, or 0 outside the mask."""
         return fields.whole(fields.boxed_labels(self.segmentation, self.prepared), self.prepared)
 
     @cached_property
@@ -95,23 +95,23 @@ class Result:
 
     @cached_property
     def fractions(self) -> Mapping[int, Array]:
-        """By class, its share of each voxel as float32. They sum to 1 inside the mask, and are 0 outside."""
+        """Each class's share of each voxel, by class number. They sum to 1 in the mask and are 0 outside."""
         return fields.ByClass(self.classes, partial(fields.whole_fraction, self.segmentation, self.prepared))
 
     @cached_property
     def level_sets(self) -> Mapping[int, Array]:
-        """By class, the signed distance in mm from its front, negative inside."""
+        """The signed distance in mm from each class's front, negative inside, by class number."""
         return fields.ByClass(self.classes, partial(fields.whole_level_set, self.segmentation, self.prepared))
 
     @cached_property
     def uncertainty(self) -> Array | None:
-        """From 0 (sure) to 1 (a toss-up). None for a method without posteriors."""
+        """Each voxel's uncertainty, from 0 (sure) to 1 (a toss-up). None for a method that has none."""
         part = fields.boxed_uncertainty(self.segmentation, self.prepared)
         return None if part is None else fields.whole(part, self.prepared)
 
     @cached_property
     def bias(self) -> Array | None:
-        """The bias field that multiplies the image, any channels last. None where none was found."""
+        """The bias field that multiplies the image, with any channels last. None where none was found."""
         return fields.whole_bias(self.segmentation, self.prepared)
 
     @cached_property
@@ -125,12 +125,12 @@ class Result:
 
     @cached_property
     def volumes(self) -> Mapping[int, float]:
-        """By class, from the fractions, in `volume_unit`."""
+        """Each class's volume from its fractions, in `volume_unit`, by class number."""
         return volumes.volumes_from_fractions(self.segmentation, self.image, self.mask)
 
     @cached_property
     def label_volumes(self) -> Mapping[int, float]:
-        """By class, from counting the labelled voxels, in `volume_unit`."""
+        """Each class's volume from counting its labelled voxels, in `volume_unit`, by class number."""
         return volumes.volumes_from_labels(self.segmentation, self.image, self.mask)
 
     @cached_property
@@ -153,13 +153,13 @@ class Result:
 
     @cached_property
     def surfaces(self) -> Mapping[int, Mesh]:
-        """By foreground class, a closed mesh in RAS mm that encloses its volume. Empty for a 2D image."""
+        """A closed mesh in RAS mm for each foreground class of a 3D image, by class number."""
         numbers = self.foreground if len(self.image.shape) == 3 else ()
         return fields.ByClass(numbers, partial(class_surface, self.segmentation, self.image))
 
     @cached_property
     def foreground(self) -> tuple[int, ...]:
-        """The classes but for the background, where one surrounds the others."""
+        """The numbers of the classes other than the background."""
         found = self.solution
         has_seeded_background = 0 in found.class_numbers and len(found.class_numbers) > 2
         others = {0, self._background, found.outside if has_seeded_background else 0}
@@ -177,7 +177,7 @@ class Result:
 
     @property
     def volume_unit(self) -> str:
-        """One of "mL", "mm²" (2D), and "voxels" or "pixels" where no spacing is known."""
+        """The unit of volumes: "mL", "mm²" in 2D, or "voxels" or "pixels" where no spacing is known."""
         return volumes.volume_unit(self.image)
 
     @property
@@ -197,7 +197,7 @@ class Result:
 
     @property
     def converged(self) -> bool:
-        """False where a cap on the steps ended the run."""
+        """Whether the run came to rest before the limit on its steps."""
         return self.segmentation.converged
 
     @property

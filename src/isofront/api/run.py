@@ -67,10 +67,11 @@ def segment(
     Parameters
     ----------
     image : image, or list of images
-        What to segment. Several images are channels.
+        The image to segment, in 2D or 3D. Several images are channels of one image.
     seeds : Point, Box, Diameter, Outlines, label image, or list of these, optional
-        What is meant. In a label image of strokes, 0 is unmarked and every other value is a class. Classes
-        keep their numbers, and what belongs to none is class 0. Where items overlap, the later one wins.
+        The prompts and seeds that say which objects are meant. In a label image of strokes, every value but 0
+        is a class. Classes keep their numbers, and what belongs to none is class 0. Where items overlap, the
+        later one wins.
     start : label image, optional
         A rough segmentation to refine, or a signed distance that is negative inside. Unlike seeds, its
         voxels may change class.
@@ -80,19 +81,19 @@ def segment(
     background : int, optional
         The seeded class that is the surroundings, and not an object.
     mask : image, optional
-        Where to segment. Nothing outside it enters the statistics.
+        The region to segment. Nothing outside it enters the statistics.
     prior : mapping of int to image, optional
         Probability maps, such as an atlas, by class number.
     names : mapping of int to str or ClassStyle, or path, optional
         The classes' names and colours, or an ITK-SNAP label file.
     contrast : {"T1", "T2", "FLAIR"}, optional
-        Names a brain's three classes CSF, GM and WM.
+        The MR contrast of a brain scan. With it, three classes get the names CSF, GM and WM.
     unit : str, optional
         The first channel's unit, where its file gives none. "SUV" adds the PET measures to `Result.objects`.
     split : bool, default False
-        List objects that touch apart, by their shape and intensity.
+        Whether to separate objects that touch, by their shape and intensity.
     min_volume : float, default 0
-        List no smaller object. It is in mL, in mm² for a 2D image, or in voxels where there is no spacing.
+        The size of the smallest object to list: in mL, in mm² for a 2D image, or in voxels with no spacing.
     method : str or Model, default "npmm"
         A method's name, or a model that holds its settings, such as ``NPMM(smoothness=2.0)``.
     spacing : float or sequence of float, optional
@@ -102,7 +103,7 @@ def segment(
     device : {"auto", "cpu", "cuda"}
         "cuda" solves on an NVIDIA GPU. "auto" is the CPU.
     progress : callable, optional
-        Called after each round with a `Step`.
+        It is called after each round with a `Step`, which has `stage`, `done`, `box` and `labels()`.
     previous : Result, optional
         An earlier result on the same image. Options that are left out are taken from it, but `seeds` is the
         whole set of prompts. If only the prompts differ it is corrected, which is quicker than a new run.
@@ -164,9 +165,9 @@ def segment_steps(
     previous: Result | None = None,
     **inputs: Any,
 ) -> Steps:
-    """`segment` as a generator, for a caller that shows or stops the run itself.
+    """Segment an image step by step, for a caller that shows or stops the run itself.
 
-    It takes the arguments of `segment` but for `progress`. Close it to stop the run.
+    This generator takes the arguments of `segment` except `progress`. Close it to stop the run.
 
     Yields
     ------

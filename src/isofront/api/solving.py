@@ -12,7 +12,7 @@ from isofront.backend.device import explaining_gpu_memory
 from isofront.errors import InputError
 from isofront.inputs.prepare import Prepared
 from isofront.inputs.previous import Earlier
-from isofront.inputs.tissues import contrast_of, with_tissue_names, with_whole_head_warning
+from isofront.inputs.tissue_names import contrast_of, with_tissue_names, with_whole_head_warning
 from isofront.models import model_class
 from isofront.models.base import Model
 from isofront.problem import Problem

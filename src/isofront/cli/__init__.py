@@ -15,13 +15,13 @@ from isofront import __version__
 from isofront.errors import InputError
 
 COMMANDS = {
-    "segment": "Segment a scan or picture, from strokes or without them.",
+    "segment": "Segment a scan or picture, from a click or other prompts, or by its intensities.",
     "batch": "Segment a whole study, on this machine or a Dask cluster.",
-    "demo": "Segment a generated scan, and score the result against the truth.",
+    "demo": "Outline a generated lesion from one click, and score it against the truth.",
     "compare": "Score labels against the truth: Dice, surface distances and volume error.",
     "export": "Add formats to a saved result, without segmenting again.",
     "rerun": "Repeat a saved run exactly, or name the input that has changed.",
-    "view": "Paint strokes, segment and correct in a napari window.",
+    "view": "Open a window in which to click on objects, correct them and save them.",
     "info": "Show the series, shape, spacing, orientation and range of a file or folder.",
 }
 

@@ -29,15 +29,20 @@ def add_arguments(parser: CommandParser) -> None:
         help="run every case again, not only what is missing or has changed",
     )
     add("--pattern", metavar="GLOB", help='which of a folder\'s files are the images, such as "*/t1.nii.gz"')
-    add("--previous", metavar="RESULT", help="correct earlier results, such as old/{name}, with the prompts")
+    add("--previous", metavar="RESULT", help="earlier results for the prompts to correct, such as old/{name}")
     add = parser.add_argument_group("where to run").add_argument
-    add("--workers", type=int, metavar="N", help="local processes (default: as the cores and memory allow)")
-    add("--threads", type=int, metavar="N", help="threads for each case")
+    add(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="the number of local processes (default: as the cores and memory allow)",
+    )
+    add("--threads", type=int, metavar="N", help="the number of threads for each case")
     add(
         "--memory",
         type=float,
         metavar="GB",
-        help="the most that a local worker may take (default: an equal share)",
+        help="the most memory that a local worker may take (default: an equal share)",
     )
     add(
         "--scheduler",

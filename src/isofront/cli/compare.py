@@ -13,7 +13,7 @@ from isofront.measure.volumes import volume_unit
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("labels", metavar="LABELS", help="a label image, or the folder of a result")
     parser.add_argument(
-        "truth", metavar="TRUTH", help="likewise, or a .seg.nrrd, SEG or RTSTRUCT, on any grid"
+        "truth", metavar="TRUTH", help="a label image, result, .seg.nrrd, SEG or RTSTRUCT file, on any grid"
     )
 
 

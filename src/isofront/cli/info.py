@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--series", help="the number, UID or description of a DICOM series")
     parser.add_argument("--suv", action="store_true", help="show DICOM PET as SUV by body weight")
-    parser.add_argument("--frame", type=int, metavar="N", help="one volume of a 4D scan, from 0")
+    parser.add_argument("--frame", type=int, metavar="N", help="read one volume of a 4D scan, counted from 0")
 
 
 def run(args: Namespace) -> None:

@@ -62,19 +62,41 @@ def _add_starts(add: Any) -> None:
     )
     ends = {"metavar": "CLASS:I,J,K:I,J,K", **prompt}
     add("--box", type=partial(_parsed, Box), help="a box round an object, by two opposite corners", **ends)
-    add("--diameter", type=partial(_parsed, Diameter), help="a line across an object, edge to edge", **ends)
-    add("--outlines", type=Outlines, metavar="FILE", help="labels or an RTSTRUCT on a few slices", **prompt)
+    add(
+        "--diameter",
+        type=partial(_parsed, Diameter),
+        help="a line across an object on one slice, from edge to edge",
+        **ends,
+    )
+    add(
+        "--outlines",
+        type=Outlines,
+        metavar="FILE",
+        help="a label image or RTSTRUCT that outlines a few slices in full",
+        **prompt,
+    )
     add(
         "--seeds",
         metavar="FILE",
-        help="strokes or markups: labels, .seg.nrrd, .mrk.json, SEG or RTSTRUCT; FILE::A,B picks segments",
+        help="strokes or markups, as a label image, .seg.nrrd, .mrk.json, SEG or RTSTRUCT file; "
+        "FILE::A,B picks segments by name",
         **prompt,
     )
-    add("--background", type=int, metavar="CLASS", help="this class is the surroundings, and not an object")
-    add("--start", metavar="FILE", help="a rough label image, whose regions are free to move")
+    add(
+        "--background",
+        type=int,
+        metavar="CLASS",
+        help="the class that is the surroundings, and not an object",
+    )
+    add("--start", metavar="FILE", help="a rough label image to refine; unlike seeds, it may change")
     add("--classes", type=int, metavar="K", help="find K classes, numbered by rising intensity")
-    add("--mask", metavar="FILE", help="segment only inside this")
-    add("--prior", metavar="[CLASS:]FILE", help="a probability map, such as an atlas; repeatable", **several)
+    add("--mask", metavar="FILE", help="segment only inside this mask")
+    add(
+        "--prior",
+        metavar="[CLASS:]FILE",
+        help="a probability map, such as an atlas; give one for each class",
+        **several,
+    )
 
 
 def add_reading_options(add: Any) -> None:
@@ -82,33 +104,44 @@ def add_reading_options(add: Any) -> None:
         "--series",
         action="append",
         default=[],
-        help="the number, UID or description of a DICOM series; repeatable, as channels",
+        help="the number, UID or description of a DICOM series; give it once for each DICOM image, "
+        "or several times to take channels from one folder",
     )
     add("--suv", action="store_true", help="read DICOM PET as SUV by body weight")
-    add("--unit", help="that of the first image's values, if its file has none; SUV adds the PET measures")
-    add("--frame", type=int, metavar="N", help="one volume of a 4D scan, from 0")
+    add(
+        "--unit", help="the unit of the first image, if its file has none; SUV or Bq/mL adds the PET measures"
+    )
+    add("--frame", type=int, metavar="N", help="read one volume of a 4D scan, counted from 0")
     add("--channel-axis", type=int, metavar="-1", help="take the volumes of a 4D scan as channels")
     add("--spacing", type=_spacing, metavar="MM[,MM,MM]", help="the voxel size of a picture that has none")
 
 
 def _add_objects(add: Any) -> None:
-    add("--split", action=BooleanOptionalAction, help="part objects that touch, by their shape and intensity")
+    add(
+        "--split",
+        action=BooleanOptionalAction,
+        help="separate objects that touch, by their shape and intensity",
+    )
     add(
         "--min-volume",
         type=float,
         metavar="V",
-        help="list no smaller object; in mL, or mm² in 2D, else voxels",
+        help="the smallest object to list: in mL, in mm² for a 2D image, or in voxels with no spacing",
     )
 
 
 def _add_naming(add: Any) -> None:
     add("--names", metavar="FILE", help="the classes' names and colours, as an ITK-SNAP label file")
-    add("--contrast", metavar="T1|T2|FLAIR", help="name a brain's three classes CSF, GM and WM")
+    add(
+        "--contrast",
+        metavar="T1|T2|FLAIR",
+        help="the contrast of a brain scan, which names its classes CSF, GM and WM",
+    )
     add_export_option(add)
 
 
 def add_export_option(add: Any, *, required: bool = False) -> None:
-    help = f"also write any of: {', '.join(EXPORTS)}"
+    help = f"also write these formats, chosen from: {', '.join(EXPORTS)}"
     add("--export", action="append", default=[], required=required, metavar="FORMAT[,...]", help=help)
 
 
@@ -116,8 +149,15 @@ def _add_method(parser: CommandParser, usual: Model | None) -> None:
     """Only the chosen method is imported, and only its settings are options."""
     name = parser.peek("--method") or (METHODS[0] if usual is None else usual.name)
     group = parser.add_argument_group(f"the method, and the settings of {name}")
-    group.add_argument("--method", default=name, metavar="NAME", help=f"one of: {', '.join(METHODS)}")
-    group.add_argument("--device", default="auto", metavar="auto|cpu|cuda", help="where to solve")
+    group.add_argument(
+        "--method", default=name, metavar="NAME", help=f"the method, chosen from: {', '.join(METHODS)}"
+    )
+    group.add_argument(
+        "--device",
+        default="auto",
+        metavar="auto|cpu|cuda",
+        help="cuda solves on an NVIDIA GPU; auto is the CPU",
+    )
     for each in settings_of(model_class(name)):
         if usual is not None and usual.name == name:
             each = replace(each, default=getattr(usual, each.name))

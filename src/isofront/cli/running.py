@@ -10,7 +10,7 @@ from isofront.backend.compile import on_compile
 from isofront.cli.console import note, print_table, progress_bar, say, warn
 from isofront.store.saving import REPORT
 
-_COMPILING = "Compiling for this machine. Later runs skip this."
+_COMPILING = "Compiling the solver for this machine. Later runs skip this."
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from isofront.image import Source
 from isofront.inputs.prepare import Prepared, prepare
 from isofront.inputs.previous import prepare_after, same_image
 from isofront.inputs.sources import several
-from isofront.inputs.tissues import as_contrast
+from isofront.inputs.tissue_names import as_contrast
 from isofront.io.formats import format_by_suffix, reading
 from isofront.io.images import identified
 from isofront.models.base import Model

@@ -18,21 +18,38 @@ from isofront.store.saving import volume_rows
 class Outcome:
     """One case of a finished batch.
 
-    Attributes:
-        name: The case's.
-        folder: Where its result is.
-        error: Why it failed, or "".
-        reused: Whether an earlier run's result was still good.
-        volumes: By class number, from the fractions, in `volume_unit`.
-        warnings: Those of its result.
-        oddities: How it differs from the rest of the study.
-        rows: Those of its ``volumes.csv``.
-        colours: By class number, as "#rrggbb".
-        foreground: The classes but for the background.
-        dark_to_bright: The classes by their mean in the first channel.
-        picture: Its thumbnail in base64, only where its folder is the user's own and has none.
-        uncertainty: The uncertain volume as a share of the foreground's. None where the method gives none.
-        facts: What decides whether it has to be run again.
+    Attributes
+    ----------
+    name : str
+        The name of the case.
+    folder : Path
+        The folder of its result.
+    error : str
+        Why it failed, or "" if it did not.
+    reused : bool
+        Whether the result of an earlier batch was still up to date.
+    volumes : dict of int to float
+        Each class's volume from the fractions, in `volume_unit`.
+    volume_unit : str
+        "mL", "mm²", "voxels" or "pixels".
+    warnings : tuple of str
+        The warnings of its result.
+    oddities : tuple of str
+        Sentences that say how it differs from the rest of the study.
+    rows : tuple of dict
+        The rows of its ``volumes.csv``.
+    colours : dict of int to str
+        Each class's colour, as "#rrggbb".
+    foreground : tuple of int
+        The classes other than the background.
+    dark_to_bright : tuple of int
+        The classes in the order of their mean in the first channel.
+    picture : str
+        Its thumbnail in base64, where the user saved the result and its folder has no thumbnail.
+    uncertainty : float or None
+        The uncertain volume as a share of the foreground's. None where the method gives no uncertainty.
+    facts : Facts or None
+        The record that decides whether the case has to run again.
     """
 
     name: str

@@ -26,18 +26,18 @@ CaseProgress: TypeAlias = Callable[[Outcome, int, int], object]
 
 @dataclass(frozen=True)
 class Study:
-    """A finished batch.
+    """A finished batch, as `batch` returns it.
 
     Attributes
     ----------
     cases : tuple of Outcome
-        Those that succeeded, with the ones to look at first at the front.
+        The cases that succeeded. Those that most need a look come first.
     failures : tuple of Outcome
-        Those that failed, each with its `error`.
+        The cases that failed, each with its `error`.
     index : Path
-        The page that shows them all.
+        The HTML page that shows them all.
     warnings : tuple of str
-        About the study as a whole.
+        Warnings about the study as a whole.
     """
 
     cases: tuple[Outcome, ...]
@@ -106,7 +106,13 @@ def batch(
 
     Examples
     --------
-    >>> study = batch("scans", "out", seeds="{name}_seeds.nii.gz")  # doctest: +SKIP
+    >>> from pathlib import Path
+    >>> import isofront
+    >>> from isofront.phantoms import ball
+    >>> Path("scans").mkdir()
+    >>> isofront.save_image(ball((1, 1)).image, "scans/first.nii.gz")
+    >>> isofront.batch("scans", "out", classes=2, workers=1)
+    Study(1 segmented, 0 failed)
     """
     from isofront.cohort import cluster
 

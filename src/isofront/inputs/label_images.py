@@ -41,7 +41,7 @@ def read_labels(value: Any, reference: Image, role: str) -> LabelInput:
     image = replace(image, data=whole_numbers(image.data, name))
     numbers = numbers_in(image.data)
     if not numbers:
-        raise InputError(f"{name} is empty: every voxel is 0. Mark each class with its number, from 1.")
+        raise InputError(f"{name} is empty: every voxel is 0. Label each class with its number, from 1.")
     if len(numbers) > MAX_CLASSES:
         raise InputError(
             f"{name} holds {len(numbers)} different values, and the limit is {MAX_CLASSES} classes. "
@@ -69,7 +69,7 @@ def read_mask(value: Any, reference: Image) -> LabelInput:
         soft = inside.dtype.kind == "f" and not np.any(inside > 1.2)  # Interpolation can overshoot.
         inside = inside >= 0.5 if soft else inside > 0
     if not inside.any():
-        raise InputError(f"{name} is empty. Mark the region to segment, or leave the mask out.")
+        raise InputError(f"{name} is empty. Fill the region to segment, or leave the mask out.")
     moved, _ = resample_labels(replace(image, data=inside.view(np.uint8)), reference, name, strokes=False)
     return LabelInput(moved.view(bool), sources=(image.source,), warnings=about("mask", image.warnings))
 
@@ -81,7 +81,7 @@ def start_within(start: LabelInput, mask: Array | None) -> LabelInput:
         return start
     kept = np.zeros_like(labels)
     kept[box] = labels[box] * mask[box]
-    lost = lost_to_mask(numbers_in(labels[box]), numbers_in(kept[box]), "The start image marks")
+    lost = lost_to_mask(numbers_in(labels[box]), numbers_in(kept[box]), "The start image labels")
     return replace(start, labels=kept, warnings=(*start.warnings, *lost))
 
 
@@ -92,7 +92,7 @@ def lost_to_mask(given: Sequence[int], kept: Sequence[int], subject: str) -> lis
             f"{subject} only voxels outside the mask, or voxels with no finite value. "
             "Draw inside the mask, or widen it."
         )
-    return [f"Class {k} is marked only outside the mask, so it was left out." for k in given if k not in kept]
+    return [f"Class {k} lies wholly outside the mask, so it was left out." for k in given if k not in kept]
 
 
 def about(role: str, warnings: Sequence[str]) -> tuple[str, ...]:
@@ -107,7 +107,7 @@ def _open(value: Any, reference: Image, role: str) -> Image:
     else:
         image = load_annotation(source, reference, as_mask=role == "mask", sparse=role == "outlines")
     if image.has_channels:
-        raise InputError(f"{name} has {len(image.channels)} channels. Give one image of class numbers.")
+        raise InputError(f"{name} has {len(image.channels)} channels. Give a label image with one channel.")
     return image
 
 

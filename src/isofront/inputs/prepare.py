@@ -218,7 +218,7 @@ def _check_problem(problem: Problem, prompts: Prompts) -> None:
     if len(numbers) == 2 and 0 in numbers:
         labelled = max(prompts.numbers.size, 0 if problem.start is None else np.count_nonzero(problem.start))
         if labelled == (math.prod(problem.shape) if mask is None else np.count_nonzero(mask)):
-            raise InputError("The labels of one class cover every voxel. Leave its surroundings unmarked.")
+            raise InputError("The labels of one class cover every voxel. Leave its surroundings at 0.")
     shapes = [] if problem.start is None else [box_shape(bounding_box(problem.start))]
     if prompts.labels and not prompts.classes:
         places = [end for span in prompts.spans for end in span.ends]

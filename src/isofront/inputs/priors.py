@@ -21,11 +21,11 @@ _RINGING = 0.1  # How far a resampled map may stray beyond 0..1.
 
 
 def read_prior(
-    prior: Any, reference: Image, marked: Sequence[int]
+    prior: Any, reference: Image, seeded: Sequence[int]
 ) -> tuple[dict[int, Array], tuple[Source | None, ...]]:
     """The maps by class number, and their sources.
 
-    Maps that come without numbers belong, in order, to the `marked` classes, or else to classes 1, 2, ….
+    Maps that come without numbers belong, in order, to the `seeded` classes, or else to classes 1, 2, ….
     """
     numbers = None
     if isinstance(prior, Mapping):
@@ -43,13 +43,13 @@ def read_prior(
     ]
     if not 1 <= len(maps) <= MAX_CLASSES:
         raise InputError(
-            f"The prior has {len(maps)} maps. Give one a class, from 1 to {MAX_CLASSES} of them."
+            f"The prior has {len(maps)} maps. Give one map for each class, from 1 to {MAX_CLASSES} of them."
         )
-    numbers = numbers or list(marked) or list(range(1, len(maps) + 1))
+    numbers = numbers or list(seeded) or list(range(1, len(maps) + 1))
     if len(numbers) != len(maps):
         raise InputError(
-            f"The prior has {len(maps)} maps for the classes {numbers}. Give one map a class, or say which "
-            "class each is for: CLASS:FILE on the command line, {class: map} in Python."
+            f"The prior has {len(maps)} maps for the classes {numbers}. Give one map for each class, or say "
+            "which class each is for: CLASS:FILE on the command line, {class: map} in Python."
         )
     maps = [np.nan_to_num(each.astype(np.float32), copy=False) for each in maps]
     scale = _full_scale(images)

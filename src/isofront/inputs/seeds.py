@@ -82,7 +82,7 @@ def seeds_within(read: SeedInput, mask: Array | None) -> SeedInput:
     if not prompts.numbers.size or (inside := mask[tuple(prompts.voxels)]).all():
         return read
     kept = prompts.only(inside)
-    lost = lost_to_mask(prompts.labels, kept.labels, "The seeds mark")
+    lost = lost_to_mask(prompts.labels, kept.labels, "The seeds cover")
     return replace(read, prompts=kept, warnings=(*read.warnings, *lost))
 
 

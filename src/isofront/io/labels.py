@@ -41,7 +41,7 @@ def whole_numbers(values: Array, name: object) -> Array:
     if low < 0 or high >= 2**32:
         raise InputError(
             f"{name} holds the value {low if low < 0 else high}. "
-            "Use 0 for unmarked and numbers from 1 for classes."
+            "Use 0 for no label, and numbers from 1 for classes."
         )
     labels = np.zeros(values.shape, np.min_scalar_type(high), order="F" if np.isfortran(values) else "C")
     labels[box] = part

@@ -47,7 +47,9 @@ def with_spacing(image: Image, spacing: float | Sequence[float]) -> Image:
     if steps.ndim == 0:
         steps = np.full(axes, steps)
     if steps.shape not in {(axes,), (len(image.shape),)} or not np.all(np.isfinite(steps) & (steps > 0)):
-        raise InputError(f"The spacing must be {axes} positive numbers in mm, one an axis, not {spacing!r}.")
+        raise InputError(
+            f"The spacing must be {axes} positive numbers in mm, one for each axis, not {spacing!r}."
+        )
     if image.dropped_axis is not None and len(steps) == 3:
         steps = np.append(np.delete(steps, image.dropped_axis), steps[image.dropped_axis])
     if image.calibrated:

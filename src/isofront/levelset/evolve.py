@@ -30,25 +30,50 @@ def evolve(
     time: float | None = None,
     device: str = "auto",
 ) -> Array:
-    """Move a front by φ_t = −advection·∇φ − speed·|∇φ| + curvature·κ|∇φ|, with κ = div(∇φ/|∇φ|).
+    """Move a front with the level-set solver, under speeds of your own.
 
-    Any of the arrays may be CuPy's.
+    It solves φ_t = −advection·∇φ − speed·|∇φ| + curvature·κ|∇φ|, where κ = div(∇φ/|∇φ|). The front is
+    where φ is 0. Any of the arrays may be CuPy's.
 
-    Args:
-        phi: 2D or 3D, negative inside. It need not be a distance.
-        speed: Outwards, in mm per unit time. A scalar, or a field of φ's shape.
-        curvature: A scalar or field, not negative. More gives a smoother front; a sphere has κ = 2/r.
-        advection: A velocity field of shape `(ndim, *shape)`.
-        spacing: In mm, in the array's axis order.
-        time: How long to run. By default, until the front is at rest.
-        device: "cpu", or "cuda" for an NVIDIA GPU. "auto" is the CPU.
+    Parameters
+    ----------
+    phi : array_like, shape (I, J[, K])
+        The level set at the start, negative inside the front. It need not be a distance.
+    speed : float or array_like of the shape of `phi`
+        The outward speed in mm per unit of time. A negative speed shrinks the front.
+    curvature : float or array_like of the shape of `phi`, default 0
+        The weight of the curvature, in mm² per unit of time. Raise it for a smoother front. It cannot be
+        negative. A sphere of radius r has κ = 2/r.
+    advection : array_like, shape (ndim, I, J[, K]), optional
+        A velocity that carries the front along, in mm per unit of time.
+    spacing : sequence of float, optional
+        The voxel size in mm, in the order of the array's axes. It is 1 by default.
+    time : float, optional
+        How long to run. By default, the run lasts until the front is at rest.
+    device : {"auto", "cpu", "cuda"}
+        "cuda" solves on an NVIDIA GPU. "auto" is the CPU.
 
-    Returns:
-        A new float32 φ: the signed distance in mm near the front, clamped at 3 times the largest spacing.
-        It is a CuPy array if `phi` is one.
+    Returns
+    -------
+    ndarray of float32
+        A new φ. It is the signed distance in mm near the front, clamped at 3 times the largest spacing. It is
+        a CuPy array if `phi` is one.
 
-    Warns:
-        RuntimeWarning: If the front is still moving at the step cap.
+    Warns
+    -----
+    RuntimeWarning
+        No `time` was given, and the front was still moving at the limit on the number of steps.
+
+    Examples
+    --------
+    A circle of radius 10 grows at speed 1 for 5 units of time.
+
+    >>> import numpy as np
+    >>> import isofront
+    >>> radius = np.hypot(*np.mgrid[-32:32, -32:32])
+    >>> phi = isofront.evolve(radius - 10, 1.0, time=5)
+    >>> round(float(np.sqrt((phi < 0).sum() / np.pi)))
+    15
     """
     device = chosen_device(device)
     start = _finite("phi", phi)

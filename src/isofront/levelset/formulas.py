@@ -58,7 +58,7 @@ def transport(velocity: Real, before: Real, phi: Real, after: Real, reciprocal: 
 
 
 @formula
-def bending(
+def curvature_flow(
     phi: Real, z0: Real, z1: Real, y0: Real, y1: Real, x0: Real, x1: Real,
     twist_zy: Real, twist_zx: Real, twist_yx: Real, rz: Real, ry: Real, rx: Real,
 ) -> Real:  # fmt: skip

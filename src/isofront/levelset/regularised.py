@@ -178,9 +178,9 @@ def _step_runs(
             for axis in range(ndim):
                 (s, t, u), (rs, rt, ru) = _turned(strides, axis), _turned(reciprocals, axis)
                 for lane in range(np.uint64(LANES)):
-                    spreading, bending = _outflows(phi, tension, at + lane, s, t, u, rs, rt, ru, banded)
+                    spreading, curving = _outflows(phi, tension, at + lane, s, t, u, rs, rt, ru, banded)
                     spread[lane] += spreading
-                    bend[lane] += bending
+                    bend[lane] += curving
             for lane in range(np.uint64(LANES)):
                 i = at + lane
                 spread[lane] = _stepped(phi[i], spread[lane], bend[lane], speed[i], rigidity, banded)
@@ -204,7 +204,7 @@ def _step_voxel(
     for axis in range(ndim):
         s, t, u = _turned(strides, axis)
         rs, rt, ru = _turned(reciprocals, axis)
-        spreading, bending = _outflows(phi, tension, i, s, t, u, rs, rt, ru, banded)
+        spreading, curving = _outflows(phi, tension, i, s, t, u, rs, rt, ru, banded)
         spread += spreading
-        bend += bending
+        bend += curving
     moved[i] = _stepped(phi[i], spread, bend, speed[i], rigidity, banded)

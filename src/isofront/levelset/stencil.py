@@ -13,7 +13,7 @@ import numpy as np
 from isofront.arrays import Array
 from isofront.backend.compile import Function, Real, formula
 from isofront.backend.scratch import LANES
-from isofront.levelset.formulas import bending, propagation, redistanced, transport
+from isofront.levelset.formulas import curvature_flow, propagation, redistanced, transport
 
 # The bits of a run's entry in `borders`.
 FIRST_Z, LAST_Z, FIRST_Y, LAST_Y, FIRST_X, LAST_X, PADDING = (1 << bit for bit in range(7))
@@ -46,7 +46,7 @@ def rate_at(
     zy = phi[down + on_y] - phi[down - back_y] - phi[up + on_y] + phi[up - back_y]
     zx = phi[down + NEXT] - phi[down - NEXT] - phi[up + NEXT] + phi[up - NEXT]
     yx = phi[south + NEXT] - phi[south - NEXT] - phi[north + NEXT] + phi[north - NEXT]
-    rate = curvature[curvature_at] * bending(here, z0, z1, y0, y1, x0, x1, zy, zx, yx, rz, ry, rx)
+    rate = curvature[curvature_at] * curvature_flow(here, z0, z1, y0, y1, x0, x1, zy, zx, yx, rz, ry, rx)
     return rate - propagation(speed[speed_at], here, z0, z1, y0, y1, x0, x1, rz, ry, rx)
 
 

@@ -32,16 +32,43 @@ def np_windows(
     bins: int = 256,
     range: tuple[float, float] | None = None,
 ) -> tuple[Array, Array]:
-    """Estimate an intensity distribution from the interpolated image rather than from its samples.
+    """Estimate the distribution of an image's intensities with non-parametric (NP) windows.
 
-    Args:
-        image: 1D, 2D or 3D. Values that are not finite are left out.
-        mask: The region, of the image's shape. It may be a stroke one voxel wide.
-        bins: The number of equal bins.
-        range: The lowest and highest edge; by default the region's extremes. Mass beyond them is left out.
+    A histogram counts the samples. NP windows interpolate between them, and give the distribution of that
+    continuous image. The estimate is smooth from few voxels, and has no bandwidth to choose.
 
-    Returns:
-        The `bins` masses, which sum to 1, and the `bins + 1` edges.
+    Parameters
+    ----------
+    image : array_like, shape (I[, J[, K]])
+        The intensities. Values that are not finite are left out.
+    mask : array_like of bool, optional
+        The region to describe, of the image's shape. It may be a stroke one voxel wide.
+    bins : int, default 256
+        The number of equal bins. Raise it for finer detail along the intensity axis.
+    range : tuple of 2 float, optional
+        The lowest and the highest edge. By default these are the region's extremes. Mass beyond them is left
+        out.
+
+    Returns
+    -------
+    masses : ndarray, shape (bins,)
+        The probability of each bin. They sum to 1.
+    edges : ndarray, shape (bins + 1,)
+        The edges of the bins, in the image's unit.
+
+    References
+    ----------
+    N. Joshi and M. Brady, "Non-parametric mixture model based evolution of level sets and application to
+    medical images", International Journal of Computer Vision 88 (2010), 52–68.
+
+    Examples
+    --------
+    A ramp takes every value equally often, although it has only two samples.
+
+    >>> import isofront
+    >>> masses, edges = isofront.np_windows([0.0, 1.0], bins=4)
+    >>> masses.round(2).tolist()
+    [0.25, 0.25, 0.25, 0.25]
     """
     values, mask = np.asarray(to_host(image)), to_host(mask)
     if values.dtype.kind not in "biuf" or not 1 <= values.ndim <= 3:

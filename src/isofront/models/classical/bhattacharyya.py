@@ -8,7 +8,7 @@ from scipy import ndimage
 from isofront.arrays import Array, boundary_faces
 from isofront.filters.smoothing import gaussian
 from isofront.models.classical.region_flow import BINS, RegionFlow, binned, face_cost, histograms, moments
-from isofront.models.classical.workspace import Partition, Workspace
+from isofront.models.classical.workspace import Labelling, Workspace
 
 _FLOOR = 1e-4 / BINS
 _SPREAD_WINDOW_VOXELS = 2.5
@@ -16,7 +16,7 @@ _SPREAD_WINDOW_VOXELS = 2.5
 
 @dataclass(frozen=True)
 class Bhattacharyya(RegionFlow):
-    """Makes the classes' intensity distributions overlap as little as possible, whatever their shapes.
+    """The Bhattacharyya flow, which makes the classes' intensity distributions overlap the least.
 
     The overlap of two classes is B = ∫√(p₊p₋). With more classes, the sum over all pairs is minimised.
     A small object overlaps least when it keeps only its most distinctive voxels, so with strokes or a start
@@ -29,7 +29,8 @@ class Bhattacharyya(RegionFlow):
 
     References
     ----------
-    Michailovich, Rathi and Tannenbaum, 2007.
+    O. Michailovich, Y. Rathi and A. Tannenbaum, "Image segmentation using active contours driven by the
+    Bhattacharyya gradient flow", IEEE Transactions on Image Processing 16 (2007).
 
     Examples
     --------
@@ -51,21 +52,21 @@ class Bhattacharyya(RegionFlow):
         overlaps = (weights * (roots @ roots.T)).sum(axis=1, keepdims=True)
         return np.asarray((weights @ roots / roots - overlaps) / (2 * areas[:, None]))
 
-    def first_partition(self, work: Workspace) -> Partition:
+    def first_labelling(self, work: Workspace) -> Labelling:
         """With no seeds or start, divide by intensity or by local spread: the shorter description wins."""
-        by_level = work.first_partition()
+        by_level = work.first_labelling()
         if not work.unsupervised:
             return by_level
         count, window = len(by_level.numbers), _SPREAD_WINDOW_VOXELS * min(work.spacing)
         deviations = np.abs(work.values - gaussian(work.values, window, work.spacing))
         spread = gaussian(deviations, window, work.spacing)
         by_spread = work.clustered(count, of=spread / spread.max())
-        return min(by_level, by_spread, key=lambda partition: self._energy(work, partition))
+        return min(by_level, by_spread, key=lambda labelling: self._energy(work, labelling))
 
-    def _energy(self, work: Workspace, partition: Partition) -> float:
-        counts = histograms(binned(work.values), partition.regions, len(partition.numbers))
+    def _energy(self, work: Workspace, labelling: Labelling) -> float:
+        counts = histograms(binned(work.values), labelling.regions, len(labelling.numbers))
         likelihood = -float((counts * np.log(densities(counts, work.noise))).sum())
-        return likelihood + face_cost(work) * sum(boundary_faces(partition.regions))
+        return likelihood + face_cost(work) * sum(boundary_faces(labelling.regions))
 
 
 def densities(counts: Array, noise: float) -> Array:

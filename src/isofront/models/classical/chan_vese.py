@@ -7,15 +7,15 @@ import numpy as np
 from isofront.arrays import Array
 from isofront.filters.clusters import quick_clusters
 from isofront.models.classical.region_flow import RegionFlow, gaussian_costs, moments
-from isofront.models.classical.workspace import Partition, Workspace
+from isofront.models.classical.workspace import Labelling, Workspace
 
 
 @dataclass(frozen=True)
 class ChanVese(RegionFlow):
-    """Describes each class by its mean alone: Joshi and Brady's equation 25, for any number of classes.
+    """Active contours without edges, which describe each class by its mean intensity.
 
-    The squared differences are divided by the classes' common variance, which frees the weight of the
-    curvature from the intensity scale.
+    This is Joshi and Brady's equation 25, for any number of classes. The squared differences are divided by
+    the classes' common variance, so that the smoothness does not depend on the scale of the intensities.
 
     Parameters
     ----------
@@ -24,7 +24,8 @@ class ChanVese(RegionFlow):
 
     References
     ----------
-    Chan and Vese, 2001. The equations' numbers are Joshi and Brady's.
+    T. F. Chan and L. A. Vese, "Active contours without edges", IEEE Transactions on Image Processing 10
+    (2001).
 
     Examples
     --------
@@ -38,10 +39,10 @@ class ChanVese(RegionFlow):
 
     name = "chan-vese"
 
-    def first_partition(self, work: Workspace) -> Partition:
+    def first_labelling(self, work: Workspace) -> Labelling:
         """With a class count, k-means: it minimises the same energy but for the length."""
         if (count := work.problem.classes) is None:
-            return work.first_partition()
+            return work.first_labelling()
         return work.numbered(
             quick_clusters(work.values, work.spacing, work.noise, work.mask, count).labels, count
         )

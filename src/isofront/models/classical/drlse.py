@@ -15,7 +15,9 @@ _RIGIDITY = 0.03
 
 @dataclass(frozen=True)
 class DRLSE(EdgeFlow):
-    """A geodesic contour that starts from a binary step, and whose double-well potential keeps it regular.
+    """Distance-regularised level set evolution, a geodesic active contour that needs no redistancing.
+
+    It starts from a binary step, and a double-well potential keeps its level set regular.
 
     Parameters
     ----------
@@ -29,7 +31,8 @@ class DRLSE(EdgeFlow):
 
     References
     ----------
-    Li, Xu, Gui and Fox, 2010.
+    C. Li, C. Xu, C. Gui and M. D. Fox, "Distance regularized level set evolution and its application to image
+    segmentation", IEEE Transactions on Image Processing 19 (2010).
 
     Examples
     --------

@@ -40,17 +40,21 @@ class EdgeFlow(Model):
     """Minimises the length weighted by an edge-stopping function g, under a pressure that g scales."""
 
     smoothness: float = setting(
-        1.0, "Multiplies the weight of the front's curvature.", high=100, advanced=False
+        1.0,
+        "The weight of the contour's length. Raise it for smoother outlines and fewer specks.",
+        high=100,
+        advanced=False,
     )
     balloon: float | None = setting(
         None,
-        "The outward pressure. By default 1 from strokes, −1 from a start, and 0 from mean shift's classes.",
+        "The outward pressure. It is 1 from seeds, −1 from a start and 0 from a class count by default. "
+        "Bring it nearer to 0 if the contour crosses a weak edge.",
         low=-10,
         high=10,
     )
     edges: str = setting(
         "gradient",
-        "What marks a boundary. Local phase finds thin lines as well as steps.",
+        "The feature that shows a boundary. Local phase finds thin lines as well as steps.",
         choices=EDGE_FEATURES,
     )
 
@@ -61,7 +65,7 @@ class EdgeFlow(Model):
     @on_seeds
     def run(self, problem: Problem) -> Run:
         work = Workspace(problem)
-        start = work.first_partition(shaded=True)
+        start = work.first_labelling(shaded=True)
         stopping = stopping_function(work, self.edges)
         natural = 0.0 if work.unsupervised else 1.0 if problem.start is None else -1.0
         pressure = (natural if self.balloon is None else self.balloon) * stopping**_PRESSURE_FADING

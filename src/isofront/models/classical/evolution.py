@@ -11,32 +11,32 @@ from isofront.backend.device import filled, to_host
 from isofront.backend.threads import in_slabs
 from isofront.levelset.coverage import coverage
 from isofront.levelset.front import band_width, keep_sides
-from isofront.models.classical.workspace import Partition, Workspace
+from isofront.models.classical.workspace import Labelling, Workspace
 from isofront.segmentation import Segmentation, Step
 
 MOST_ROUNDS = 200
 # The fronts are at rest when a round changes fewer voxels than this share of their boundary.
 _REST = 0.01
 _STILL_MOVING = f"The fronts were still moving after {MOST_ROUNDS} rounds. Start them nearer the boundary."
-_ONE_CHANNEL = "This method uses the mean of the channels. Use npmm to weigh them separately."
+_ONE_CHANNEL = "This method uses the mean of the channels. Use the method npmm to weigh them separately."
 
 
 class Evolution:
-    def __init__(self, work: Workspace, partition: Partition) -> None:
-        self.work, self.partition = work, partition
+    def __init__(self, work: Workspace, labelling: Labelling) -> None:
+        self.work, self.labelling = work, labelling
         self._history: list[float] = []
         self._converged = False
 
     def settle(self, stage: str, one_round: Callable[[], Array], most: int = MOST_ROUNDS) -> Iterator[Step]:
         """Repeat a round, which moves the fronts and returns the new regions, until these stop changing."""
         for _ in range(most):
-            regions = self.work.masked(one_round(), len(self.partition.numbers))
-            changed = int(np.count_nonzero(regions != self.partition.regions))
-            self.partition = replace(self.partition, regions=regions)
+            regions = self.work.masked(one_round(), len(self.labelling.numbers))
+            changed = int(np.count_nonzero(regions != self.labelling.regions))
+            self.labelling = replace(self.labelling, regions=regions)
             self._history.append(changed / regions.size)
             self._converged = bool(changed <= _REST * sum(boundary_faces(regions)))
             rounds = len(self._history)
-            labels = partial(_numbered, self.partition)
+            labels = partial(_numbered, self.labelling)
             yield Step(stage, rounds / (rounds + 8), self.work.box, labels)
             if self._converged:
                 return
@@ -47,10 +47,10 @@ class Evolution:
         def claim(regions: Array, *phis: Array) -> None:
             deepest = reduce(np.minimum, phis)
             inside = deepest < 0
-            for k, phi in zip(self.partition.movers, phis, strict=True):
+            for k, phi in zip(self.labelling.movers, phis, strict=True):
                 np.copyto(regions, k, where=inside if phi is deepest else inside & (phi == deepest))
 
-        regions = filled(phis[0].shape, self.partition.background, np.uint8, like=phis[0])
+        regions = filled(phis[0].shape, self.labelling.background, np.uint8, like=phis[0])
         in_slabs(claim, regions, *phis)
         return regions
 
@@ -58,9 +58,9 @@ class Evolution:
         """The result, from the signed distance in mm to each moving class's front."""
         fronts = self._exclusive(distances)
         return Segmentation(
-            class_numbers=self.partition.numbers,
+            class_numbers=self.labelling.numbers,
             box=self.work.box,
-            outside=self.partition.numbers[self.partition.background],
+            outside=self.labelling.numbers[self.labelling.background],
             fractions=to_host(self._fractions(fronts)),
             fronts=to_host(fronts),
             converged=self._converged,
@@ -74,7 +74,7 @@ class Evolution:
 
         def divide(*slabs: Array) -> None:
             phis = list(slabs[len(fronts) :])
-            phis.insert(self.partition.background, -reduce(np.minimum, phis))
+            phis.insert(self.labelling.background, -reduce(np.minimum, phis))
             for k, (front, phi) in enumerate(zip(slabs, phis, strict=False)):
                 front[...] = (
                     phi if len(phis) == 2 else (phi - reduce(np.minimum, phis[:k] + phis[k + 1 :])) * 0.5
@@ -91,25 +91,25 @@ class Evolution:
 
     def _fractions(self, fronts: Array) -> Array:
         fractions = np.empty_like(fronts)
-        for k in self.partition.movers:
+        for k in self.labelling.movers:
             coverage(fronts[k], self.work.spacing, out=fractions[k])
         if len(fronts) == 2:
             in_slabs(
                 partial(np.subtract, 1),
-                fractions[self.partition.movers[0]],
-                fractions[self.partition.background],
+                fractions[self.labelling.movers[0]],
+                fractions[self.labelling.background],
             )
         else:
             coverage(
-                fronts[self.partition.background], self.work.spacing, out=fractions[self.partition.background]
+                fronts[self.labelling.background], self.work.spacing, out=fractions[self.labelling.background]
             )
             fractions /= np.maximum(fractions.sum(axis=0), 1e-6)
         return fractions if self.work.mask is None else np.multiply(fractions, self.work.mask, out=fractions)
 
 
-def _numbered(partition: Partition) -> Array:
-    regions: Array = to_host(partition.regions)
-    return np.take([*partition.numbers, 0], regions)
+def _numbered(labelling: Labelling) -> Array:
+    regions: Array = to_host(labelling.regions)
+    return np.take([*labelling.numbers, 0], regions)
 
 
 def steps_a_round(work: Workspace, *, far: bool) -> int:

@@ -17,7 +17,9 @@ _CURVATURE = 0.4
 
 @dataclass(frozen=True)
 class GeodesicContour(EdgeFlow):
-    """A level set that an edge attracts from both sides: equation 22, with Cohen's balloon.
+    """A geodesic active contour, which an edge attracts from both sides.
+
+    This is Joshi and Brady's equation 22, with Cohen's balloon force.
 
     Parameters
     ----------
@@ -31,7 +33,8 @@ class GeodesicContour(EdgeFlow):
 
     References
     ----------
-    Caselles, Kimmel and Sapiro, 1997. The equations' numbers are Joshi and Brady's.
+    V. Caselles, R. Kimmel and G. Sapiro, "Geodesic active contours", International Journal of Computer Vision
+    22 (1997).
 
     Examples
     --------

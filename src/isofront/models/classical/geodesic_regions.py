@@ -17,9 +17,10 @@ _BOUNDARY_SIGMA = 0.5
 
 @dataclass(frozen=True)
 class GeodesicRegions(RegionFlow):
-    """Describes each class by a Gaussian mixture, and draws the fronts to probable boundaries: equation 26.
+    """Geodesic active regions, which describe each class by a Gaussian mixture.
 
-    Each mixture is fitted by EM, with the number of components that gives the shortest description.
+    The fronts are also drawn to probable boundaries, as in Joshi and Brady's equation 26. Each mixture is
+    fitted by EM, with the number of components that gives the shortest description.
 
     Parameters
     ----------
@@ -28,7 +29,8 @@ class GeodesicRegions(RegionFlow):
 
     References
     ----------
-    Paragios and Deriche, 2002. The equations' numbers are Joshi and Brady's.
+    N. Paragios and R. Deriche, "Geodesic active regions and level set methods for supervised texture
+    segmentation", International Journal of Computer Vision 46 (2002).
 
     Examples
     --------

@@ -11,7 +11,7 @@ from isofront.backend.device import to_host
 from isofront.filters.blocks import Blocks, rises
 from isofront.filters.intensity import SD_PER_MAD
 from isofront.mixture.purity import deep_inside
-from isofront.models.classical.workspace import Partition, Workspace
+from isofront.models.classical.workspace import Labelling, Workspace
 
 # Where a class fills less of the window than this, its fit leans on its usual contrast with the others.
 _SCARCE = 0.01
@@ -24,10 +24,10 @@ _DRIFT_ALLOWED = 0.08
 class LocalFits:
     """Each class's mean within a Gaussian window of `scale` mm around every point."""
 
-    def __init__(self, work: Workspace, partition: Partition, scale: float) -> None:
+    def __init__(self, work: Workspace, labelling: Labelling, scale: float) -> None:
         self._values = work.values
         self._blocks = blocks = Blocks(work.values.shape, work.spacing, scale)
-        members = [partition.regions == k for k in range(len(partition.numbers))]
+        members = [labelling.regions == k for k in range(len(labelling.numbers))]
         sizes = [blocks.sums(each) for each in members]
         totals = [blocks.sums(work.values * each) for each in members]
         self.means = [
@@ -78,7 +78,7 @@ class Estimates:
     length_weight: float
 
     @classmethod
-    def of(cls, work: Workspace, clusters: Partition) -> "Estimates":
+    def of(cls, work: Workspace, clusters: Labelling) -> "Estimates":
         finest = min(work.spacing)
         fits = LocalFits(work, clusters, _LEAST_SCALE_VOXELS * finest)
         contrast = max(float(np.diff(np.sort(fits.means)).min()), work.noise, 1e-3)

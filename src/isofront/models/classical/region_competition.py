@@ -18,7 +18,7 @@ from isofront.models.classical.region_flow import (
     gaussian_costs,
     moments,
 )
-from isofront.models.classical.workspace import Partition, Workspace
+from isofront.models.classical.workspace import Labelling, Workspace
 from isofront.problem import Problem
 from isofront.prompt_seeds import on_seeds
 
@@ -28,9 +28,10 @@ _ROUNDS_BETWEEN_MERGERS = 3
 
 @dataclass(frozen=True)
 class RegionCompetition(RegionFlow):
-    """Describes each class by a Gaussian, and seeks the shortest description: equations 23 and 24.
+    """Region competition, which describes each class by a Gaussian.
 
-    With no strokes, start or class count it begins with too many classes. Competition then alternates with
+    It seeks the shortest description of the image, as in Joshi and Brady's equations 23 and 24.
+    With no seeds, start or class count it begins with too many classes. Competition then alternates with
     merging the pair that shortens the description most, until no pair does.
 
     Parameters
@@ -40,7 +41,8 @@ class RegionCompetition(RegionFlow):
 
     References
     ----------
-    Zhu and Yuille, 1996. The equations' numbers are Joshi and Brady's.
+    S. C. Zhu and A. Yuille, "Region competition: unifying snakes, region growing, and Bayes/MDL for multiband
+    image segmentation", IEEE Transactions on Pattern Analysis and Machine Intelligence 18 (1996).
 
     Examples
     --------
@@ -64,26 +66,26 @@ class RegionCompetition(RegionFlow):
         work = Workspace(problem)
         count = len(work.clustered(None).numbers)
         evolution = Evolution(work, work.clustered(count + _SPARE_CLASSES))
-        while len(evolution.partition.numbers) > 2:
+        while len(evolution.labelling.numbers) > 2:
             contest = Contest(evolution, self)
             yield from evolution.settle("Merging regions", contest.refine, _ROUNDS_BETWEEN_MERGERS)
             counts = contest.counts()
-            saving, pair = self._best_merger(work, evolution.partition, counts)
+            saving, pair = self._best_merger(work, evolution.labelling, counts)
             # A rim of mixed voxels can shorten the description, but is no tissue.
             if saving < 0 and contest.pure_counts()[1].all():
                 break
-            evolution.partition = _merged(work, evolution.partition, counts, pair)
+            evolution.labelling = _merged(work, evolution.labelling, counts, pair)
         return (yield from Contest(evolution, self).play())
 
     def _best_merger(
-        self, work: Workspace, partition: Partition, counts: Array
+        self, work: Workspace, labelling: Labelling, counts: Array
     ) -> tuple[float, tuple[int, int]]:
         """The most nats that merging two classes saves, and which they are."""
 
         def length(histogram: Array) -> float:
             return float(self.costs(work, histogram[None])[0] @ histogram)
 
-        shared = _shared_boundaries(partition)
+        shared = _shared_boundaries(labelling)
         parameters = math.log(counts.sum())
         return max(
             (
@@ -95,19 +97,19 @@ class RegionCompetition(RegionFlow):
         )  # fmt: skip
 
 
-def _shared_boundaries(partition: Partition) -> Array:
+def _shared_boundaries(labelling: Labelling) -> Array:
     """The number of voxel faces between each pair of classes. The diagonal has no meaning."""
-    side = len(partition.numbers) + 1
-    turned = (partition.regions.swapaxes(0, axis) for axis in range(partition.regions.ndim))
+    side = len(labelling.numbers) + 1
+    turned = (labelling.regions.swapaxes(0, axis) for axis in range(labelling.regions.ndim))
     shared = np.sum([joint_counts(planes[1:], planes[:-1], (side, side)) for planes in turned], axis=0)
     return np.asarray(shared + shared.T)
 
 
-def _merged(work: Workspace, partition: Partition, counts: Array, pair: tuple[int, int]) -> Partition:
-    """The partition with the pair as one class, renumbered by rising mean."""
+def _merged(work: Workspace, labelling: Labelling, counts: Array, pair: tuple[int, int]) -> Labelling:
+    """The labelling with the pair as one class, renumbered by rising mean."""
     means = counts @ CENTRES / np.maximum(counts.sum(axis=1), 1)
     both = counts[list(pair)].sum(axis=0)
     means[pair[0]], means[pair[1]] = both @ CENTRES / max(both.sum(), 1), np.inf
     ranks = np.argsort(np.argsort(means, kind="stable")).astype(np.uint8)
     ranks[pair[1]] = ranks[pair[0]]
-    return work.numbered(look_up(np.append(ranks, ranks[-1]), partition.regions), len(counts) - 1)
+    return work.numbered(look_up(np.append(ranks, ranks[-1]), labelling.regions), len(counts) - 1)

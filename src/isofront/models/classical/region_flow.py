@@ -16,7 +16,7 @@ from isofront.mixture.bins import joint_counts, look_up
 from isofront.mixture.purity import deep_inside
 from isofront.models.base import Model, Run
 from isofront.models.classical.evolution import Evolution, steps_a_round
-from isofront.models.classical.workspace import Partition, Workspace
+from isofront.models.classical.workspace import Labelling, Workspace
 from isofront.problem import Problem
 from isofront.prompt_seeds import on_seeds
 from isofront.settings import setting
@@ -38,7 +38,10 @@ class RegionFlow(Model):
     """Each front advances where its class costs less than any other, and costs are relearned as it moves."""
 
     smoothness: float = setting(
-        1.0, "Multiplies the weight of the front's curvature.", high=100, advanced=False
+        1.0,
+        "The weight of the contour's length. Raise it for smoother outlines and fewer specks.",
+        high=100,
+        advanced=False,
     )
 
     @abstractmethod
@@ -49,13 +52,13 @@ class RegionFlow(Model):
         """The curvature and the advection of equation 31, for a boundary of weight 1 mm."""
         return 1.0, None
 
-    def first_partition(self, work: Workspace) -> Partition:
-        return work.first_partition()
+    def first_labelling(self, work: Workspace) -> Labelling:
+        return work.first_labelling()
 
     @on_seeds
     def run(self, problem: Problem) -> Run:
         work = Workspace(problem)
-        return Contest(Evolution(work, self.first_partition(work)), self).play()
+        return Contest(Evolution(work, self.first_labelling(work)), self).play()
 
 
 class Contest:
@@ -64,24 +67,24 @@ class Contest:
     def __init__(self, evolution: Evolution, flow: RegionFlow) -> None:
         self.evolution, self.work, self._flow = evolution, evolution.work, flow
         self._bins = binned(self.work.values)
-        partition = evolution.partition
+        labelling = evolution.labelling
         self._fronts = [
-            front_from(partition.regions == k, self.work.spacing, whole_band=False) for k in partition.movers
+            front_from(labelling.regions == k, self.work.spacing, whole_band=False) for k in labelling.movers
         ]
 
     def counts(self) -> Array:
         """(classes, bins): the histograms of the current regions."""
-        partition = self.evolution.partition
-        return histograms(self._bins, partition.regions, len(partition.numbers))
+        labelling = self.evolution.labelling
+        return histograms(self._bins, labelling.regions, len(labelling.numbers))
 
     def pure_counts(self) -> tuple[Array, Array]:
         """The same without the voxels on a boundary, whose mixed values would widen a small class.
 
         A class that is nearly all boundary keeps them, and is false in the second array.
         """
-        partition, whole = self.evolution.partition, self.counts()
-        deep = deep_inside(partition.regions, [1] * partition.regions.ndim)
-        interior = np.maximum(partition.regions, np.uint8(len(whole)) * ~deep)
+        labelling, whole = self.evolution.labelling, self.counts()
+        deep = deep_inside(labelling.regions, [1] * labelling.regions.ndim)
+        interior = np.maximum(labelling.regions, np.uint8(len(whole)) * ~deep)
         pure = histograms(self._bins, interior, len(whole))
         thick = pure.sum(axis=1) > 0.1 * whole.sum(axis=1) + 10
         return np.where(thick[:, None], pure, whole), thick
@@ -96,7 +99,7 @@ class Contest:
     def _taught_counts(self) -> Array | None:
         """Until the fronts arrive the background holds parts of every class, so its strokes stand for it."""
         painted, classes = self.work.strokes
-        background = self.evolution.partition.background
+        background = self.evolution.labelling.background
         if self.work.problem.start is not None or not (classes == background).any():
             return None
         counts = self.counts()
@@ -114,7 +117,7 @@ class Contest:
         spacing, present = self.work.spacing, counts.sum(axis=1) > 0
         costs = np.where(present[:, None], self._flow.costs(self.work, counts), 1e9)
         curvature, advection = self._flow.boundary_terms(self.work, costs)
-        for k, front in zip(self.evolution.partition.movers, self._fronts, strict=True):
+        for k, front in zip(self.evolution.labelling.movers, self._fronts, strict=True):
             margins = np.delete(costs, k, axis=0).min(axis=0) - costs[k]
             # Full speed is the usual margin in the class that is hardest to tell, so that a mixed voxel's
             # speed follows its fractions.
@@ -126,8 +129,8 @@ class Contest:
             if far and drive < 0.7:
                 window = (_POOLED_DRIVE / drive) ** (1 / speed.ndim) / (2 * math.sqrt(math.pi))
                 speed = np.clip(gaussian(speed, window * min(spacing), spacing) / drive, -1, 1)
-            bending = face_cost(self.work) * max(1 / sure, 1 / _OVERWHELMING)
-            weight = float(self._flow.smoothness * bending * min(spacing))
+            length_weight = face_cost(self.work) * max(1 / sure, 1 / _OVERWHELMING)
+            weight = float(self._flow.smoothness * length_weight * min(spacing))
             pull = advection and [weight * along for along in advection]
             front.set_terms(self.work.hold_strokes(speed, [k]), weight * curvature, pull)
             front.advance(steps_a_round(self.work, far=far))

@@ -13,7 +13,7 @@ from isofront.mixture.bins import joint_counts, look_up
 from isofront.models.base import Model, Run
 from isofront.models.classical.evolution import Evolution
 from isofront.models.classical.local_fits import Estimates, LocalFits
-from isofront.models.classical.workspace import Partition, Workspace, among
+from isofront.models.classical.workspace import Labelling, Workspace, among
 from isofront.problem import Problem
 from isofront.prompt_seeds import on_seeds
 from isofront.settings import setting
@@ -28,10 +28,10 @@ _MOST_TENSION = 0.5
 
 @dataclass(frozen=True)
 class RSF(Model):
-    """Fits each class's intensity within a Gaussian window, so that it may vary across the image.
+    """Region-scalable fitting, in which each class's mean intensity may vary across the image.
 
-    The flow is Bai's equation 3, from a binary step at the user's strokes or start. K classes take K − 1
-    nested level sets, in order of intensity.
+    Each mean is fitted within a Gaussian window. The flow is Bai et al.'s equation 3, and it begins at the
+    seeds or the start. K classes take K − 1 nested level sets, in order of intensity.
 
     Parameters
     ----------
@@ -43,7 +43,8 @@ class RSF(Model):
 
     References
     ----------
-    Li et al., 2008.
+    C. Li, C.-Y. Kao, J. C. Gore and Z. Ding, "Minimization of region-scalable fitting energy for image
+    segmentation", IEEE Transactions on Image Processing 17 (2008).
 
     Examples
     --------
@@ -59,20 +60,24 @@ class RSF(Model):
 
     scale: float | None = setting(
         None,
-        "The window's σ in mm. Lower it for a steeper bias field, raise it for a distant start.",
+        "The σ of the local window in mm. Lower it for a steeper bias field, and raise it for a far start.",
         low=1e-6,
     )
-    smoothness: float = setting(1.0, "Multiplies the weight of the contour's length.", advanced=False)
+    smoothness: float = setting(
+        1.0,
+        "The weight of the contour's length. Raise it for smoother outlines and fewer specks.",
+        advanced=False,
+    )
 
     @on_seeds
     def run(self, problem: Problem) -> Run:
         work = Workspace(problem)
         if work.unsupervised:
-            raise InputError("The method rsf needs strokes or a start. Give one, or use ms-rsf.")
-        start = work.first_partition()
+            raise InputError("The method rsf needs seeds or a start. Give either, or use ms-rsf.")
+        start = work.first_labelling()
         return self._flow(work, start, work.clustered(len(start.numbers), shaded=True))
 
-    def _flow(self, work: Workspace, start: Partition, clusters: Partition) -> Run:
+    def _flow(self, work: Workspace, start: Labelling, clusters: Labelling) -> Run:
         estimates = Estimates.of(work, clusters)
         scale, length_weight = self.scale or estimates.scale, self.smoothness * estimates.length_weight
         gain = _MOST_GAIN / max(1, _MOST_GAIN * length_weight / (_MOST_TENSION * min(work.spacing)))
@@ -86,7 +91,7 @@ class RSF(Model):
         evolution = Evolution(work, start)
 
         def one_round() -> Array:
-            fits = LocalFits(work, evolution.partition, scale)
+            fits = LocalFits(work, evolution.labelling, scale)
             errors = [
                 gain * weight * fits.error(k) for k, weight in zip(order, estimates.fit_weights, strict=True)
             ]
@@ -107,9 +112,10 @@ class RSF(Model):
 
 @dataclass(frozen=True)
 class MSRSF(RSF):
-    """RSF with no help: mean shift gives the classes, their starting contours and the flow's weights.
+    """Region-scalable fitting that needs no seeds, because it starts from mean-shift clusters.
 
-    Strokes or a start, where given, name the clusters that they lie on, and strokes keep their class.
+    The clusters give the classes, their first contours and the flow's weights. Any seeds or start give their
+    class numbers to the clusters that they lie on, and seeds keep their class.
 
     Parameters
     ----------
@@ -121,7 +127,8 @@ class MSRSF(RSF):
 
     References
     ----------
-    Li et al., 2008, with the automatic start of Bai et al.
+    P. R. Bai et al., "A novel region-based level set method initialized with mean shift clustering for
+    automated medical image segmentation", Computers in Biology and Medicine (2013).
 
     Examples
     --------
@@ -142,16 +149,16 @@ class MSRSF(RSF):
         return self._flow(work, clusters if work.unsupervised else _named(clusters, work), clusters)
 
 
-def _named(clusters: Partition, work: Workspace) -> Partition:
+def _named(clusters: Labelling, work: Workspace) -> Labelling:
     """Pair the clusters with the user's classes so that they overlap the most."""
     from scipy.optimize import linear_sum_assignment
 
-    marked = work.first_partition()
-    count = len(marked.numbers)
-    overlaps = joint_counts(marked.regions, clusters.regions, (count + 1, count + 1))[:count, :count]
+    seeded = work.first_labelling()
+    count = len(seeded.numbers)
+    overlaps = joint_counts(seeded.regions, clusters.regions, (count + 1, count + 1))[:count, :count]
     shares = overlaps / np.maximum(overlaps.sum(axis=1, keepdims=True), 1)
     classes = linear_sum_assignment(shares.T, maximize=True)[1]
-    return replace(marked, regions=look_up(np.array([*classes, count], np.uint8), clusters.regions))
+    return replace(seeded, regions=look_up(np.array([*classes, count], np.uint8), clusters.regions))
 
 
 def _between(nested: list[Array], rank: int) -> Array:

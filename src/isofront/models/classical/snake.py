@@ -27,8 +27,9 @@ _SUBPIXELS = 4
 
 @dataclass(frozen=True)
 class Snake(EdgeFlow):
-    """Closed parametric curves that resist stretching and bending: equation 15, with Cohen's balloon.
+    """Snakes, which are closed curves that resist stretching and bending.
 
+    This is Joshi and Brady's equation 15, with Cohen's balloon force.
     It works in 2D only. Each outline of the start is one curve, and no curve can split.
 
     Parameters
@@ -43,7 +44,8 @@ class Snake(EdgeFlow):
 
     References
     ----------
-    Kass, Witkin and Terzopoulos, 1988. The equations' numbers are Joshi and Brady's.
+    M. Kass, A. Witkin and D. Terzopoulos, "Snakes: active contour models", International Journal of Computer
+    Vision 1 (1988).
 
     Examples
     --------

@@ -20,7 +20,7 @@ _SEED_REACH_VOXELS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Partition:
+class Labelling:
     """Each voxel's class.
 
     Attributes:
@@ -41,12 +41,14 @@ class Partition:
 class Workspace:
     """A problem cropped to its mask, with its channels as one, in 0..1.
 
-    `problem` is on the host. `values`, `mask`, `strokes` and every partition are on its device.
+    `problem` is on the host. `values`, `mask`, `strokes` and every labelling are on its device.
     """
 
     def __init__(self, problem: Problem) -> None:
         if problem.prior is not None:
-            raise InputError("Only npmm takes a prior. Use that method, or give strokes or a start instead.")
+            raise InputError(
+                "Only the method npmm takes a prior. Use that, or give seeds or a start instead."
+            )
         if len(problem.class_numbers) > _MOST_CLASSES:
             raise InputError(f"This method takes at most {_MOST_CLASSES} classes. Merge some of them.")
         self.box = whole_box(problem.shape) if problem.mask is None else bounding_box(problem.mask)
@@ -76,7 +78,7 @@ class Workspace:
         speed[painted] = np.where(among(classes, inside), push, -push)
         return speed if self.mask is None else np.multiply(speed, self.mask, out=speed)
 
-    def first_partition(self, *, shaded: bool = False) -> Partition:
+    def first_labelling(self, *, shaded: bool = False) -> Labelling:
         """The user's start, or else the strokes on the background, or else mean shift's clusters."""
         if self.unsupervised:
             return self.clustered(self.problem.classes, shaded=shaded)
@@ -93,17 +95,17 @@ class Workspace:
                 regions[self._thickened(seeds == number)] = k
         (painted, classes), regions = self.strokes, beside(self.values, regions)
         regions[painted] = classes
-        return Partition(self.masked(regions, len(numbers)), numbers, background)
+        return Labelling(self.masked(regions, len(numbers)), numbers, background)
 
-    def clustered(self, count: int | None, *, shaded: bool = False, of: Array | None = None) -> Partition:
+    def clustered(self, count: int | None, *, shaded: bool = False, of: Array | None = None) -> Labelling:
         """Mean shift's clusters of the image, or of a feature of it in 0..1."""
         values, noise = (self.values, self.noise) if of is None else (of, noise_level(of, self.mask))
         found = find_clusters(values, self.spacing, noise, self.mask, count=count, shaded=shaded)
         return self.numbered(found.labels, len(found.levels))
 
-    def numbered(self, regions: Array, count: int) -> Partition:
+    def numbered(self, regions: Array, count: int) -> Labelling:
         """Regions that are in order of intensity, as classes from 1 on the darkest as the background."""
-        return Partition(self.masked(regions, count), tuple(range(1, count + 1)), 0)
+        return Labelling(self.masked(regions, count), tuple(range(1, count + 1)), 0)
 
     def masked(self, regions: Array, count: int) -> Array:
         if self.mask is not None:
@@ -123,5 +125,5 @@ def among(regions: Array, classes: list[int]) -> Array:
 
 def _extent(drawn: list[Array], number: int) -> int:
     """The sum of the sides of the box around a class's labels. Those of the background reach furthest."""
-    marked = np.any([labels == number for labels in drawn], axis=0)
-    return sum(box_shape(bounding_box(marked))) if marked.any() else 0
+    seeded = np.any([labels == number for labels in drawn], axis=0)
+    return sum(box_shape(bounding_box(seeded))) if seeded.any() else 0

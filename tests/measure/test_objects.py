@@ -235,3 +235,13 @@ def test_object_numbers_are_rows_and_small_objects_can_be_left_out():
     ]
     assert np.bincount(objects.ids.ravel()).tolist()[1:] == [16, 4, 9]
     assert object_table(find_objects(found, image, [1, 2], min_volume=99), image, [""]) == []
+
+
+@quick
+@given(SEEDS, st.lists(st.integers(1, 9), min_size=2, max_size=3), st.floats(0, 0.6))
+def test_connected_parts_are_scipys(seed, shape, share):
+    region = np.random.default_rng(seed).random(shape) < share
+    parts, count = connected_parts(region)
+    expected = ndimage.label(region, np.ones((3,) * region.ndim))
+    assert count == expected[1]
+    assert np.array_equal(parts, expected[0])

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing, bounding_box, neighbour_steps, whole_box
+from isofront.arrays import Array, Spacing, neighbour_steps
 from isofront.backend.compile import kernel
+from isofront.filters.components import label_runs
 from isofront.measure.overlap import edge_of
 from isofront.measure.volumes import voxels_beyond_box
 from isofront.segmentation import Segmentation
@@ -29,11 +30,11 @@ def background_class(found: Segmentation, shape: tuple[int, ...], mask: Array | 
 
 def connected_parts(region: Array) -> tuple[Array, int]:
     """Int32 numbers from 1, and their count. Voxels that touch at a corner are connected."""
-    from scipy import ndimage
-
-    parts = np.zeros(region.shape, np.int32)
-    box = bounding_box(region) if region.any() else whole_box(region.shape)
-    return parts, int(ndimage.label(region[box], np.ones((3,) * region.ndim), output=parts[box]))
+    starts, components = label_runs(region.view(np.uint8))
+    inside = np.zeros(components.max() + 1, bool)
+    inside[components] = region.ravel()[starts[:-1]]
+    numbers = (np.cumsum(inside) * inside).astype(np.int32)
+    return np.repeat(numbers[components], np.diff(starts)).reshape(region.shape), int(inside.sum())
 
 
 def share_out(parts: Array, count: int, fraction: Array, spacing: Spacing) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
-"""Parting touching objects: a watershed on the depth inside the region, times the contrast.
+"""Parting touching objects: a watershed on the depth inside the region, lowered in the image's valleys.
 
-Both a neck in the outline and a dark line between two objects lower that product. Only its ratios count, so
+Both a neck in the outline and a dark line between two objects lower that height. Only its ratios count, so
 the rule holds for objects of any size and brightness.
 """
 
@@ -11,15 +11,14 @@ import numpy as np
 from isofront.arrays import Array, Spacing, neighbour_steps
 from isofront.backend.compile import kernel
 from isofront.backend.threads import run_in_blocks
+from isofront.filters.components import root_of
 from isofront.filters.intensity import even_sample
 from isofront.filters.smoothing import gaussian
 
 # Two peaks are two objects when the pass between them is below this share of the lower one.
-_PASS = 0.9
-# The power of the contrast. Shape counts for more, since objects have texture.
-_CONTRAST_POWER = 0.5
-# The contrast is smoothed over this share of the objects' usual depth.
-_TEXTURE_SCALE = 0.25
+_PASS = 0.95
+# A valley is where the contrast at the first scale is below that at the second, in the objects' usual depths.
+_VALLEY_SCALES = (0.2, 0.5)
 _DEPTH_SMOOTHING = 1.0  # Voxels. It removes the peaks that the grid puts on a ridge.
 
 
@@ -81,8 +80,10 @@ def _height(region: Array, values: Array, spacing: Spacing) -> Array:
     if usual := np.median(values.ravel()[inside]) - background:
         values -= background
         values /= usual
-        contrast = gaussian(values, _TEXTURE_SCALE * float(np.quantile(depth.ravel()[inside], 0.9)), spacing)
-        depth *= np.maximum(contrast, 0.01, out=contrast) ** np.float32(_CONTRAST_POWER)
+        size = float(np.quantile(depth.ravel()[inside], 0.9))
+        fine, broad = (gaussian(values, scale * size, spacing) for scale in _VALLEY_SCALES)
+        depth *= np.maximum(fine, 0.01, out=fine)
+        depth /= np.maximum(broad, 0.01, out=broad)
     return np.asarray(np.multiply(depth, region, out=depth))
 
 
@@ -144,18 +145,11 @@ def _merged(peaks: Array, passes: Array, share: float) -> Array:
     """For each basin, the highest one that it is joined to. The passes come highest first."""
     owners = np.arange(len(peaks))
     for row in range(len(passes)):
-        low, high = int(passes[row, 0]), int(passes[row, 1])
-        while owners[low] != low:
-            owners[low] = owners[owners[low]]
-            low = owners[low]
-        while owners[high] != high:
-            owners[high] = owners[owners[high]]
-            high = owners[high]
+        low, high = root_of(owners, int(passes[row, 0])), root_of(owners, int(passes[row, 1]))
         if peaks[low] > peaks[high]:
             low, high = high, low
         if passes[row, 2] >= share * peaks[low]:
             owners[low] = high
     for basin in range(len(peaks)):
-        while owners[owners[basin]] != owners[basin]:
-            owners[basin] = owners[owners[basin]]
+        owners[basin] = root_of(owners, basin)
     return owners

@@ -54,12 +54,7 @@ def answer(descent: Descent) -> Segmentation:
         bias=gains,
         bias_zeros=zeros,
         blur=blur,
-        warnings=tuple(
-            f"Class {number} has no peak of its own among the image's intensities, so it may be only noise "
-            "or a mixture of other tissues. Check it, or ask for fewer classes."
-            for number, supported in zip(descent.numbers, descent.supported, strict=True)
-            if not supported
-        ),
+        warnings=_warnings(descent),
     )
 
 
@@ -68,6 +63,17 @@ def _outside_class(labels: Array) -> int:
     faces = np.concatenate([labels.take([0, -1], axis).ravel() for axis in range(labels.ndim)])
     counts = np.bincount(to_host(faces if faces.min() != OUTSIDE else labels.ravel()), minlength=OUTSIDE)
     return int(counts[:OUTSIDE].argmax())
+
+
+def _warnings(descent: Descent) -> tuple[str, ...]:
+    """A counted class is in doubt if it has no peak, or lies between two others and is all boundary."""
+    is_thin = (descent.densities.bulks == 0) & bool(descent.image.problem.classes)
+    return tuple(
+        f"Class {number} is no clear tissue of this image: it may be only noise, or a mixture of other "
+        "tissues. Check it, or ask for fewer classes."
+        for k, number in enumerate(descent.numbers)
+        if not descent.supported[k] or (is_thin[k] and 0 < k < len(is_thin) - 1)
+    )
 
 
 def _stop_reason(descent: Descent) -> str:

@@ -125,7 +125,8 @@ class Descent:
     def local_levels(self) -> LocalLevels | None:
         """Where two counted classes are too uneven for one density each."""
         image = self.image
-        if not (self.densities.uneven and self.model.bias_field) or self.is_seeded or self._atlas is not None:
+        is_local = self.densities.uneven and self.model.bias_field and not self.is_seeded
+        if not (is_local and self._atlas is None and all((self.labels == k).any() for k in (0, 1))):
             return None
         window = constants.LOCAL_WINDOW * min(image.spacing)
         return LocalLevels.of(image.binned.values, self.labels, self.densities.depths, image.spacing, window)

@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from isofront.api.bias import BiasCorrection as BiasCorrection
+    from isofront.api.bias import correct_bias as correct_bias
     from isofront.api.comparison import compare as compare
     from isofront.api.rerun import rerun as rerun
     from isofront.api.result import Result as Result
@@ -47,6 +49,8 @@ _HOMES = {
     "Study": "cohort.study",
     "load_result": "api.result",
     "rerun": "api.rerun",
+    "correct_bias": "api.bias",
+    "BiasCorrection": "api.bias",
     "compare": "api.comparison",
     "segment": "api.run",
     "segment_steps": "api.run",

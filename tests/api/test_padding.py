@@ -55,3 +55,11 @@ def test_seeds_or_a_mask_leave_the_padding_in():
     values = (TISSUES + NOISE) * (RADIUS < 20)
     assert prepare(values, RADIUS < 3).problem.mask is None
     assert prepare(values, mask=RADIUS < 99).problem.mask.all()
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_padding_that_was_resampled_is_left_out_with_its_fringe(rounded):
+    values = ndimage.shift((TISSUES + NOISE) * (RADIUS < 17), (0.4, -0.2, 0.3))
+    mask = prepare(values.round().astype(np.int16) if rounded else values, classes=3).problem.mask
+    assert mask[RADIUS < 16].mean() > 0.995
+    assert mask.sum() == pytest.approx(np.sum(RADIUS < 17), rel=0.03)

@@ -17,6 +17,7 @@ from isofront.errors import InputError
 COMMANDS = {
     "segment": "Segment a scan or picture, from a click or other prompts, or by its intensities.",
     "batch": "Segment a whole study, on this machine or a Dask cluster.",
+    "bias": "Correct the bias field of an MR scan or an unevenly lit picture.",
     "demo": "Outline a generated lesion from one click, and score it against the truth.",
     "compare": "Score labels against the truth: Dice, surface distances and volume error.",
     "export": "Add formats to a saved result, without segmenting again.",

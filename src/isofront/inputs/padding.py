@@ -1,7 +1,7 @@
-"""Telling constant padding, as round a skull-stripped brain, from a flat ground that is a class."""
+"""Telling constant padding, as round a skull-stripped brain, from a flat background that is a class."""
 
-from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -10,24 +10,26 @@ from isofront.arrays import Array, bounding_box, padded_box
 
 _LEAST_SHARE = 0.01
 _SAMPLE = 200_000
+_NEARLY_LEVEL = 1e-5  # Of the range.
+_LEAST_RIM = 0.4  # Of the brightest neighbour, which may be of a brighter tissue.
+_RINGING = 0.12  # Of the contents' usual distance from the padding's level.
 
 
 def unpadded(channels: Sequence[Array], valid: Array | None, classes: int | None) -> Array | None:
     """The voxels that are not padding, or None where there is none.
 
     Padding is a solid region of one value that reaches the border, round contents that have classes of
-    their own. It is no padding where the contents are one tissue, since the ground is then the other class.
+    their own. It is no padding where the contents are one tissue, since the background is then the other class.
     """
     shape = channels[0].shape
-    corners = Counter(
-        tuple(each[at].item() for each in channels) for at in product((0, -1), repeat=len(shape))
-    )
-    level, count = corners.most_common(1)[0]
-    if count < 2:
+    corners = np.array([[each[at] for each in channels] for at in product((0, -1), repeat=len(shape))], float)
+    tolerances = [_tolerance(each) for each in channels]
+    with np.errstate(invalid="ignore"):
+        agreeing = (np.abs(corners[:, None] - corners) <= tolerances).all(axis=-1).sum(axis=1)
+    if agreeing.max() < 2:
         return None
-    contents = channels[0] != level[0]
-    for channel, value in zip(channels[1:], level[1:], strict=True):
-        contents |= channel != value
+    level = corners[agreeing.argmax()].tolist()
+    contents = reduce(np.logical_or, map(_differs, channels, level, tolerances))
     if valid is not None:
         contents &= valid
     if not 0 < np.count_nonzero(contents) <= (1 - _LEAST_SHARE) * contents.size:
@@ -40,7 +42,39 @@ def unpadded(channels: Sequence[Array], valid: Array | None, classes: int | None
     found = (
         _has_classes(each[box], inside, value, classes) for each, value in zip(channels, level, strict=True)
     )
-    return contents if any(found) and not contents.all() else None
+    if not any(found) or contents.all():
+        return None
+    contents[box] = _without_ringing(channels[0][box], inside, level[0]) | (contents[box] & ~inside)
+    return contents
+
+
+def _tolerance(channel: Array) -> float:
+    """How far from its level resampling may have left the padding. Whole numbers were rounded back to it."""
+    if channel.dtype.kind != "f":
+        return 0.0
+    sample = channel[tuple(slice(None, None, max(size // 24, 1)) for size in channel.shape)]
+    sample = sample[np.isfinite(sample)].astype(float)
+    return _NEARLY_LEVEL * float(np.ptp(np.quantile(sample, (0.005, 0.995)))) if sample.size else 0.0
+
+
+def _differs(channel: Array, level: float, tolerance: float) -> Array:
+    if not tolerance:
+        return np.asarray(channel != channel.dtype.type(level))
+    return np.asarray((channel < level - tolerance) | (channel > level + tolerance))
+
+
+def _without_ringing(values: Array, inside: Array, level: float) -> Array:
+    """Cubic interpolation leaves a faint fringe round the contents, and then a rim that is mostly padding."""
+    rim = inside & ~_eroded(inside)
+    usual, outermost = (np.median(np.abs(values[each][::7] - np.float64(level))) for each in (inside, rim))
+    if outermost > _RINGING * usual:
+        return inside
+    from scipy import ndimage
+
+    offsets = np.where(inside, np.abs(values - np.float32(level)), 0).astype(np.float32)
+    solid = offsets > _RINGING * np.quantile(offsets[inside], 0.8)
+    solid &= _eroded(solid) | (offsets > _LEAST_RIM * ndimage.maximum_filter(offsets, 3))
+    return np.asarray(_with_holes_filled(solid) & inside)
 
 
 def _is_solid(region: Array) -> bool:
@@ -73,7 +107,7 @@ def _has_classes(values: Array, inside: Array, level: float, classes: int | None
     # One noisy tissue: a voxel says nothing about its neighbour.
     if np.var(here - beside) > 2 * np.var(here) * (1 - max(0.05, 4 / np.sqrt(here.size))):
         return False
-    # An object that fades into the ground, as a blurred one does, was not cut out of anything.
+    # An object that fades into the background, as a blurred one does, was not cut out of anything.
     step = np.median(np.abs(values[inside & ~core] - np.float64(level)))
     return bool((classes or 2) > 2 or step > 0.05 * np.percentile(np.abs(here - level), 95))
 

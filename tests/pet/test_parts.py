@@ -4,9 +4,9 @@ from scipy import ndimage
 
 from isofront import phantoms
 from isofront.pet import blurred_channel
-from isofront.pet.filters import blur_slopes, blurring, filtered
+from isofront.pet.blurring import blur_jacobian, blurring, filtered
 from isofront.pet.noise import Noise
-from isofront.pet.pooling import shared_contrasts
+from isofront.pet.shared import shared_contrasts
 from isofront.pet.surface import Raster, Surface, harmonics
 
 
@@ -29,7 +29,7 @@ def test_a_surface_draws_a_balls_fractions(spacing):
 def test_a_surfaces_slopes_match_differences():
     surface = Surface.like(phantoms.ball((1.0, 1.0)).fractions[1], 3)
     raster, weights = Raster(surface, (48, 48)), np.random.default_rng(0).normal(0, 0.03, 7)
-    for slope, step in zip(raster.slopes(weights), 1e-4 * np.eye(7), strict=True):
+    for slope, step in zip(raster.jacobian(weights), 1e-4 * np.eye(7), strict=True):
         difference = (raster.fractions(weights + step) - raster.fractions(weights - step)) / 2e-4
         assert np.abs(difference - slope).sum() < 0.02 * np.abs(slope).sum()
 
@@ -42,7 +42,7 @@ def test_blurring_is_gaussian():
 
 def test_the_blurs_slopes_match_differences():
     image, blur = np.random.default_rng(0).random((12, 15)), np.array([0.2, -0.4, 0.1])
-    for slope, step in zip(blur_slopes(image, np.exp(blur[:2]), blur[2]), 0.01 * np.eye(3), strict=True):
+    for slope, step in zip(blur_jacobian(image, np.exp(blur[:2]), blur[2]), 0.01 * np.eye(3), strict=True):
         above, below = (
             filtered(image, blurring(image.shape, np.exp(at[:2]), at[2])) for at in (blur + step, blur - step)
         )

@@ -15,6 +15,8 @@ _EXPLAINED_SDS, _FAR_SDS = 4.0, 12.0
 # A level without a mode counts for less where it may be something else: a tissue's thin parts, if it lies
 # between two others, or the tail of a tissue's noise, if it has such a small share of the voxels.
 _WEAK_EVIDENCE, _TAIL_SHARE = 0.05, 0.01
+_TISSUE_SHARE = 0.05
+_CENTRING_ROUNDS = 4
 _LEAST_BANDWIDTH = 0.015  # Of the range.
 _SD_PER_QUARTILE = 2.22  # For the absolute difference of two Gaussian values.
 _LEAST_COMBINATION = 0.01  # Of the pure voxels.
@@ -112,10 +114,21 @@ def class_levels(histogram: Histogram, noise: float, count: int | None) -> tuple
     others, k = with_another(np.delete(levels, weakest))
     if count and worth(others, k) > 2 * worth(levels, weakest):
         levels = others
-    # Without a mode, only a level far beyond the others is a tissue: one too thin to be pure anywhere.
+    # What lies furthest out placed the new levels. That suits a thin tissue at either end, but not one between.
+    for k in [k for k in range(1, wanted - 1) if levels[k] not in modes] * _CENTRING_ROUNDS:
+        own = counts * (
+            (_nearest(centres, levels) == k) & (unexplained(np.delete(levels, k)) > 1e-5 * counts)
+        )
+        levels[k] = centres[np.searchsorted(own.cumsum(), own.sum() / 2)] if own.any() else levels[k]
+    # A level without a mode is a tissue if it is far from the rest, and lies beyond them or holds many voxels.
     gaps = np.abs(levels - levels[:, None]) + np.diag(np.full(wanted, np.inf))
-    clear = (gaps > _EXPLAINED_SDS * np.interp(levels, modes, spreads)).all(axis=1)
-    return levels, np.isin(levels, modes) | (clear & ((levels < modes[0]) | (levels > modes[-1])))
+    is_apart = (gaps > _EXPLAINED_SDS * np.interp(levels, modes, spreads) * np.isin(levels, modes)).all(
+        axis=1
+    )
+    is_large = np.bincount(_nearest(centres, levels), counts, wanted) > _TISSUE_SHARE * counts.sum()
+    return levels, np.isin(levels, modes) | (
+        is_apart & (is_large | (levels < modes[0]) | (levels > modes[-1]))
+    )
 
 
 def _spread(histogram: Histogram, bins: Array, mode: float) -> float:

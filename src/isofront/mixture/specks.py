@@ -16,7 +16,7 @@ from isofront.mixture.purity import OUTSIDE
 _LARGEST_SPECK = 400  # Voxels.
 _SURFACE_NATS = 1.5
 _SAMPLE = 3000
-_LAGS = (1, 2)
+_LAGS = (1, 2, 3)
 
 
 def noise_specks(labels: Array, pure: Array, read: Callable[[Array], Array]) -> tuple[Array, Array]:
@@ -64,12 +64,16 @@ def noise_specks(labels: Array, pure: Array, read: Callable[[Array], Array]) -> 
 
 
 def _noise_of(region: Array, read: Callable[[Array], Array]) -> tuple[Array, Array, float]:
-    """A class's (channels, 1) mean and SD, and how many of its voxels make one independent value."""
+    """A class's (channels, 1) mean and noise SD, and how many of its voxels make one independent value.
+
+    The noise is what varies within a few voxels. Slower variation is anatomy, and makes no specks.
+    """
     at = even_sample(region, _SAMPLE)
-    values = read(at)
-    spread, correlation = values.std(axis=1, keepdims=True) + 1e-6, 1.0
+    values, variances = read(at), []
     for lag in _LAGS:
         pairs = partners_of(at, lag, region.shape, region)
-        if pairs.size:
-            correlation += max(2 - float(np.mean(np.square((read(pairs[0]) - read(pairs[1])) / spread))), 0)
-    return values.mean(axis=1, keepdims=True), spread, correlation**region.ndim
+        squares = np.square(read(pairs[0]) - read(pairs[1])) / 2
+        variances.append(squares.mean(axis=1) if squares.size else values.var(axis=1))
+    *near, far = np.add(variances, 1e-12)
+    grain = 1 + 2 * np.maximum(1 - np.mean(near / far, axis=1), 0).sum()
+    return values.mean(axis=1, keepdims=True), np.sqrt(far)[:, None], float(grain**region.ndim)

@@ -12,8 +12,8 @@ from isofront.mixture.bins import look_up
 from isofront.mixture.purity import OUTSIDE
 from isofront.models.base import Run
 from isofront.models.npmm.fronts import Fronts, claim
-from isofront.models.npmm.tissues.answer import answer
 from isofront.models.npmm.tissues.descent import Descent
+from isofront.models.npmm.tissues.outputs import answer
 from isofront.models.npmm.tissues.scores import Scores
 from isofront.models.npmm.variants import NPMM
 from isofront.problem import Problem

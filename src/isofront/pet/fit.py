@@ -6,10 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array, box_shape
-from isofront.pet.filters import blur_slopes, blurring, filtered
+from isofront.pet.blurring import blur_jacobian, blurring, filtered
 from isofront.pet.misfit import Misfit
 from isofront.pet.noise import Noise
-from isofront.pet.patch import Patch
+from isofront.pet.patch import Cutout
 from isofront.pet.surface import Raster, Surface, ball_radius, harmonic_degrees
 
 _MOST_STEPS = 20
@@ -21,8 +21,8 @@ _CONTRAST, _CORE, _BACKGROUND = 0, 1, 2
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
-    """A Gaussian belief about the blur: the log of its sigma in mm along each axis, then its halo."""
+class BlurPrior:
+    """A Gaussian prior on the blur: the log of its sigma in mm along each axis, then its halo."""
 
     mean: Array
     covariance: Array
@@ -35,7 +35,7 @@ class Belief:
 class Fit:
     """One object's model. Each call of `refine` goes on from the last."""
 
-    def __init__(self, patch: Patch, spacing: Array, blur: Belief) -> None:
+    def __init__(self, patch: Cutout, spacing: Array, blur: BlurPrior) -> None:
         self.patch, ndim = patch, patch.values.ndim
         self._voxel = spacing * patch.bins
         solid = ndimage.binary_fill_holes(patch.outline)
@@ -65,8 +65,8 @@ class Fit:
         self._prediction = self._predict()
 
     @property
-    def blur(self) -> Belief:
-        return Belief(self._parameters[self._blur].copy(), self._covariance[self._blur, self._blur])
+    def blur(self) -> BlurPrior:
+        return BlurPrior(self._parameters[self._blur].copy(), self._covariance[self._blur, self._blur])
 
     @property
     def sigmas(self) -> Array:
@@ -88,7 +88,7 @@ class Fit:
         return float(self._parameters[_CORE])
 
     @property
-    def doubt(self) -> float:
+    def uncertainty(self) -> float:
         """The contrast's SD as a share of it, which is also the volume's."""
         return float(np.sqrt(self._covariance[_CONTRAST, _CONTRAST]) / abs(self._parameters[_CONTRAST]))
 
@@ -107,7 +107,7 @@ class Fit:
         solid, *core = self._drawn(rasters)
         return np.asarray(np.maximum(solid - sum(core), 0))
 
-    def settle(self, blur: Belief) -> bool:
+    def settle(self, blur: BlurPrior) -> bool:
         """Fit from the first guess. False where a blurred, even shape does not explain the patch."""
         for count in range(_MOST_STEPS):
             settled = self._step(blur)
@@ -120,13 +120,13 @@ class Fit:
                 break
         return True
 
-    def refine(self, blur: Belief, contrast: float | None = None) -> None:
+    def refine(self, blur: BlurPrior, contrast: float | None = None) -> None:
         """Go on under another prior on the blur, holding `contrast` if given."""
         for _ in range(_MOST_STEPS):
             if self._step(blur, contrast):
                 break
 
-    def _step(self, blur: Belief, contrast: float | None = None) -> bool:
+    def _step(self, blur: BlurPrior, contrast: float | None = None) -> bool:
         """True once a step is small beside the uncertainty."""
         means = np.zeros_like(self._parameters)
         means[_CONTRAST] = 1 if contrast is None else contrast / self.patch.contrast
@@ -136,14 +136,14 @@ class Fit:
         precision[self._blur, self._blur] = np.linalg.inv(blur.covariance)
         drawn, profile, residual = self._prediction
         noise = Noise.about(residual, profile, self.patch.usable)
-        slopes = (noise.weights * self._slopes(drawn, profile)).reshape(len(means), -1)
-        information = slopes @ slopes.T
+        jacobian = (noise.weights * self._jacobian(drawn, profile)).reshape(len(means), -1)
+        information = jacobian @ jacobian.T
         # Neighbours share their noise, so the data say less about the contrast than their count suggests.
         influence = np.linalg.inv(information + precision)[_CONTRAST]
-        influence = (influence / np.abs(influence).max()).astype(np.float32) @ slopes
+        influence = (influence / np.abs(influence).max()).astype(np.float32) @ jacobian
         excess = noise.excess(influence.reshape(residual.shape))
         self._covariance = np.linalg.inv(information / excess + precision)
-        pull = slopes @ noise.residual.ravel() / excess + precision @ (means - self._parameters)
+        pull = jacobian @ noise.residual.ravel() / excess + precision @ (means - self._parameters)
         step = self._covariance @ pull
         longest = max(np.abs(step[1:]).max(), abs(step[_CONTRAST] / self._parameters[_CONTRAST]))
         self._parameters += step * _LONGEST_STEP / max(longest, _LONGEST_STEP)
@@ -171,17 +171,19 @@ class Fit:
         )
         return drawn, uptake / self._gains()[0], self.patch.values - uptake - plane
 
-    def _slopes(self, drawn: list[Array], profile: Array) -> Array:
+    def _jacobian(self, drawn: list[Array], profile: Array) -> Array:
         gains, matrices = self._gains(), blurring(profile.shape, self.sigmas, self.blur.mean[-1])
-        slopes = np.zeros((len(self._parameters), *profile.shape), np.float32)
-        slopes[_CONTRAST], slopes[_BACKGROUND : self._blur.start] = profile, self._planes
+        jacobian = np.zeros((len(self._parameters), *profile.shape), np.float32)
+        jacobian[_CONTRAST], jacobian[_BACKGROUND : self._blur.start] = profile, self._planes
         if len(drawn) > 1:
-            slopes[_CORE] = gains[0] * filtered(drawn[1], matrices)
+            jacobian[_CORE] = gains[0] * filtered(drawn[1], matrices)
         sharp = sum(gain * each for gain, each in zip(gains, drawn, strict=True))
-        slopes[self._blur] = blur_slopes(np.asarray(sharp), self.sigmas, self.blur.mean[-1])
+        jacobian[self._blur] = blur_jacobian(np.asarray(sharp), self.sigmas, self.blur.mean[-1])
         for gain, raster, at in zip(gains, self._rasters, self._shapes, strict=True):
-            slopes[at] = filtered(raster.slopes(self._parameters[at]), [gain * matrices[0], *matrices[1:]])
-        return slopes
+            jacobian[at] = filtered(
+                raster.jacobian(self._parameters[at]), [gain * matrices[0], *matrices[1:]]
+            )
+        return jacobian
 
     def _learn_roughness(self) -> None:
         """Let the data say how lumpy the surface is; noise taken for lumps would shrink a small object."""

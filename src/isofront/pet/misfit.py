@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.pet.filters import blurring, filtered
+from isofront.pet.blurring import blurring, filtered
 from isofront.pet.noise import detail, spread
 
 # Each is a share of the contrast.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.pet.filters import blurring, filtered
+from isofront.pet.blurring import blurring, filtered
 
 _MODEL_ERROR = 0.01  # Of the contrast: no blur is exactly Gaussian, however clean the scan.
 _MOST_EXCESS = 50.0

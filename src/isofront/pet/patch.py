@@ -9,7 +9,7 @@ from scipy import ndimage
 from isofront.arrays import Array, Roi, Spacing, bounding_box, box_shape, padded_box
 from isofront.pet.surface import ball_radius
 
-UNMARKED = 255
+UNLABELLED = 255
 
 _SMOOTHING = 0.7  # Voxels.
 _LEAST_FILL = 0.6
@@ -20,17 +20,17 @@ _LEAST_CONTRAST = 3.0  # In SDs of the smoothed surroundings.
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """`labels` and `strokes` hold class indices, or `UNMARKED`. `objects` numbers the connected objects."""
+    """`labels` and `seeds` hold class indices, or `UNLABELLED`. `objects` numbers the connected objects."""
 
     values: Array
     labels: Array
-    strokes: Array
+    seeds: Array
     objects: Array
     spacing: Spacing
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class Cutout:
     """One object within `box`. The arrays are on a grid coarser by `bins`, which are 1 if it is small.
 
     Attributes:
@@ -60,7 +60,7 @@ class Patch:
     sigmas: Array
 
 
-def cut_out(scan: Scan, number: int, extent: Roi) -> Patch | None:
+def cut_out(scan: Scan, number: int, extent: Roi) -> Cutout | None:
     """None where the object does not stand out from surroundings that enclose it."""
     patch = _grown_patch(scan, number, extent, 5)
     if patch is None and max(box_shape(extent)) < _DAB_VOXELS:
@@ -68,7 +68,7 @@ def cut_out(scan: Scan, number: int, extent: Roi) -> Patch | None:
     return patch
 
 
-def _grown_patch(scan: Scan, number: int, extent: Roi, margin: int) -> Patch | None:
+def _grown_patch(scan: Scan, number: int, extent: Roi, margin: int) -> Cutout | None:
     shape = scan.values.shape
     box = padded_box(extent, [margin + size // 6 for size in box_shape(extent)], shape)
     members, patch = np.array([number]), None
@@ -98,7 +98,7 @@ def grown(region: Array, voxels: int) -> Array:
     return np.asarray(ndimage.binary_dilation(region, iterations=voxels))
 
 
-def _patch_in(scan: Scan, members: Array, box: Roi) -> Patch | None:
+def _patch_in(scan: Scan, members: Array, box: Roi) -> Cutout | None:
     bins = _bins_for(box_shape(box), scan.spacing)
     coarse = tuple(
         slice(at.start + n // 2, at.stop - (at.stop - at.start) % n, n)
@@ -110,9 +110,9 @@ def _patch_in(scan: Scan, members: Array, box: Roi) -> Patch | None:
     label = int(labels[own][0])
     near = grown(own, 2)
     beside = labels[near & (labels != label)]
-    if not beside.size or (surround := int(np.bincount(beside).argmax())) == UNMARKED:
+    if not beside.size or (surround := int(np.bincount(beside).argmax())) == UNLABELLED:
         return None
-    values = _binned(np.where(scan.labels[box] == UNMARKED, 0, scan.values[box]), bins)
+    values = _binned(np.where(scan.labels[box] == UNLABELLED, 0, scan.values[box]), bins)
     smooth = ndimage.gaussian_filter(values, _SMOOTHING)
     around = smooth[(labels == surround) & ~near]
     if not around.size:
@@ -124,14 +124,14 @@ def _patch_in(scan: Scan, members: Array, box: Roi) -> Patch | None:
     if abs(contrast) <= _LEAST_CONTRAST * far_side or contrast == 0:
         return None
     smooth = (smooth - background) / contrast
-    parts, _ = ndimage.label((smooth > 0.5) & (labels != UNMARKED))
+    parts, _ = ndimage.label((smooth > 0.5) & (labels != UNLABELLED))
     outline = parts == np.bincount(parts[own & (parts > 0)]).argmax()
     joined = np.union1d(members, objects[outline & (labels == label)])
     others = (labels != surround) & ~np.isin(objects, joined)
     usable = ~(grown(others, 2) & ~(outline | own)) & ~others
     values = (values - background) / contrast
     sigmas = _edge_sigmas(smooth, outline)
-    return Patch(
+    return Cutout(
         label, surround, joined, box, bins, values, background, contrast, usable, own, outline, sigmas
     )
 
@@ -163,7 +163,7 @@ def _edge_sigmas(smooth: Array, outline: Array) -> Array:
     return np.array(sigmas)
 
 
-def _is_enclosed(patch: Patch) -> bool:
+def _is_enclosed(patch: Cutout) -> bool:
     """Whether the outline keeps off the border, and mostly off the mask's edge and other objects."""
     sides = zip(bounding_box(patch.outline), patch.outline.shape, strict=True)
     if any(side.start == 0 or side.stop == size for side, size in sides):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array, Roi
-from isofront.pet.patch import UNMARKED, Patch, Scan, grown
+from isofront.pet.patch import UNLABELLED, Cutout, Scan, grown
 
 _HELD = 0.51  # The least share of a painted voxel that its class keeps.
 _SPILL = 0.003  # Of the contrast.
@@ -49,19 +49,19 @@ class Sharpened:
             part[each.label] += moved
 
 
-def placed(scan: Scan, shapes: Sequence[tuple[Patch, Array]], sigmas: Array) -> tuple[SharpObject, ...]:
+def placed(scan: Scan, shapes: Sequence[tuple[Cutout, Array]], sigmas: Array) -> tuple[SharpObject, ...]:
     """Give each shape the region that its blur reached, short of the objects that stay as they are."""
     objects = []
     for patch, shape in shapes:
-        labels, strokes, numbers = scan.labels[patch.box], scan.strokes[patch.box], scan.objects[patch.box]
+        labels, seeds, numbers = scan.labels[patch.box], scan.seeds[patch.box], scan.objects[patch.box]
         own = np.isin(numbers, patch.members)
         treated = np.concatenate([each.members for each, _ in shapes if each.surround == patch.surround])
-        rewritten = own | (np.isin(numbers, treated) & (strokes == UNMARKED))
+        rewritten = own | (np.isin(numbers, treated) & (seeds == UNLABELLED))
         others = (labels != patch.surround) & ~rewritten
-        fractions = np.where(own & (strokes == patch.label), np.maximum(shape, _HELD), shape)
-        fractions = np.where(strokes == patch.surround, np.minimum(fractions, 1 - _HELD), fractions)
+        fractions = np.where(own & (seeds == patch.label), np.maximum(shape, _HELD), shape)
+        fractions = np.where(seeds == patch.surround, np.minimum(fractions, 1 - _HELD), fractions)
         spill = ndimage.gaussian_filter(np.maximum(fractions, own), sigmas + 1) > _SPILL
-        kept = others | (grown(others & (labels != UNMARKED), 1) & ~own & (fractions == 0))
+        kept = others | (grown(others & (labels != UNLABELLED), 1) & ~own & (fractions == 0))
         region = (spill | own | (fractions > 0)) & ~kept
         fractions = (fractions * region).astype(np.float32)
         objects.append(SharpObject(patch.label, patch.surround, patch.box, fractions, region))

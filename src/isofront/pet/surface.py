@@ -62,7 +62,7 @@ class Raster:
         drawn.ravel()[self._near] = np.clip(self._ramp(weights)[0], 0, 1)
         return drawn
 
-    def slopes(self, weights: Array) -> Array:
+    def jacobian(self, weights: Array) -> Array:
         """(weights, *shape): the derivatives of the fractions."""
         ramp, reach = self._ramp(weights)
         cut = np.flatnonzero((ramp > 0) & (ramp < 1))

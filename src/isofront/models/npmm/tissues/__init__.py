@@ -1,8 +1,8 @@
 """The energy over a whole image, where the prior π_k is the mixture's weights or an atlas."""
 
 from isofront.models.base import Run
-from isofront.models.npmm.tissues.answer import answer
 from isofront.models.npmm.tissues.descent import Descent
+from isofront.models.npmm.tissues.outputs import answer
 from isofront.models.npmm.variants import NPMM
 from isofront.problem import Problem
 

@@ -28,14 +28,14 @@ def blurring(shape: Sequence[int], sigmas: Array, halo: float = 0.0) -> list[Arr
     return [_matrix(_gains(size, sigma, halo)[0]) for size, sigma in zip(shape, sigmas, strict=True)]
 
 
-def blur_slopes(image: Array, sigmas: Array, halo: float) -> Array:
+def blur_jacobian(image: Array, sigmas: Array, halo: float) -> Array:
     """(ndim + 1, *shape): the derivatives of the blurred image by each log sigma, then by the halo."""
     plain = blurring(image.shape, sigmas, halo)
-    slopes = np.zeros((image.ndim + 1, *image.shape), np.float32)
+    jacobian = np.zeros((image.ndim + 1, *image.shape), np.float32)
     for axis, size in enumerate(image.shape):
         for row, gains in zip((axis, -1), _gains(size, sigmas[axis], halo)[1:], strict=True):
-            slopes[row] += filtered(image, [*plain[:axis], _matrix(gains), *plain[axis + 1 :]])
-    return slopes
+            jacobian[row] += filtered(image, [*plain[:axis], _matrix(gains), *plain[axis + 1 :]])
+    return jacobian
 
 
 def _gains(size: int, sigma: float, halo: float) -> tuple[Array, Array, Array]:

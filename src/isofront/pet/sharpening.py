@@ -10,28 +10,28 @@ from scipy import ndimage
 from isofront.arrays import Array, Spacing, bounding_box
 from isofront.backend.threads import serial_blas
 from isofront.filters.smoothing import FWHM_PER_SIGMA
-from isofront.pet.fit import Belief, Fit
-from isofront.pet.patch import UNMARKED, Patch, Scan, cut_out, is_compact
-from isofront.pet.pooling import known_blur, shared_contrasts, vague_blur
+from isofront.pet.fit import BlurPrior, Fit
+from isofront.pet.patch import UNLABELLED, Cutout, Scan, cut_out, is_compact
+from isofront.pet.shared import known_blur, shared_contrasts, vague_blur
 from isofront.pet.sharpened import Sharpened, placed
 from isofront.pet.uneven import uneven_shape
 
 _LEAST_SIGMA = 1.1 / FWHM_PER_SIGMA  # Voxels.
 _MOST_SIGMA = 12 / FWHM_PER_SIGMA  # In mm. A softer edge than any PET scanner's is uptake that fades.
 _WARMEST_CORE = 0.25
-_MOST_DOUBT = 0.35
+_MOST_UNCERTAINTY = 0.35
 _BLUR_VARIATION = 0.03  # Between the objects of one scan.
 _TRIES = 3  # Objects that fail to prove a blur before the search ends, unless more are painted.
-_LEAST_GROUND = 0.6
+_LEAST_BACKGROUND = 0.6
 
 
 def sharpen(
     values: Array,
     labels: Array,
-    ground: int,
+    background: int,
     spacing: Spacing,
     mask: Array | None,
-    strokes: Array | None,
+    seeds: Array | None,
     fwhm: float | None = None,
 ) -> Sharpened | None:
     """Find the unblurred shape of each compact object, or return None where none qualifies.
@@ -39,18 +39,20 @@ def sharpen(
     Args:
         values: 2D or 3D float32 intensities, unsmoothed, on any scale and offset.
         labels: Rough uint8 class indices.
-        ground: The class that surrounds the others.
+        background: The class that surrounds the others.
         spacing: In mm.
         mask: The voxels that count. None means all.
-        strokes: Class indices where painted, and 255 elsewhere.
+        seeds: Class indices where painted, and 255 elsewhere.
         fwhm: The blur in mm. None estimates it, and treats only objects that prove even and blurred.
     """
-    labels = labels if mask is None else np.where(mask, labels, np.uint8(UNMARKED))
-    if strokes is None:
-        if np.count_nonzero(labels == ground) < _LEAST_GROUND * np.count_nonzero(labels != UNMARKED):
+    labels = labels if mask is None else np.where(mask, labels, np.uint8(UNLABELLED))
+    if seeds is None:
+        if np.count_nonzero(labels == background) < _LEAST_BACKGROUND * np.count_nonzero(
+            labels != UNLABELLED
+        ):
             return None  # Tissues side by side, as in a brain.
-        strokes = np.broadcast_to(np.uint8(UNMARKED), labels.shape)
-    scan = Scan(values, labels, strokes, _connected_objects(labels, ground), spacing)
+        seeds = np.broadcast_to(np.uint8(UNLABELLED), labels.shape)
+    scan = Scan(values, labels, seeds, _connected_objects(labels, background), spacing)
     with serial_blas():
         return _sharpened(scan, fwhm)
 
@@ -68,7 +70,7 @@ def _sharpened(scan: Scan, fwhm: float | None) -> Sharpened | None:
     fits, shapes = [], []
     for patch in filter(None, (patch for patch, _ in patches)):
         fit = first if first is not None and patch is first.patch else _fitted(patch, voxel, blur)
-        # A whole organ shows the blur, whatever part of it the strokes mean.
+        # A whole organ shows the blur, whatever part of it the seeds mean.
         blur = blur if fit is None else fit.blur
         if fit is not None and _agrees(scan, fit):
             fits.append(fit)
@@ -81,11 +83,11 @@ def _sharpened(scan: Scan, fwhm: float | None) -> Sharpened | None:
     return Sharpened(fwhms, placed(scan, shapes, blur.sigmas / voxel)) if shapes else None
 
 
-def _connected_objects(labels: Array, ground: int) -> Array:
+def _connected_objects(labels: Array, background: int) -> Array:
     objects, total = np.zeros(labels.shape, np.int32), 0
     last = int((labels + np.uint8(1)).max())  # The unmarked wrap round to 0.
     for label in range(last):
-        if label != ground and (region := labels == label).any():
+        if label != background and (region := labels == label).any():
             box = bounding_box(region)
             numbers, count = ndimage.label(region[box], np.ones((3,) * labels.ndim))
             np.add(numbers, total, out=objects[box], where=region[box])
@@ -93,7 +95,7 @@ def _connected_objects(labels: Array, ground: int) -> Array:
     return objects
 
 
-def _patches(scan: Scan) -> Iterator[tuple[Patch | None, bool]]:
+def _patches(scan: Scan) -> Iterator[tuple[Cutout | None, bool]]:
     """Each object's patch, if it has one, and whether it is painted.
 
     The painted come first, and large ones before small, because they say most about the blur.
@@ -103,7 +105,7 @@ def _patches(scan: Scan) -> Iterator[tuple[Patch | None, bool]]:
         return
     box, numbers = bounding_box(filled), scan.objects[filled]
     extents, sizes = ndimage.find_objects(scan.objects[box]), np.bincount(numbers)
-    painted = np.bincount(numbers, scan.strokes[filled] != UNMARKED) > 0
+    painted = np.bincount(numbers, scan.seeds[filled] != UNLABELLED) > 0
     done: set[int] = set()
     for number in np.lexsort((-sizes, ~painted)).tolist():
         if number not in done and (painted[number] or sizes[number] >= 2**filled.ndim):
@@ -115,7 +117,7 @@ def _patches(scan: Scan) -> Iterator[tuple[Patch | None, bool]]:
                 yield patch, painted[number]
 
 
-def _first_blurred(patches: Iterable[tuple[Patch | None, bool]], voxel: Array) -> Fit | None:
+def _first_blurred(patches: Iterable[tuple[Cutout | None, bool]], voxel: Array) -> Fit | None:
     for tried, (patch, painted) in enumerate(patches):
         if tried >= _TRIES and not painted:
             break
@@ -126,7 +128,7 @@ def _first_blurred(patches: Iterable[tuple[Patch | None, bool]], voxel: Array) -
     return None
 
 
-def _fitted(patch: Patch, voxel: Array, blur: Belief) -> Fit | None:
+def _fitted(patch: Cutout, voxel: Array, blur: BlurPrior) -> Fit | None:
     """None unless a blurred, even shape explains the patch."""
     if not is_compact(patch.outline):
         return None
@@ -134,7 +136,7 @@ def _fitted(patch: Patch, voxel: Array, blur: Belief) -> Fit | None:
     return fit if fit.settle(blur) else None
 
 
-def _looks_sharp(patch: Patch) -> bool:
+def _looks_sharp(patch: Cutout) -> bool:
     """A quick test, to spare the fit. It would misjudge a small object, whose contrast is not yet known."""
     return bool(
         patch.outline.sum() > 6**patch.outline.ndim and np.sort(patch.sigmas)[-2] < 0.7 * _LEAST_SIGMA
@@ -145,31 +147,33 @@ def _proves_blur(fit: Fit) -> bool:
     """Whether the blur is wider than a voxel along two axes, by two SDs, and could be a scanner's."""
     least = fit.sigmas * np.exp(-2 * np.sqrt(np.diag(fit.blur.covariance)[:-1]))
     plausible = np.median(fit.blur.sigmas) < _MOST_SIGMA
-    return bool(np.sort(least)[-2] > _LEAST_SIGMA and plausible and fit.doubt < _MOST_DOUBT)
+    return bool(np.sort(least)[-2] > _LEAST_SIGMA and plausible and fit.uncertainty < _MOST_UNCERTAINTY)
 
 
 def _agrees(scan: Scan, fit: Fit) -> bool:
-    """Whether the shape is the object that the strokes and the labels mean."""
+    """Whether the shape is the object that the seeds and the labels mean."""
     patch = fit.patch
-    strokes, own = scan.strokes[patch.box], np.isin(scan.objects[patch.box], patch.members)
+    seeds, own = scan.seeds[patch.box], np.isin(scan.objects[patch.box], patch.members)
     profile = ndimage.gaussian_filter(fit.fractions(), fit.sigmas * patch.bins)
     reached = profile > 0.1 * profile.max()
-    painted = own & (strokes == patch.label)
+    painted = own & (seeds == patch.label)
     return bool(
         fit.core_level < _WARMEST_CORE
-        and (painted.any() or fit.doubt < _MOST_DOUBT)
+        and (painted.any() or fit.uncertainty < _MOST_UNCERTAINTY)
         and np.mean(ndimage.binary_fill_holes(reached)[own]) > 0.7
         and np.sum(painted & ~reached) <= 0.1 * np.sum(painted)
-        and not np.any(profile[strokes == patch.surround] > 0.75)
+        and not np.any(profile[seeds == patch.surround] > 0.75)
     )
 
 
-def _pool(fits: list[Fit], blur: Belief) -> None:
+def _pool(fits: list[Fit], blur: BlurPrior) -> None:
     widths = np.append(np.full(len(blur.sigmas), _BLUR_VARIATION), 0)
     blur = replace(blur, covariance=blur.covariance + np.outer(widths, widths))
     for fit in fits:
         fit.refine(blur)
-    contrasts, backgrounds, doubts = np.array([(fit.contrast, fit.background, fit.doubt) for fit in fits]).T
-    for fit, contrast in zip(fits, shared_contrasts(contrasts, backgrounds, doubts), strict=True):
+    contrasts, backgrounds, uncertainties = np.array(
+        [(fit.contrast, fit.background, fit.uncertainty) for fit in fits]
+    ).T
+    for fit, contrast in zip(fits, shared_contrasts(contrasts, backgrounds, uncertainties), strict=True):
         if abs(contrast / fit.contrast - 1) > 0.005:
             fit.refine(blur, contrast)

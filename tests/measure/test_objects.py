@@ -10,7 +10,7 @@ from skimage.measure import marching_cubes, mesh_surface_area, points_in_poly
 
 from isofront import Image
 from isofront.arrays import whole_box
-from isofront.measure.contours import class_patches
+from isofront.measure.contours import class_contours
 from isofront.measure.objects import find_objects, object_table
 from isofront.measure.regions import background_class, connected_parts, share_out
 from isofront.measure.shape import measure_shapes
@@ -140,14 +140,14 @@ def test_a_surface_follows_the_ball_between_the_voxels(spacing):
 def test_outlines_hold_just_the_labelled_pixels(seed, number):
     found = speckle(seed, (12, 14))
     centres, filled = np.argwhere(np.ones((12, 14))), np.zeros(12 * 14, int)
-    for patch in class_patches(found, number, 0):
+    for patch in class_contours(found, number, 0).patches():
         filled += points_in_poly(centres, patch.keyholed())
     assert np.array_equal(filled, labels_in_box(found).ravel() == number)
 
 
 def test_an_island_in_a_hole_keeps_its_own_hole():
     rings = np.abs(np.indices((15, 15)) - 7).max(axis=0) % 4 >= 2
-    patches = list(class_patches(of_fractions(rings, ~rings), 1, 0))
+    patches = list(class_contours(of_fractions(rings, ~rings), 1, 0).patches())
     assert [len(patch.holes) for patch in patches] == [1, 1]
     filled = sum(points_in_poly(np.argwhere(np.ones((15, 15))), patch.keyholed()) for patch in patches)
     assert np.array_equal(filled, rings.ravel())

@@ -1,13 +1,15 @@
 """Closed sub-voxel outlines, slice by slice."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.measure.regions import inside_field
+from isofront.backend.compile import kernel
+from isofront.measure.marching import Boundary
+from isofront.measure.volumes import labels_in_box
 from isofront.segmentation import Segmentation
 
 
@@ -36,27 +38,61 @@ class Patch:
         return np.concatenate([*parts, self.outline[done:]])
 
 
-def class_patches(found: Segmentation, number: int, axis: int) -> Iterator[Patch]:
-    """The patches of each slice across `axis`. A 2D image is one slice."""
-    field = inside_field(found, number)
-    corner = np.array([side.start - 1 for side in found.box])
-    for index, plane in enumerate([field] if field.ndim == 2 else np.moveaxis(field, axis, 0)):
-        for loops in _loops_by_patch(plane) if plane.max() > 0 else ():
-            placed = [
-                corner + (loop if field.ndim == 2 else np.insert(loop, axis, index, 1)) for loop in loops
-            ]
-            yield Patch(placed[0], tuple(placed[1:]))
+@dataclass(frozen=True, eq=False)
+class Contours:
+    """All the loops of a class, by slice. Each patch's outline is followed by its holes.
+
+    Attributes
+    ----------
+    points : ndarray, shape (N, ndim)
+        Voxel indices. Loop i is ``points[starts[i]:starts[i + 1]]``.
+    starts : ndarray, shape (loops + 1,)
+    holes : ndarray of bool, shape (loops,)
+    """
+
+    points: Array
+    starts: Array
+    holes: Array
+
+    def patches(self) -> Iterator[Patch]:
+        loops = [self.points[start:stop] for start, stop in pairwise(self.starts)]
+        for first, stop in pairwise([*np.flatnonzero(~self.holes), len(loops)]):
+            yield Patch(loops[first], tuple(loops[first + 1 : stop]))
 
 
-def _loops_by_patch(plane: Array) -> list[list[Array]]:
-    """Each patch's outline, which starts above all its holes, comes first."""
+def class_contours(found: Segmentation, number: int, axis: int) -> Contours:
+    """The loops in each slice across `axis`. A 2D image is one slice."""
     from scipy import ndimage
-    from skimage.measure import find_contours
 
-    ids, _ = ndimage.label(plane > 0, np.ones((3, 3)))
-    patches = defaultdict(list)
-    for loop in find_contours(plane, 0.0, "high", "high"):
-        # A point lies between two pixels, of which just one is inside.
-        (row, column), (next_row, next_column) = np.floor(loop[0]).astype(int), np.ceil(loop[0]).astype(int)
-        patches[max(ids[row, column], ids[next_row, next_column])].append(loop[:-1])
-    return [sorted(loops, key=lambda loop: loop[:, 0].min()) for loops in patches.values()]
+    ndim = len(found.box)
+    region, fractions = labels_in_box(found) == number, found.fractions
+    if ndim == 2:
+        region, fractions, axis = region[None], fractions[:, None], 0
+    boundary = Boundary(region, fractions, found.class_numbers.index(number), np.delete(range(3), axis))
+    segments, count = boundary.segments(), len(boundary.points)
+    following, order, begins = np.empty(count, np.int32), np.empty(count, np.int32), np.zeros(count, bool)
+    following[segments[:, 0]] = segments[:, 1]
+    _trace(following, order, begins)
+
+    starts = np.flatnonzero(begins)
+    lengths, voxels = np.diff(starts, append=count), boundary.voxels[order[starts]]
+    within_slice = np.zeros((3, 3, 3), bool)
+    within_slice.swapaxes(0, axis)[1] = True
+    patches = ndimage.label(region, within_slice)[0].flat[voxels]
+    # The sort is stable, and a patch's outline is traced first, because it starts before all its holes.
+    turns = np.lexsort((patches, np.unravel_index(voxels, region.shape)[axis]))
+    ends = np.cumsum(lengths[turns])
+    order = order[np.arange(count) + np.repeat(starts[turns] + lengths[turns] - ends, lengths[turns])]
+    points = boundary.points.take(order, axis=0)[:, -ndim:] + [side.start for side in found.box]
+    return Contours(points, np.append(0, ends), np.diff(patches[turns], prepend=0) == 0)
+
+
+@kernel
+def _trace(following: Array, order: Array, begins: Array) -> None:
+    """List the points loop by loop. `following` is used up."""
+    done = 0
+    for first in range(following.size):
+        point = first
+        while following[point] >= 0:
+            order[done], begins[done] = point, point == first
+            following[point], point, done = -1, following[point], done + 1

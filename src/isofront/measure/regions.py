@@ -52,23 +52,6 @@ def share_out(parts: Array, count: int, fraction: Array, spacing: Spacing) -> tu
     return sizes * (sums[:, 0].sum() / sizes.sum()), sums[1:, 1 + lead :] / sizes[:, None]
 
 
-def inside_field(found: Segmentation, number: int) -> Array:
-    """Positive where the class is the label, and 0 on its sub-voxel boundary. It has a rim of one voxel.
-
-    Between two classes, 0 is where each has half of the voxel.
-    """
-    row = found.class_numbers.index(number)
-    rival = 1 - found.fractions.sum(axis=0)  # Outside the mask.
-    for other, fraction in enumerate(found.fractions):
-        if other != row:
-            # In a tie the lower class is the label.
-            np.maximum(rival, np.nextafter(fraction, np.float32(-1)) if other > row else fraction, out=rival)
-    lead = found.fractions[row] - rival
-    # A boundary through a voxel's very centre would give triangles and edges of no size.
-    lead = np.where(lead > 0, np.maximum(lead, 1e-3), np.minimum(lead, -1e-3))
-    return np.pad(lead, 1, constant_values=-1)
-
-
 @kernel
 def _add_moments(parts: Array, fraction: Array, steps: Array, sums: Array) -> None:
     """Row 0 of `sums` takes what belongs to no part. The steps come shortest first."""

@@ -12,18 +12,20 @@ from isofront.arrays import slice_axis
 from isofront.errors import InputError
 from isofront.inputs.prepare import Prepared
 from isofront.io import write_like
+from isofront.io.decimals import decimal_rows
 from isofront.io.export import Segments
 from isofront.io.export.bids import write_bids
 from isofront.io.export.fast import write_fast
 from isofront.io.export.itksnap import write_label_file
 from isofront.io.export.mesh_formats import write_mesh
 from isofront.io.export.names import renumbered, stem_of
-from isofront.io.tables import write_table
-from isofront.measure.contours import class_patches
+from isofront.measure.contours import class_contours
 from isofront.measure.objects import to_world
 from isofront.palette import colour_of
 from isofront.store.fields import whole_fraction
 from isofront.store.saveable import Saveable
+
+_POINTS_AT_ONCE = 1 << 14
 
 
 def export_names(export: str | Iterable[str]) -> tuple[str, ...]:
@@ -69,7 +71,7 @@ def _rtstruct(result: Saveable, folder: Path) -> None:
     from isofront.io.export.rtstruct import write_rtstruct
 
     outlines = {
-        number: [patch.keyholed() for patch in class_patches(result.segmentation, number, 2)]
+        number: [patch.keyholed() for patch in class_contours(result.segmentation, number, 2).patches()]
         for number in result.foreground
     }
     write_rtstruct(folder / "rtstruct.dcm", result.image, outlines, result.styles)
@@ -95,18 +97,18 @@ def _contours(result: Saveable, folder: Path) -> None:
         *"ijk"[: len(image.shape)],
         *(["x_mm", "y_mm", "z_mm"] if image.calibrated else []),
     ]
-    contours = (
-        (number, int(place > 0), loop)
-        for number in result.foreground
-        for patch in class_patches(result.segmentation, number, axis)
-        for place, loop in enumerate((patch.outline, *patch.holes))
-    )
-    rows = (
-        dict(zip(columns, [number, count, is_hole, *point], strict=False))
-        for count, (number, is_hole, loop) in enumerate(contours, 1)
-        for point in np.hstack([loop, to_world(loop, image)]).round(decimals).tolist()
-    )
-    write_table(folder / "contours.csv", columns, rows, figures=15)
+    with (folder / "contours.csv").open("wb") as file:
+        file.write(f"{','.join(columns)}\n".encode())
+        count = 0
+        for number in result.foreground:
+            contours = class_contours(result.segmentation, number, axis)
+            loops = np.repeat(np.arange(len(contours.holes)), np.diff(contours.starts))
+            for first in range(0, len(loops), _POINTS_AT_ONCE):
+                points, loop = (each[first : first + _POINTS_AT_ONCE] for each in (contours.points, loops))
+                numbers = np.full(len(loop), number), count + 1 + loop, contours.holes[loop]
+                table = np.column_stack([*numbers, points, to_world(points, image)])[:, : len(columns)]
+                file.writelines(decimal_rows(table, decimals, ","))
+            count += len(contours.holes)
 
 
 def _fast(result: Saveable, folder: Path) -> None:

@@ -4,33 +4,61 @@ None of them has a field for the coordinate system. They are written in LPS mm, 
 and say so in the comment that 3D Slicer looks for.
 """
 
+import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.compile import kernel
 from isofront.image import LPS_TO_RAS
+from isofront.io.decimals import decimal_rows
 from isofront.palette import Colour
 
 _COMMENT = "isofront output. SPACE=LPS"
+_FACES_AT_ONCE = 1 << 14
+_OBJ_FIGURES = 8
 
 
 def write_mesh(path: Path, vertices: Array, faces: Array, colour: Colour) -> None:
     """`vertices` are in RAS mm. The suffix chooses the format."""
-    lps = (vertices @ LPS_TO_RAS[:3, :3]).astype("<f4")
-    writer = {".stl": _stl, ".ply": _ply, ".obj": _obj}[path.suffix]
-    path.write_bytes(writer(lps, faces, colour))
+    lps = vertices.astype("<f4")
+    for axis in range(3):
+        lps[:, axis] *= np.float32(LPS_TO_RAS[axis, axis])
+    with path.open("wb") as file:
+        file.writelines({".stl": _stl, ".ply": _ply, ".obj": _obj}[path.suffix](lps, faces, colour))
 
 
-def _stl(vertices: Array, faces: Array, _: Colour) -> bytes:
-    records = np.zeros(len(faces), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
-    records["corners"] = corners = vertices[faces]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    records["normal"] = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
-    return _COMMENT.encode().ljust(80) + len(faces).to_bytes(4, "little") + records.tobytes()
+def _stl(vertices: Array, faces: Array, _: Colour) -> Iterator[bytes]:
+    yield _COMMENT.encode().ljust(80) + len(faces).to_bytes(4, "little")
+    facets = np.empty((_FACES_AT_ONCE, 4, 3), "<f4")
+    records = np.zeros(_FACES_AT_ONCE, [("facet", "V48"), ("spare", "<u2")])
+    for first in range(0, len(faces), _FACES_AT_ONCE):
+        some = faces[first : first + _FACES_AT_ONCE]
+        _fill_facets(vertices, some, facets)
+        records["facet"] = facets.reshape(-1).view("V48")
+        yield records[: len(some)].tobytes()
 
 
-def _ply(vertices: Array, faces: Array, colour: Colour) -> bytes:
+@kernel
+def _fill_facets(vertices: Array, faces: Array, facets: Array) -> None:
+    """A facet is a unit normal and three corners."""
+    for face in range(len(faces)):
+        for corner in range(3):
+            for axis in range(3):
+                facets[face, 1 + corner, axis] = vertices[np.uint32(faces[face, corner]), axis]
+        facet, square = facets[face], 1e-60
+        for axis in range(3):
+            u, v = (axis + 1) % 3, (axis + 2) % 3
+            ahead = (facet[2, u] - facet[1, u]) * (facet[3, v] - facet[1, v])
+            facet[0, axis] = ahead - (facet[2, v] - facet[1, v]) * (facet[3, u] - facet[1, u])
+            square += np.float64(facet[0, axis]) ** 2
+        for axis in range(3):
+            facet[0, axis] *= 1 / np.sqrt(square)
+
+
+def _ply(vertices: Array, faces: Array, colour: Colour) -> Iterator[bytes]:
     header = [
         "ply",
         "format binary_little_endian 1.0",
@@ -42,14 +70,17 @@ def _ply(vertices: Array, faces: Array, colour: Colour) -> bytes:
         "property list uchar int vertex_indices",
         "end_header\n",
     ]
-    points = np.zeros(len(vertices), [("place", "<f4", 3), ("colour", "u1", 3)])
-    points["place"], points["colour"] = vertices, colour
-    triangles = np.zeros(len(faces), [("count", "u1"), ("corners", "<i4", 3)])
-    triangles["count"], triangles["corners"] = 3, faces
-    return "\n".join(header).encode() + points.tobytes() + triangles.tobytes()
+    yield "\n".join(header).encode()
+    points = np.empty(len(vertices), [("place", "V12"), ("colour", "V3")])
+    points["place"], points["colour"] = vertices.ravel().view("V12"), bytes(colour)
+    yield points.tobytes()
+    triangles = np.empty(len(faces), [("count", "u1"), ("corners", "V12")])
+    triangles["count"], triangles["corners"] = 3, faces.astype("<i4", copy=False).ravel().view("V12")
+    yield triangles.tobytes()
 
 
-def _obj(vertices: Array, faces: Array, _: Colour) -> bytes:
-    points = "v %.8g %.8g %.8g\n" * len(vertices) % tuple(vertices.ravel().tolist())
-    triangles = "f %d %d %d\n" * len(faces) % tuple((faces + 1).ravel().tolist())
-    return f"# {_COMMENT}\n{points}{triangles}".encode()
+def _obj(vertices: Array, faces: Array, _: Colour) -> Iterator[bytes]:
+    yield f"# {_COMMENT}\n".encode()
+    decimals = _OBJ_FIGURES - math.ceil(math.log10(np.abs(vertices).max()))
+    yield from decimal_rows(vertices, max(decimals, 0), " ", start="v ")
+    yield from decimal_rows(faces + 1, 0, " ", start="f ")

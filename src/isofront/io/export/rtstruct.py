@@ -15,6 +15,7 @@ from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage
 from isofront import __version__
 from isofront.arrays import Array
 from isofront.image import LPS_TO_RAS, ClassStyle, Image
+from isofront.io.decimals import decimal_rows
 from isofront.io.dicom.frames import DicomFrame
 from isofront.io.export.source_series import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.palette import colour_of
@@ -109,7 +110,7 @@ def _contour(loop: Array, grid: Image, slices: Sequence[DicomFrame]) -> Dataset:
         NumberOfContourPoints=len(points),
     )
     # As ready-made bytes, since pydicom would build and check an object for each coordinate.
-    text = ("%.4f\\" * points.size % tuple(points.ravel().tolist()))[:-1].encode()
+    text = b"".join(decimal_rows(points, 4, "\\", end="\\"))[:-1]
     text += b" " * (len(text) % 2)
     item[_CONTOUR_DATA] = RawDataElement(_CONTOUR_DATA, "DS", len(text), text, 0, True, True)
     item.set_original_encoding(True, True, default_encoding)

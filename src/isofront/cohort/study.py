@@ -110,7 +110,7 @@ def batch(
     >>> import isofront
     >>> from isofront.phantoms import ball
     >>> Path("scans").mkdir()
-    >>> isofront.save_image(ball((1, 1)).image, "scans/first.nii.gz")
+    >>> path = isofront.save_image(ball((1, 1)).image, "scans/first.nii.gz")
     >>> isofront.batch("scans", "out", classes=2, workers=1)
     Study(1 segmented, 0 failed)
     """

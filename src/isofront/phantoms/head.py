@@ -10,15 +10,30 @@ _RADII = (44, 52, 33)
 
 
 def brain(thickness: float = 1.0, *, noise: float = 0.03, shading: float = 0.0, seed: int = 0) -> Phantom:
-    """A skull-stripped T1 brain of 96×112×72 mm: CSF (1), grey matter (2) and white matter (3).
+    """Generate a skull-stripped T1 brain of CSF (1), grey matter (2) and white matter (3).
 
-    It has a folded cortex and two ventricles, and is zero outside its mask.
+    The field is 96×112×72 mm. The brain has a folded cortex and two ventricles, and is 0 outside its mask.
 
-    Args:
-        thickness: Of the slices, in mm. The pixels are 1 mm.
-        noise: The SD of the Rician noise, as a share of white matter's value.
-        shading: The span of a smooth multiplicative field: 0.2 runs from 0.9 to 1.1.
-        seed: Chooses the noise.
+    Parameters
+    ----------
+    thickness : float
+        The thickness of the slices in mm. The pixels are 1 mm.
+    noise : float
+        The SD of the Rician noise, as a share of white matter's value.
+    shading : float
+        The span of the bias field. With 0.2, it runs from 0.9 to 1.1.
+    seed : int
+        Chooses the noise.
+
+    Returns
+    -------
+    Phantom
+        The image and its truth.
+
+    Examples
+    --------
+    >>> brain(4.0).image.shape
+    (96, 112, 18)
     """
     canvas = Canvas((96, 112, round(72 / thickness)), (1.0, 1.0, float(thickness)))
     csf, grey, white, beyond = canvas.fractions(_brain_anatomy, 4, (3, 3, max(3, round(2 * thickness))))

@@ -10,10 +10,25 @@ _NODES = ((-27, 10, -9), (24, 18, 3), (6, -27, 12), (-15, -24, -3), (-9, 29, 6))
 
 
 def thick_slices(*, seed: int = 0) -> Phantom:
-    """96×96×22 voxels of 1×1×4 mm: a lobed lesion (1) in an organ (2) in its surroundings (3).
+    """Generate a thick-slice MR scan of a lobed lesion (1) in an organ (2) in its surroundings (3).
 
-    The lesion's values have a long dark tail, the organ's have two peaks, and the surroundings' have a long
-    bright tail. The strokes lie on two slices. `seed` chooses the texture and the noise.
+    It has 96×96×22 voxels of 1×1×4 mm. The lesion's values have a long dark tail, the organ's have two peaks,
+    and the surroundings' have a long bright tail. The strokes lie on two slices.
+
+    Parameters
+    ----------
+    seed : int
+        Chooses the texture and the noise.
+
+    Returns
+    -------
+    Phantom
+        The image and its truth.
+
+    Examples
+    --------
+    >>> thick_slices().image.spacing
+    (1.0, 1.0, 4.0)
     """
     canvas = Canvas((96, 96, 22), (1.0, 1.0, 4.0))
     rng = np.random.default_rng(seed)
@@ -42,11 +57,26 @@ def _lesion_in_organ(at: Position) -> Array:
 
 
 def pelvis(*, seed: int = 0) -> Phantom:
-    """A T2 scan of 112×112×18 voxels of 0.8×0.8×3 mm: rectum (1), tumour (2) and mesorectum (3).
+    """Generate a T2 scan of a rectum (1), a tumour (2) and the mesorectum (3).
 
-    The rectum is a dark wall around a bright lumen. The tumour grows from the wall and is two noise SDs
-    brighter than it. The mesorectum is streaked fat with five small nodes as dark as the tumour. Shading
-    runs from 0.9 to 1.1, and the mask ends at the fascia. `seed` chooses the texture and the noise.
+    It has 112×112×18 voxels of 0.8×0.8×3 mm. The rectum is a dark wall around a bright lumen. The tumour
+    grows from the wall and is two noise SDs brighter than it. The mesorectum is streaked fat with five small
+    nodes as dark as the tumour. The bias field runs from 0.9 to 1.1, and the mask ends at the fascia.
+
+    Parameters
+    ----------
+    seed : int
+        Chooses the texture and the noise.
+
+    Returns
+    -------
+    Phantom
+        The image and its truth.
+
+    Examples
+    --------
+    >>> pelvis().names[2]
+    'tumour'
     """
     canvas = Canvas((112, 112, 18), (0.8, 0.8, 3.0))
     rng = np.random.default_rng(seed)

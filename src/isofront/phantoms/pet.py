@@ -25,11 +25,26 @@ _CORE = (60.9, 0.7, 0.0)
 
 
 def thorax(*, seed: int = 0) -> Phantom:
-    """128×128×61 voxels of 2×2×2.425 mm: lung (1), heart (2), other tissue (3) and a lesion (4).
+    """Generate a PET scan of lung (1), heart (2), other tissue (3) and a lesion (4).
 
-    The heart is a hot wall around cooler blood, and the other tissue includes a liver. The lesion covers
-    62 voxels and has 8 times the lung's uptake. The blur is 7 mm FWHM and the noise is 20% in the lung.
-    The mask is the body. `seed` chooses the noise.
+    It has 128×128×61 voxels of 2×2×2.425 mm. The heart is a hot wall around cooler blood, and the other
+    tissue includes a liver. The lesion covers 62 voxels and has 8 times the lung's uptake. The blur is 7 mm
+    FWHM and the noise is 20% in the lung. The mask is the body.
+
+    Parameters
+    ----------
+    seed : int
+        Chooses the noise.
+
+    Returns
+    -------
+    Phantom
+        The image and its truth.
+
+    Examples
+    --------
+    >>> thorax().image.unit
+    'SUV'
     """
     canvas = Canvas((128, 128, 61), (2.0, 2.0, 2.425))
     air, lesion, blood, muscle, liver, lung, soft = canvas.fractions(_thoracic_anatomy, 7, (3, 3, 3))
@@ -64,12 +79,27 @@ def _thoracic_anatomy(at: Position) -> Array:
 
 
 def pet_lesions(*, seed: int = 0) -> Phantom:
-    """88×88×32 voxels of 2.5×2.5×3 mm: nine round lesions (all class 1) in a background (2) of SUV 1.
+    """Generate a PET scan of nine round lesions (all class 1) in a background (2) of SUV 1.
 
-    Their diameters are 15, 25 and 40 mm along the first axis, and their uptakes 3, 6 and 12 along the second.
-    The 40 mm lesion of uptake 6 has a 20 mm core that is background, and is not counted in its volume.
-    The blur is 7 mm FWHM and the noise is 15% in the background. Each lesion has a dab.
-    `seed` chooses the noise.
+    It has 88×88×32 voxels of 2.5×2.5×3 mm. The lesions' diameters are 15, 25 and 40 mm along the first axis,
+    and their uptakes 3, 6 and 12 along the second. The 40 mm lesion of uptake 6 has a 20 mm core that is
+    background, and is not counted in its volume. The blur is 7 mm FWHM and the noise is 15% in the
+    background. Each lesion has a dab of seeds.
+
+    Parameters
+    ----------
+    seed : int
+        Chooses the noise.
+
+    Returns
+    -------
+    Phantom
+        The image and its truth.
+
+    Examples
+    --------
+    >>> pet_lesions().image.spacing
+    (2.5, 2.5, 3.0)
     """
     canvas = Canvas((88, 88, 32), (2.5, 2.5, 3.0))
     *lesions, background = canvas.fractions(_lesion_anatomy, len(_LESIONS) + 1, (5, 5, 5))

@@ -11,13 +11,20 @@ from isofront.image import Image
 class Phantom:
     """An image whose answer is known. Every array has the image's shape.
 
-    Attributes:
-        image: Float32 values, with their geometry.
-        labels: The class with the largest true fraction, from 1 up; 0 outside the mask.
-        fractions: By class number, float32 in 0..1. They sum to 1 inside the mask and are 0 outside it.
-        seeds: Strokes for every class, on pure voxels only; 0 where unmarked.
-        names: By class number.
-        mask: The voxels to segment, where that is not all of them.
+    Attributes
+    ----------
+    image : Image
+        The float32 values, with their geometry.
+    labels : ndarray
+        Each voxel's class with the largest true fraction, from 1 up, or 0 outside the mask.
+    fractions : mapping of int to ndarray
+        Each class's true share of each voxel. They sum to 1 inside the mask, and are 0 outside it.
+    seeds : ndarray
+        A label image of strokes for every class. They lie on pure voxels only.
+    names : mapping of int to str
+        The name of each class.
+    mask : ndarray of bool or None
+        The voxels to segment, where that is not all of them.
     """
 
     image: Image

@@ -21,19 +21,36 @@ def ball(
     noise: float = 10.0,
     seed: int = 0,
 ) -> Phantom:
-    """A ball (class 1) on a ground (class 2), with mixed edge voxels. Two spacings give a disc.
+    """Generate a ball or a disc (1) on a background (2), with mixed voxels at its edge.
 
     The strokes are a dab in the ball and a loop around it, on one slice across the finest axes.
 
-    Args:
-        spacing: In mm along each axis.
-        shape: By default, 2.4 diameters along each axis.
-        radius: In mm.
-        centre: In mm from the middle of the field.
-        inside: The ball's value.
-        outside: The ground's value.
-        noise: The SD of the added Gaussian noise.
-        seed: Chooses the noise.
+    Parameters
+    ----------
+    spacing : sequence of float
+        The voxel size in mm along each axis. Two numbers give a disc.
+    shape : sequence of int, optional
+        The number of voxels along each axis. By default the field is 2.4 diameters wide.
+    radius : float
+        The radius in mm.
+    centre : sequence of float, optional
+        The ball's centre, in mm from the middle of the field.
+    inside, outside : float
+        The values of the ball and of the background.
+    noise : float
+        The SD of the added Gaussian noise.
+    seed : int
+        Chooses the noise.
+
+    Returns
+    -------
+    Phantom
+        The image and its truth.
+
+    Examples
+    --------
+    >>> round(ball((1, 1), radius=10).volumes[1])
+    314
     """
     shape = [round(4.8 * radius / step) for step in spacing] if shape is None else shape
     centre = [0.0] * len(spacing) if centre is None else centre
@@ -43,8 +60,11 @@ def ball(
     values *= noise
     values += outside + (inside - outside) * fraction
     plane = np.argsort(spacing, kind="stable")[:2].tolist()
-    strokes = {"ball": dab(centre, 0.3 * radius, plane), "ground": [loop(centre, [1.8 * radius] * 2, plane)]}
-    return canvas.phantom(values, {"ball": fraction, "ground": 1 - fraction}, strokes)
+    strokes = {
+        "ball": dab(centre, 0.3 * radius, plane),
+        "background": [loop(centre, [1.8 * radius] * 2, plane)],
+    }
+    return canvas.phantom(values, {"ball": fraction, "background": 1 - fraction}, strokes)
 
 
 def _ball_fraction(canvas: Canvas, centre: Sequence[float], radius: float) -> Array:
@@ -67,11 +87,27 @@ def _ball_fraction(canvas: Canvas, centre: Sequence[float], radius: float) -> Ar
 
 
 def strip(noise: float = 10.0, *, seed: int = 0) -> Phantom:
-    """128×128: tissues of 100 (class 1) and 200 (class 2), mixed in a linear ramp over columns 49 to 78.
+    """Generate two tissues with a strip of mixed pixels between them, as in Joshi and Brady's section 7.2.
 
-    Args:
-        noise: The SD of the added Gaussian noise.
-        seed: Chooses the noise.
+    The image has 128×128 pixels. The tissues have values of 100 (1) and 200 (2), and mix in a linear ramp
+    over columns 49 to 78.
+
+    Parameters
+    ----------
+    noise : float
+        The SD of the added Gaussian noise.
+    seed : int
+        Chooses the noise.
+
+    Returns
+    -------
+    Phantom
+        The image and its truth.
+
+    Examples
+    --------
+    >>> strip().names
+    {1: 'dark', 2: 'bright'}
     """
     canvas = Canvas((128, 128), (1.0, 1.0))
     bright = np.broadcast_to(np.clip((np.arange(128) - 48) / 31, 0, 1), canvas.shape)

@@ -29,8 +29,7 @@ class GeodesicRegions(RegionFlow):
 
     References
     ----------
-    N. Paragios and R. Deriche, "Geodesic active regions and level set methods for supervised texture
-    segmentation", International Journal of Computer Vision 46 (2002).
+    Paragios and Deriche (2002), as section 5.6 of Joshi and Brady's paper describes it.
 
     Examples
     --------

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import isofront
-from isofront.backend.device import sent
+from isofront.backend.device import to_device
 from isofront.levelset import evolve as evolve_module
 from isofront.levelset.front import front_from
 from isofront.measure.overlap import dice
@@ -73,10 +73,12 @@ def test_a_sphere_follows_its_closed_form(cupy, speed, curvature, time, expected
 
 
 def steps_to_rest(device, speed, advection=None):
-    front = front_from(sent(radius(speed.shape, (1, 1)) - 5, device), (1.0, 1.0))
+    front = front_from(to_device(radius(speed.shape, (1, 1)) - 5, device), (1.0, 1.0))
     counts = []
     for sign in (1, -1):  # New terms start the count afresh.
-        front.set_terms(sent(sign * speed, device), 0, None if advection is None else sent(advection, device))
+        front.set_terms(
+            to_device(sign * speed, device), 0, None if advection is None else to_device(advection, device)
+        )
         counts.append(front.advance(10_000))
         assert front.at_rest
     return np.array(counts)

@@ -1,7 +1,7 @@
 """Arrays that may lie on a GPU. CuPy is imported only for the device "cuda".
 
 Fields, which have a value for each voxel or block, stay on the device. Samples, histograms and tables are
-on the host. NumPy hands a call on a CuPy array to CuPy, and `like=field` makes an array beside that field.
+on the host. NumPy hands a call on a CuPy array to CuPy, and `like=field` makes an array on that field's device.
 """
 
 import sys
@@ -65,7 +65,7 @@ def to_host(value: Any) -> Any:
     return value.get() if is_cupy(value) else value
 
 
-def sent(array: Array, device: str) -> Array:
+def to_device(array: Array, device: str) -> Array:
     """The array on a device. On a GPU it is in C order."""
     if device != "cuda":
         return cast(Array, to_host(array))
@@ -77,12 +77,12 @@ def sent(array: Array, device: str) -> Array:
     return in_c_order(arrived.transpose(np.argsort(stored).tolist()))
 
 
-def resident(problem: Problem) -> Problem:
+def problem_to_device(problem: Problem) -> Problem:
     """The problem with its arrays on its device."""
-    return problem.viewed(lambda array: sent(array, problem.device), problem.spacing)
+    return problem.viewed(lambda array: to_device(array, problem.device), problem.spacing)
 
 
-def beside(field: Array, values: ArrayLike) -> Array:
+def to_device_of(field: Array, values: ArrayLike) -> Array:
     """The host's values, on the field's device."""
     return np.asarray(values, like=field)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.device import beside
+from isofront.backend.device import to_device_of
 from isofront.backend.threads import in_slabs
 from isofront.filters.smoothing import gaussian
 
@@ -60,7 +60,7 @@ def _interpolated(coarse: Array, places: Array, axis: int) -> Array:
 
     rise, shape = rises(coarse, axis), (*coarse.shape[:axis], len(places), *coarse.shape[axis + 1 :])
     out = np.empty(shape, coarse.dtype, like=coarse)
-    terms = out, beside(out, places.astype(int)), beside(out, (places % 1).astype(np.float32))
+    terms = out, to_device_of(out, places.astype(int)), to_device_of(out, (places % 1).astype(np.float32))
     if axis:
         blend(*terms)
     else:  # This pass comes last, and alone has the image's size.

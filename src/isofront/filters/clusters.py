@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.device import beside, filled, to_host
+from isofront.backend.device import filled, to_device_of, to_host
 from isofront.backend.threads import in_slabs
 from isofront.filters.blocks import Blocks
 from isofront.filters.intensity import value_range
@@ -158,7 +158,7 @@ def _evened_out(plateaus: _Plateaus, spacing: Spacing) -> Array:
     in_slabs(
         lambda out, shade: np.add(np.exp(out - shade), zero, out=out),
         logs,
-        blocks.expanded(beside(logs, field.astype(np.float32))),
+        blocks.expanded(to_device_of(logs, field.astype(np.float32))),
     )
     return logs
 

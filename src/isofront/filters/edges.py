@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.device import beside, in_c_order, to_host, values_at
+from isofront.backend.device import in_c_order, to_device_of, to_host, values_at
 from isofront.filters.intensity import mask_sample
 from isofront.filters.smoothing import convolve_along, gaussian
 
@@ -33,7 +33,7 @@ def edge_stopping(
         from isofront.filters.local_phase import boundary_strength
 
         strength = np.max([boundary_strength(channel, spacing) for channel in to_host(values)], axis=0)
-        return beside(values, (1 - strength) ** 2)
+        return to_device_of(values, (1 - strength) ** 2)
     square = np.zeros(values.shape[1:], np.float32, like=values)
     for channel in values:
         for along in gradient(gaussian(channel, min(spacing), spacing), spacing):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
-from isofront.backend.device import beside, channels_at, in_c_order, to_host, values_at
+from isofront.backend.device import channels_at, in_c_order, to_device_of, to_host, values_at
 from isofront.backend.threads import in_slabs
 from isofront.problem import Problem
 
@@ -157,7 +157,7 @@ def principal_channels(values: Array, sample: Array, most: int) -> Array:
         return values
     rest = values[1:].reshape(len(values) - 1, -1)
     directions = np.linalg.eigh(np.cov(channels_at(rest, sample)))[1][:, :-most:-1]
-    components = in_c_order(np.einsum("cd,cv->dv", beside(rest, directions.astype(np.float32)), rest))
+    components = in_c_order(np.einsum("cd,cv->dv", to_device_of(rest, directions.astype(np.float32)), rest))
     for component in components:
         component -= component.min()
         component /= np.maximum(component.max(), 1e-9)

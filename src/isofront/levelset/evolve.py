@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
-from isofront.backend.device import chosen_device, in_c_order, is_cupy, sent, to_host
+from isofront.backend.device import chosen_device, in_c_order, is_cupy, to_device, to_host
 from isofront.backend.threads import copied
 from isofront.errors import InputError
 from isofront.levelset.front import front_from
@@ -90,8 +90,10 @@ def evolve(
     drift = None if advection is None else _finite("advection", advection, (start.ndim, *start.shape))
     push = _finite("speed", speed, (), start.shape)
 
-    front = front_from(sent(start, device), tuple(steps.astype(float).tolist()))
-    front.set_terms(sent(push, device), sent(bend, device), None if drift is None else sent(drift, device))
+    front = front_from(to_device(start, device), tuple(steps.astype(float).tolist()))
+    front.set_terms(
+        to_device(push, device), to_device(bend, device), None if drift is None else to_device(drift, device)
+    )
     if time is None:
         cap = math.ceil(_CROSSINGS * np.linalg.norm(steps * start.shape) / steps.min())
         front.advance(cap)
@@ -104,7 +106,7 @@ def evolve(
         )
     else:
         front.advance_by(time)
-    return sent(copied(front.phi), "cuda" if is_cupy(phi) else "cpu")
+    return to_device(copied(front.phi), "cuda" if is_cupy(phi) else "cpu")
 
 
 def _finite(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.compile import Real
-from isofront.backend.device import beside, filled, is_cupy
+from isofront.backend.device import filled, is_cupy, to_device_of
 from isofront.backend.scratch import LANES
 from isofront.backend.threads import copied, copy_into, in_slabs, run_in_blocks
 from isofront.filters.intensity import value_range
@@ -50,7 +50,7 @@ class Front:
         row = -(-(width + 2) // LANES) * LANES
         self._padded_shape = (depth, height, row)
         self._grid = (height * row, row, (width - 1) % LANES + 1)
-        self._borders = beside(start, _borders(depth, height, width, row // LANES))
+        self._borders = to_device_of(start, _borders(depth, height, width, row // LANES))
         self._reciprocals = np.array([0, *(1 / step for step in spacing)][-3:], np.float32)
         self._band = np.float32(band_width(spacing))
         self._patience = math.floor(_PATIENCE * max(spacing) / min(spacing))

@@ -7,7 +7,7 @@ from functools import cache, reduce
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.device import beside
+from isofront.backend.device import to_device_of
 from isofront.backend.threads import in_slabs
 
 # Coefficients along the longest side, from a tilt to a field with several peaks.
@@ -28,9 +28,9 @@ class Bias:
 
     def gain(self, values: Array) -> Array:
         """The float32 field, on the device of `values`. Its geometric mean over the tissues is about 1."""
-        field = beside(values, self.coefficients.reshape([basis.shape[1] for basis in self.bases]))
+        field = to_device_of(values, self.coefficients.reshape([basis.shape[1] for basis in self.bases]))
         for basis in self.bases:
-            field = np.tensordot(field, beside(values, basis), (0, 1))
+            field = np.tensordot(field, to_device_of(values, basis), (0, 1))
         in_slabs(_to_gains, field)
         return field
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.device import beside
+from isofront.backend.device import to_device_of
 from isofront.filters.edges import gradient
 from isofront.filters.smoothing import gaussian
 from isofront.models.classical.gaussian_mixture import shortest_mixture_costs
@@ -55,7 +55,7 @@ class GeodesicRegions(RegionFlow):
 def boundary_probability(work: Workspace, costs: Array) -> Array:
     """The chance that the neighbourhoods on a voxel's two sides differ in class, along the likeliest axis."""
     posteriors = np.exp(-costs - np.logaddexp.reduce(-costs))
-    differ = beside(work.values, (1 - posteriors.T @ posteriors).astype(np.float32))
+    differ = to_device_of(work.values, (1 - posteriors.T @ posteriors).astype(np.float32))
     bins = binned(gaussian(work.values, 0.7 * min(work.spacing), work.spacing))
     chance = np.zeros_like(bins, np.float32)
     for axis in range(bins.ndim):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array, bounding_box, box_shape, whole_box
-from isofront.backend.device import beside, resident
+from isofront.backend.device import problem_to_device, to_device_of
 from isofront.errors import InputError
 from isofront.filters.clusters import find_clusters
 from isofront.filters.intensity import noise_level, scale
@@ -53,7 +53,7 @@ class Workspace:
             raise InputError(f"This method takes at most {_MOST_CLASSES} classes. Merge some of them.")
         self.box = whole_box(problem.shape) if problem.mask is None else bounding_box(problem.mask)
         self.problem = problem.crop(self.box)
-        image = resident(replace(self.problem, seeds=None, start=None))
+        image = problem_to_device(replace(self.problem, seeds=None, start=None))
         self.mask, self.spacing, self.values = image.mask, problem.spacing, scale(image).grey
 
     @property
@@ -70,7 +70,7 @@ class Workspace:
         seeds = np.zeros((0,) * self.values.ndim, int) if self.problem.seeds is None else self.problem.seeds
         painted = np.nonzero(seeds)
         classes = np.searchsorted(self.problem.class_numbers, seeds[painted])
-        return tuple(beside(self.values, each) for each in painted), beside(self.values, classes)
+        return tuple(to_device_of(self.values, each) for each in painted), to_device_of(self.values, classes)
 
     def hold_strokes(self, speed: Array, inside: list[int], push: float = 1.0) -> Array:
         """Make `speed` carry a front over the strokes of the classes `inside` it, and off the others."""
@@ -93,7 +93,7 @@ class Workspace:
                 regions[start == number if number else False] = k
             if seeds is not None and k != background:
                 regions[self._thickened(seeds == number)] = k
-        (painted, classes), regions = self.strokes, beside(self.values, regions)
+        (painted, classes), regions = self.strokes, to_device_of(self.values, regions)
         regions[painted] = classes
         return Labelling(self.masked(regions, len(numbers)), numbers, background)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from isofront.arrays import Array, Spacing, places_of
-from isofront.backend.device import sent
+from isofront.backend.device import to_device
 from isofront.backend.threads import in_slabs
 from isofront.filters.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from, keep_sides
@@ -100,4 +100,4 @@ def pure_fronts(
     )
     for k, fraction in enumerate(fractions):
         fronts.inhibited(k, labels, fraction, purity, mixed, phis[k])
-    return sent(phis, "cpu")
+    return to_device(phis, "cpu")

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from isofront.arrays import Array, boundary_faces
-from isofront.backend.device import beside, filled, in_c_order, to_host
+from isofront.backend.device import filled, in_c_order, to_device_of, to_host
 from isofront.backend.threads import copied, in_slabs
 from isofront.filters.edges import edge_stopping
 from isofront.mixture.bins import look_up
@@ -161,7 +161,7 @@ class Descent:
 
     def _hold(self, at: Array, classes: Array) -> None:
         held = self.held.ravel()
-        held[at] = np.where(self.seeds.ravel()[at] == OUTSIDE, beside(held, classes), held[at])
+        held[at] = np.where(self.seeds.ravel()[at] == OUTSIDE, to_device_of(held, classes), held[at])
         self.labels = self._with_held(self.labels.copy())
 
     def _with_held(self, labels: Array) -> Array:
@@ -175,7 +175,7 @@ class Descent:
         indices = filled(self.image.shape, OUTSIDE, np.uint8, like=self.image.pure)
         if labels is not None:
             given = labels > 0 if self.image.mask is None else (labels > 0) & self.image.mask
-            indices[given] = np.searchsorted(beside(labels, self.numbers), labels[given])
+            indices[given] = np.searchsorted(to_device_of(labels, self.numbers), labels[given])
         return indices
 
 

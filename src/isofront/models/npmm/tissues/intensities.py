@@ -3,7 +3,7 @@
 import numpy as np
 
 from isofront.arrays import Array, bounding_box, whole_box
-from isofront.backend.device import channels_at, filled, in_c_order, resident, to_host, values_at
+from isofront.backend.device import channels_at, filled, in_c_order, problem_to_device, to_host, values_at
 from isofront.filters.intensity import mask_sample, noise_level, partners_of, principal_channels, scale
 from isofront.filters.pooling import pooled
 from isofront.mixture.bias_field import Bias
@@ -30,7 +30,7 @@ class Intensities:
 
     def __init__(self, problem: Problem, *, pooling: bool, bias_field: bool) -> None:
         self.box = whole_box(problem.shape) if problem.mask is None else bounding_box(problem.mask)
-        self.problem = resident(problem.crop(self.box))
+        self.problem = problem_to_device(problem.crop(self.box))
         self.spacing, self.shape = self.problem.spacing, self.problem.shape
         self.mask = mask = None if self.problem.mask is None else in_c_order(self.problem.mask)
         voxels = DENSITY_SAMPLE if len(self.shape) == 2 else np.prod(self.shape) // 100

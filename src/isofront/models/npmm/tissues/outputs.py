@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.device import beside, is_cupy, to_host, values_at
+from isofront.backend.device import is_cupy, to_device_of, to_host, values_at
 from isofront.filters.pooling import pooled
 from isofront.mixture.bins import Binned, look_up
 from isofront.mixture.fractions import tissue_fractions
@@ -111,5 +111,5 @@ def _allow_for_blur(descent: Descent, background: int, fractions: Array) -> floa
     if sharp is None:
         return None
     sharp.apply(sharpened := to_host(fractions))
-    fractions[...] = beside(fractions, sharpened)
+    fractions[...] = to_device_of(fractions, sharpened)
     return sharp.fwhm

@@ -15,10 +15,10 @@ from qtpy.QtTest import QTest
 
 from benchmarks.tables import DOCS, publish, seconds, table
 from benchmarks.viewer_scans import PLACES, ct_scan, voxel_of
-from isofront.viewer import answer
+from isofront.viewer import instructions
 from isofront.viewer.document import Document
+from isofront.viewer.launch import open_window
 from isofront.viewer.tools import Tool
-from isofront.viewer.window import open_window
 
 AXIAL, CORONAL = 0, 1
 TICK_MS = 2
@@ -94,7 +94,7 @@ def main():
         defaultdict(list),
     )
     watch.run(lambda: None)
-    with mock.patch.object(answer, "segment", partial(watch.solve, answer.segment)):
+    with mock.patch.object(instructions, "segment", partial(watch.solve, instructions.segment)):
         first, *_ = session(watch)
         times["The first click after opening"].append(first[1])
         for _ in range(args.runs):

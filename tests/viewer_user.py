@@ -14,7 +14,7 @@ from isofront.viewer.classes import NAME
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN, CTRL, SHIFT = (getattr(Qt.KeyboardModifier, f"{name}Modifier") for name in ("No", "Control", "Shift"))
-PATIENCE_S = 40
+PATIENCE_S = 300
 
 
 class User:
@@ -149,7 +149,7 @@ class User:
         view = self.view(plane)
         view.setFocus()
         self.draw(plane, place, button=Qt.MouseButton.MiddleButton)
-        return self.viewer.status
+        return self.panel.window().statusBar().currentMessage()
 
     def turn_wheel(self, plane, place, notches, modifier=PLAIN):
         view, phase = self.view(plane), Qt.ScrollPhase.NoScrollPhase

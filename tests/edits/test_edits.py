@@ -20,7 +20,7 @@ from isofront.edits import (
     edit_from_record,
     edit_record,
 )
-from isofront.edits.raster import stroke_voxels
+from isofront.edits.footprints import stroke_voxels
 from isofront.image import Image
 from isofront.segmentation import MixtureFit
 

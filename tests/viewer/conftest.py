@@ -43,7 +43,7 @@ def screen(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def window(screen):
-    from isofront.viewer.window import open_window
+    from isofront.viewer.launch import open_window
 
     with pytest.MonkeyPatch.context() as patch:
         for name, value in screen.items():

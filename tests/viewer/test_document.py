@@ -11,9 +11,9 @@ from isofront import phantoms
 from isofront.image import Image
 from isofront.models import Model
 from isofront.report.planes import planes_of
-from isofront.viewer.answer import NOT_THIS, answer
 from isofront.viewer.contrast import ShownImage, first_fusion
 from isofront.viewer.document import KEPT_ANSWERS, Document
+from isofront.viewer.instructions import NOT_THIS, answer
 from isofront.viewer.meshes import simplified
 from isofront.viewer.opening import sources_in
 from isofront.viewer.overlay import ClassOverlay

@@ -122,7 +122,7 @@ def test_a_lesion_from_one_click_is_corrected_edited_saved_as_rtstruct_and_reope
     out = tmp_path / "not yet" / "there"
     assert {"rtstruct", "dicom-seg", "slicer", "stl", "bids"} <= set(user.save(out, "rtstruct"))
     assert user.panel.status.text().startswith("Saved")
-    assert isofront.compare(out / "rtstruct.dcm", out / "labels.nii.gz")[0]["dice"] == 1
+    assert isofront.compare(out / "labels.nii.gz", out / "rtstruct.dcm")[1].dice == 1
     again = isofront.rerun(out)
     assert np.array_equal(again.fractions[1], result.fractions[1])
 
@@ -416,7 +416,7 @@ def test_the_command_opens_channels_with_their_strokes_and_mask(user, tmp_path, 
         nib.save(nib.Nifti1Image(data, known.image.affine), tmp_path / f"{name}.nii")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DISPLAY", "already open")
-    monkeypatch.setattr("isofront.viewer.window.run_window", user.panel.show_document)
+    monkeypatch.setattr("isofront.viewer.launch.run_window", user.panel.show_document)
     assert main(["view", "t1.nii", "t2.nii", "--seeds", "seeds.nii", "--mask", "mask.nii"]) == 0
     user.save("out")
     saved = isofront.load_result("out")

@@ -49,6 +49,6 @@ def run(args: Namespace) -> None:
             "There is no screen to open a window on. Run this on a desktop or over `ssh -X`, "
             "or use `isofront segment` and open its report."
         )
-    from isofront.viewer.window import run_window
+    from isofront.viewer.launch import run_window
 
     run_window(document)

@@ -9,8 +9,8 @@ from typing import Any
 
 from isofront.arrays import Array
 from isofront.edits.drawn import Cut, Erase, Paint
-from isofront.edits.fractions import Edit, EditTarget
 from isofront.edits.morphology import FillHoles, Margin, Merge, RemoveSmall
+from isofront.edits.target import Edit, EditTarget
 from isofront.errors import InputError
 from isofront.image import Image
 from isofront.segmentation import Segmentation

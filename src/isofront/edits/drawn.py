@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import box_shape, common_box, within_box
-from isofront.edits.fractions import Edit, EditTarget
-from isofront.edits.raster import Path, as_path, check_fits, loop_voxels, stroke_voxels
+from isofront.edits.footprints import Path, as_path, check_fits, loop_voxels, stroke_voxels
+from isofront.edits.target import Edit, EditTarget
 from isofront.errors import InputError
 from isofront.segmentation import Segmentation
 

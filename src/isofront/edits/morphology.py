@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.edits.fractions import Edit, EditTarget
+from isofront.edits.target import Edit, EditTarget
 from isofront.errors import InputError
 from isofront.measure.volumes import voxel_volume
 from isofront.segmentation import MixtureFit, Segmentation

@@ -26,7 +26,7 @@ from superqt import QCollapsible
 from isofront.viewer.chart import MixtureChart
 from isofront.viewer.classes import ClassTable
 from isofront.viewer.form import MethodForm
-from isofront.viewer.objects import ObjectTable
+from isofront.viewer.object_table import ObjectTable
 from isofront.viewer.tools import EDIT_TOOLS, PROMPT_TOOLS, Tool
 from isofront.viewer.view_state import BRUSH_WIDTH
 

@@ -29,7 +29,10 @@ class Display:
         self.state = ViewState(document.image, document.shown, document.instructions.prompts, document.mask)
         self.napari = NapariView(viewer, document)
         self.views = ViewGrid(self.state, canvas_of(viewer))
-        self.views.pointed.connect(lambda text: setattr(viewer, "status", text))
+        # A message covers napari's own status, whose coordinates are those of the turned layers.
+        self._status_bar = canvas_of(viewer).window().statusBar()
+        self.views.pointed.connect(lambda text: self._status_bar.showMessage(text or " "))
+        self._status_bar.showMessage(" ")
         self._tickets: list[Ticket] = []
         self._shown: Result | None = None
         self._measured: Result | None = None
@@ -38,6 +41,7 @@ class Display:
 
     def close(self) -> None:
         self.drop_measuring()
+        self._status_bar.clearMessage()
         self.views.release()
         self.napari.close()
 

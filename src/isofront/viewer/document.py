@@ -17,9 +17,9 @@ from isofront.inputs.sources import open_image
 from isofront.io.limits import MAX_CLASSES
 from isofront.palette import SURROUNDINGS, complete_styles
 from isofront.store.loading import read_record
-from isofront.viewer.answer import NOT_THIS, Answer, Instructions
 from isofront.viewer.contrast import ShownImage, shown_images
 from isofront.viewer.gestures import clicks_in, edit_of, with_gesture
+from isofront.viewer.instructions import NOT_THIS, Answer, Instructions
 from isofront.viewer.opening import originals_of, saved_folder
 from isofront.viewer.tools import EDIT_TOOLS, Gesture, Tool
 

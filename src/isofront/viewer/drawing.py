@@ -134,10 +134,12 @@ def draw_colour_bar(painter: QPainter, area: QRectF, low: str, high: str) -> Non
 
 
 def draw_text(painter: QPainter, area: QRectF, alignment: Qt.AlignmentFlag, text: str) -> None:
-    """White with a shadow, so that it reads on bone as on air."""
-    for colour, shift in (("black", 1), ("white", 0)):
-        painter.setPen(QColor(colour))
-        painter.drawText(area.translated(shift, shift), int(alignment) | int(Qt.TextFlag.TextWordWrap), text)
+    """White on a dark patch, so that it reads on bone as on air."""
+    flags = int(alignment) | int(Qt.TextFlag.TextWordWrap)
+    if text:
+        painter.fillRect(painter.boundingRect(area, flags, text).adjusted(-2, 0, 2, 0), QColor(0, 0, 0, 150))
+        painter.setPen(QColor("white"))
+        painter.drawText(area, flags, text)
 
 
 def draw_pixels(painter: QPainter, pixels: Array, area: QRectF) -> None:

@@ -10,15 +10,15 @@ from isofront.errors import InputError
 from isofront.image import ClassStyle
 from isofront.measure.volumes import volume_unit, voxel_volume
 from isofront.segmentation import Step
-from isofront.viewer.answer import Answer, answer
 from isofront.viewer.controls import Controls
 from isofront.viewer.display import Display
 from isofront.viewer.document import Document
+from isofront.viewer.instructions import Answer, answer
 from isofront.viewer.overlay import ClassOverlay
 from isofront.viewer.tools import EDIT_TOOLS, Gesture, Tool
 from isofront.viewer.worker import Ticket, Worker
 
-SPECK_VOXELS = 50
+SPECK_VOXELS = 10
 SECONDS_BEFORE_FRAMES = 1.0
 SECONDS_BETWEEN_FRAMES = 0.1
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from isofront.arrays import Array, Roi
 from isofront.edits import Cut, Edit, Erase, Paint
-from isofront.edits.raster import as_path, loop_voxels, stroke_voxels
+from isofront.edits.footprints import as_path, loop_voxels, stroke_voxels
 from isofront.errors import InputError
 from isofront.image import Image
 from isofront.inputs.coordinates import Box, Diameter, Point, nearest_voxels, seeds_of_points

@@ -15,11 +15,11 @@ from isofront.errors import InputError
 from isofront.image import Source
 from isofront.io.dicom.headers import is_collection
 from isofront.viewer import dialogs, files
-from isofront.viewer.answer import warm_up
 from isofront.viewer.closing import CloseGuard
 from isofront.viewer.controls import Controls
 from isofront.viewer.document import Document
 from isofront.viewer.editor import Editor
+from isofront.viewer.instructions import warm_up
 from isofront.viewer.scan_layers import DOCUMENT, OVERLAY, document_of, show_only
 from isofront.viewer.tools import EDIT_TOOLS, Tool
 from isofront.viewer.worker import Worker

@@ -130,7 +130,6 @@ class SliceView(SliceCanvas):
             self._paint_gesture(painter, radius)
         elif self._shows_banner and state.banner:
             band = area.adjusted(20, area.height() - 70, -20, -28)
-            painter.fillRect(band, QColor(0, 0, 0, 170))
             drawing.draw_text(painter, band, Qt.AlignmentFlag.AlignCenter, state.banner)
         if self._pointer is not None and state.tool.shape == "stroke":
             painter.setPen(drawing.pen(QColor("white"), 1))

@@ -43,12 +43,11 @@ class Stopwatch:
         ticks, drawn, idle, self._solving = [self.clock()], [], [], 0.0
 
         def tick():
-            if not drawn and self.editor.document.answer is not before:
-                for view in self.editor.display.views.slices:
-                    view.repaint()
+            is_painted = all(view.is_painted for view in self.editor.display.views.slices)
+            if not drawn and is_painted and self.editor.document.answer is not before:
                 drawn.append(self.clock())
             ticks.append(self.clock())
-            idle[:] = [] if self.panel.busy else [*idle, ticks[-1]]
+            idle[:] = [] if self.panel.busy or not is_painted else [*idle, ticks[-1]]
             if len(idle) > 20:  # Long enough for napari to have drawn the surfaces.
                 loop.quit()
 

@@ -159,6 +159,12 @@ def test_a_ct_is_known_by_its_values_and_opens_on_soft_tissue(tissues, spread, m
     assert (shown.modality, shown.window == (-160, 240)) == (modality, bool(modality))
 
 
+def test_a_ct_without_soft_tissue_does_not_open_black():
+    lung = np.random.default_rng(0).normal(-850, 40, (20, 20, 5))
+    shown = ShownImage.of("", lung, Image(lung, modality="CT"))
+    assert shown.levels(lung).mean() == pytest.approx(128, abs=15)
+
+
 def test_a_finer_image_is_sampled_at_its_own_resolution_on_a_turned_grid():
     coarse = np.array([[0, -4, 0, 30], [4, 0, 0, 2], [0, 0, 3, 1], [0, 0, 0, 1.0]])
     pet = Image(np.random.default_rng(0).random((6, 6, 4)), coarse, unit="SUV")

@@ -53,9 +53,9 @@ class ShownImage:
             automatic = 0, max(value_range(sample, 0.05)[1], LEAST_TOP_SUV if unit == "SUV" else 1e-9)
             return cls(name, values, unit, "PT", automatic, automatic, to_own)
         if original.modality == "CT" or unit == "HU" or (not unit and _looks_like_ct(sample)):
-            return cls(
-                name, values, unit or "HU", "CT", automatic, window_of(*CT_PRESETS["Soft tissue"]), to_own
-            )
+            soft = window_of(*CT_PRESETS["Soft tissue"])
+            is_black = not np.any(sample > soft[0])  # As a crop that holds only lung would be.
+            return cls(name, values, unit or "HU", "CT", automatic, automatic if is_black else soft, to_own)
         return cls(name, values, unit, "", automatic, automatic, to_own)
 
     @property

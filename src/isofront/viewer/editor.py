@@ -184,6 +184,8 @@ class Editor:
 
         def done(made: Answer) -> None:
             then, self._then, self._run, document.answer = self._then, None, None, made
+            if self.state.label == document.background and not made.instructions.prompts.labels:
+                self.state.label = next(iter(document.styles))
             count = len(made.instructions.edits)
             edits = f" {count} final edit{'s' * (count > 1)} on top." if count else ""
             self.display.show_result(

@@ -14,7 +14,9 @@ from isofront.viewer.layout import Layout
 
 # The key in a scan layer's metadata that holds its document, which so outlives the panel.
 DOCUMENT = "isofront"
-# The key that marks the layers of strokes and results.
+# The key that marks a layer that napari or another plugin opened, which is never removed.
+ADOPTED = "isofront adopted"
+# The key that marks the layers of results.
 OVERLAY = "isofront overlay"
 
 
@@ -47,7 +49,7 @@ def show_only(viewer: Any, document: Document) -> None:
     """Leave the document's scan in view with nothing over it. Layers that others opened are only hidden."""
     for layer in list(viewer.layers):
         owner = layer.metadata.get(DOCUMENT)
-        if OVERLAY in layer.metadata or (owner not in (None, document) and owner.image.source):
+        if OVERLAY in layer.metadata or (owner not in (None, document) and ADOPTED not in layer.metadata):
             viewer.layers.remove(layer)
         elif owner is not None:
             layer.visible = owner is document
@@ -69,7 +71,7 @@ def show_only(viewer: Any, document: Document) -> None:
 def document_of(layer: Any) -> Document:
     """The document behind a layer, which is made now for a layer that napari or another plugin opened."""
     if DOCUMENT not in layer.metadata:
-        layer.metadata[DOCUMENT] = Document.of_images([_image_of(layer)])
+        layer.metadata.update({DOCUMENT: Document.of_images([_image_of(layer)]), ADOPTED: True})
     document: Document = layer.metadata[DOCUMENT]
     return document
 

@@ -52,6 +52,11 @@ class SliceCanvas(QWidget):
         return "" if self.plane.through is None else self.plane.title(self.index, self.state.image)
 
     @property
+    def is_painted(self) -> bool:
+        """Whether the latest change to what it shows has been drawn."""
+        return self._picture is not None
+
+    @property
     def pixels_per_mm(self) -> float:
         extent = np.abs(self._to_mm) @ (2 * self._middle + 1)
         return float(self.state.zoom * np.min(np.array([self.width(), self.height()]) / extent))

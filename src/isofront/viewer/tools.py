@@ -18,7 +18,7 @@ class Tool(Enum):
         "stroke",
         "Paint a stroke inside the object. With Ctrl, paint what is not the object.",
     )
-    BOX = "Box", "R", "box", "Drag a box around the object. Drag again in another view to set its depth."
+    BOX = "Box", "R", "box", "Drag a box around the object. In 3D, a drag in another view sets its depth."
     DIAMETER = "Diameter", "D", "line", "Drag across the object from edge to edge, where it is widest."
     OUTLINE = "Outline", "O", "loop", "Draw around the object on a few slices. The rest is filled in."
     REMOVE = "Remove", "Q", "stroke", "Rub over a click, a stroke, a box or a diameter to take it away."

@@ -46,7 +46,9 @@ class SliceView(SliceCanvas):
             self._report()
 
     def enterEvent(self, _: QEnterEvent) -> None:  # noqa: N802
-        if not isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
+        """It takes the keys, unless the user may be typing in a field."""
+        field = QApplication.focusWidget()
+        if not isinstance(field, QLineEdit | QAbstractSpinBox) or field.visibleRegion().isEmpty():
             self.setFocus()
 
     def leaveEvent(self, _: QEvent) -> None:  # noqa: N802

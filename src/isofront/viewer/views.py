@@ -62,6 +62,7 @@ class ViewGrid(QWidget):
             pane.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             self._grid.addWidget(pane, *divmod(index, 2))
         self.enlarge(None if len(planes) > 1 else 0)
+        self.slices[0].setFocus()  # Or a folded field may get it, and swallow the tools' keys.
         self.setAcceptDrops(True)
         self.buttons.idClicked.connect(
             lambda index: self.enlarge(index if index < len(self._panes) else None)

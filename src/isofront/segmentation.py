@@ -1,12 +1,16 @@
 """What a model hands back: a step while it runs, and a segmentation at the end."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
 
 from isofront.arrays import Array, Roi
+
+_SLAB_VOXELS, _REACHES_A_SLAB = 1 << 21, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,39 @@ class Step:
     done: float
     box: Roi
     labels: Callable[[], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class LocalFronts:
+    """Fronts that depend only on the voxels near by, so that they can be saved without ever being whole.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        (K, *box).
+    within : callable
+        From a slice of the box's first axis to the fronts in those planes, as if there were no others.
+    reach : int
+        The number of planes on each side that a plane's fronts depend on.
+    """
+
+    shape: tuple[int, ...]
+    within: Callable[[slice], Array]
+    reach: int
+
+    def slabs(self) -> Iterator[Array]:
+        planes, plane = self.shape[1], math.prod(self.shape[2:])
+        count = max(planes // max(_SLAB_VOXELS // plane, _REACHES_A_SLAB * self.reach), 1)
+        for first, stop in pairwise(planes * slab // count for slab in range(count + 1)):
+            start = max(first - self.reach, 0)
+            yield self.within(slice(start, stop + self.reach))[:, first - start : stop - start]
+
+    def __call__(self) -> Array:
+        fronts, done = np.empty(self.shape, np.float32), 0
+        for slab in self.slabs():
+            fronts[:, done : done + slab.shape[1]] = slab
+            done += slab.shape[1]
+        return fronts
 
 
 class _OnFirstUse:
@@ -109,3 +146,8 @@ class Segmentation:
     bias_zeros: tuple[float, ...] = ()
     blur: float | None = None
     warnings: tuple[str, ...] = ()
+
+    def front_slabs(self) -> Iterator[Array]:
+        """The fronts in slabs along the box's first axis. Those that are not made yet are not kept."""
+        given = vars(self)["fronts"]
+        return given.slabs() if isinstance(given, LocalFronts) else iter([self.fronts])

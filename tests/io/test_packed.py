@@ -1,11 +1,14 @@
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from isofront.io.boxed import Boxed
-from isofront.io.packed import Packing, read_arrays, write_arrays
+from isofront.io import gzipped
+from isofront.io.boxed import Boxed, planes_of
+from isofront.io.packed import Packing, Slabs, read_arrays, write_arrays
 
 TYPES = st.sampled_from(["?", "u1", ">i2", "f2", "f4", "f8", "i8"])
 PACKINGS = st.builds(Packing, st.integers(0, 2), st.integers(0, 2), st.booleans())
@@ -41,3 +44,28 @@ def test_the_planes_of_a_boxed_map_make_the_whole(masked, beyond, excluded):
     field = Boxed(mask.shape, box, expected[box], mask if masked else None, beyond, excluded)
     assert np.array_equal(field.whole(), expected)
     assert np.array_equal(np.stack(list(field.planes()), axis=-1), expected)
+
+
+def test_an_array_in_uneven_slabs_comes_back_whole(tmp_path):
+    array = np.random.default_rng(0).random((3, 9, 4, 5), np.float32)
+    slabs = Slabs(array.shape, array.dtype, 1, np.split(array, [2, 2, 8], axis=1))
+    write_arrays(tmp_path / "a.zip", {"a": slabs}, {})
+    assert np.array_equal(read_arrays(tmp_path / "a.zip")["a"], array)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_planes_are_the_same_however_the_volume_is_laid_out(order):
+    array = np.asarray(np.random.default_rng(0).random((5, 33, 37)), order=order)
+    assert np.array_equal(np.stack(list(planes_of(array)), axis=-1), array)
+
+
+def test_repeated_pieces_make_one_valid_gzip_stream(tmp_path):
+    blank, noise = bytes(70_000), np.random.default_rng(0).bytes(5_000)
+    pieces = [b"start", blank, blank, noise, noise, blank, b"", blank]
+    with (tmp_path / "a.gz").open("wb") as file:
+        gzipped.write_pieces(file, pieces)
+    assert zlib.decompress((tmp_path / "a.gz").read_bytes(), wbits=31) == b"".join(pieces)
+    gzipped.read_into(read := np.empty((1000, 145), np.uint8), tmp_path / "a.gz", 5)
+    assert read.tobytes() == b"".join(pieces[1:4])
+    with pytest.raises(EOFError):
+        gzipped.read_into(np.empty(10**6, np.uint8), tmp_path / "a.gz", 0)

@@ -1,19 +1,20 @@
 """NIfTI-1 and NIfTI-2, and the formats that nibabel reads alike: Analyze, MGH, PAR/REC and AFNI."""
 
+import io
 import math
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import nibabel as nib
 import numpy as np
-from isal.igzip import IGzipFile
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from isofront.arrays import Array
 from isofront.image import Image, Source
+from isofront.io import gzipped
+from isofront.io.boxed import planes_of
 from isofront.io.grids import without_voxel_size
 from isofront.io.limits import check_length, check_size
 from isofront.io.units import mm_per_unit, unknown_unit_warnings
@@ -40,15 +41,22 @@ def read(source: Source) -> Image:
     needed = math.prod(int(size) for size in stored.shape) * itemsize
     check_length(voxels, needed, compressed=voxels.suffix.lower() in (".gz", ".mgz"))
     files = tuple(each for each in files if each.exists())
-    image = from_nibabel(stored)
+    raw = None
+    if source.format == "nifti" and voxels.suffix.lower() == ".gz":
+        raw = np.empty(stored.shape, stored.dataobj.dtype, order="F")
+        gzipped.read_into(raw, voxels, stored.dataobj.offset)
+    image = from_nibabel(stored, raw)
     if source.format != "nifti" and image.data.dtype == np.float64:  # From scaling each slice or volume.
         image = replace(image, data=image.data.astype(np.float32))
     return replace(image, source=replace(source, files=files))
 
 
-def from_nibabel(stored: Any) -> Image:
-    """The sform wins over the qform, as in nibabel. With neither, only the voxel size is known."""
-    data = _values(stored)
+def from_nibabel(stored: Any, raw: Array | None = None) -> Image:
+    """The sform wins over the qform, as in nibabel. With neither, only the voxel size is known.
+
+    `raw` holds the unscaled voxels, if they have been read already.
+    """
+    data = _values(stored, raw)
     has_channels = data.dtype.names is not None
     if has_channels:
         data = structured_to_unstructured(data)[..., :3]
@@ -96,12 +104,24 @@ def write(image: Image, path: Path, planes: Iterable[Array] | None = None) -> No
         header.set_xyzt_units("mm" if image.calibrated else "unknown")
     if not image.calibrated:
         header["descrip"] = _UNCALIBRATED
-    if planes is None:
-        planes = np.moveaxis(np.atleast_3d(data), -1, 0)
-    with path.open("wb") as raw, _packing(raw, path) as file:
-        header.write_to(file)
-        for plane in planes:
-            file.write(np.ravel(plane, order="F").astype(header.get_data_dtype(), copy=False).data)
+    pieces = _pieces(header, planes_of(np.atleast_3d(data)) if planes is None else planes)
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".gz":
+            gzipped.write_pieces(file, pieces)
+        else:
+            file.writelines(pieces)
+
+
+def _pieces(header: Any, planes: Iterable[Array]) -> Iterator[bytes | memoryview]:
+    """The file's bytes. A plane that comes again gives the same object again."""
+    header.write_to(start := io.BytesIO())
+    yield start.getvalue()
+    last = None
+    for plane in planes:
+        if plane is not last:
+            last, flat = plane, np.ravel(plane, order="F").astype(header.get_data_dtype(), copy=False)
+            piece = flat.view(np.uint8).data
+        yield piece
 
 
 def to_qform_space(header: Any) -> Array | None:
@@ -112,19 +132,14 @@ def to_qform_space(header: Any) -> Array | None:
     return None if np.allclose(sform, qform, atol=0.05) else qform @ np.linalg.pinv(sform)
 
 
-def _packing(file: Any, path: Path) -> Any:
-    """ISA-L writes gzip about five times as fast as zlib does."""
-    return IGzipFile("", "wb", 2, file, mtime=0) if path.suffix.lower() == ".gz" else nullcontext(file)
-
-
 def _is_scaled(stored: Any) -> bool:
     return (getattr(stored.dataobj, "slope", 1), getattr(stored.dataobj, "inter", 0)) != (1, 0)
 
 
-def _values(stored: Any) -> Array:
+def _values(stored: Any, raw: Array | None) -> Array:
     if not _is_scaled(stored):
-        return np.asarray(stored.dataobj)
-    raw = np.asarray(stored.dataobj.get_unscaled())
+        return np.asarray(stored.dataobj if raw is None else raw)
+    raw = np.asarray(stored.dataobj.get_unscaled() if raw is None else raw)
     values = raw.astype(np.promote_types(raw.dtype, np.float32))
     values *= stored.dataobj.slope
     values += stored.dataobj.inter

@@ -6,8 +6,9 @@ It is several times quicker than a compressed ``.npz``, and makes a smaller file
 import json
 import math
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -37,24 +38,37 @@ class Packing:
     woven: bool = False
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Array], packings: Mapping[str, Packing]) -> None:
+@dataclass(frozen=True)
+class Slabs:
+    """An array that is never whole: `parts` yields it in slabs along `axis`."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    axis: int
+    parts: Iterable[Array]
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Array | Slabs], packings: Mapping[str, Packing]) -> None:
     index = {}
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
-            packing = packings.get(name, Packing())
-            # Slowest first, so that nothing is transposed, and the array comes back laid out as it was.
-            axes = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
-            stored = np.ascontiguousarray(array.transpose(axes))
-            rows = len(array) if packing.woven else 1
+            packing, axes = packings.get(name, Packing()), list(range(len(array.shape)))
+            if isinstance(array, Slabs):
+                axes.insert(0, axes.pop(array.axis))
+            else:  # Slowest first, so that nothing is transposed and the array comes back laid out as it was.
+                axes = np.argsort(-np.abs(array.strides), kind="stable").tolist()
+            rows = array.shape[0] if packing.woven else 1
             index[name] = {
                 "dtype": array.dtype.str,
-                "shape": stored.shape,
+                "shape": [array.shape[axis] for axis in axes],
                 "axes": axes,
                 "rows": rows,
                 "differences": packing.differences,
             }
-            for number, piece in enumerate(_pieces(stored, rows)):
-                archive.writestr(zipfile.ZipInfo(f"{name}/{number}"), _encoded(piece, packing))
+            numbers = count()
+            for part in array.parts if isinstance(array, Slabs) else [array]:
+                for piece in _pieces(part.transpose(axes), rows):
+                    archive.writestr(zipfile.ZipInfo(f"{name}/{next(numbers)}"), _encoded(piece, packing))
         archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(index))
 
 
@@ -68,18 +82,25 @@ def read_arrays(path: Path) -> dict[str, Array]:
 
 def _read_array(archive: zipfile.ZipFile, name: str, entry: Mapping[str, Any]) -> Array:
     stored = np.empty(entry["shape"], entry["dtype"])
-    for number, piece in enumerate(_pieces(stored, entry["rows"])):
-        values = np.frombuffer(blosc_decode(archive.read(f"{name}/{number}"), numthreads=1), piece.dtype)
+    table, done, numbers = _as_bits(stored, entry["rows"]), 0, count()
+    while done < len(table):
+        packed = archive.read(f"{name}/{next(numbers)}")
+        values = np.frombuffer(blosc_decode(packed, numthreads=1), table.dtype)
         for _ in range(entry["differences"]):
             values = np.cumsum(values, dtype=values.dtype)
-        piece[...] = values.reshape(piece.shape)
+        piece = values.reshape(-1, entry["rows"])
+        table[done : done + len(piece)] = piece
+        done += len(piece)
     return stored.transpose(np.argsort(entry["axes"]))
 
 
+def _as_bits(stored: Array, rows: int) -> Array:
+    """A view of a C-ordered array as `rows` columns of unsigned integers, which wrap round without loss."""
+    return stored.reshape(-1).view(f"<u{math.gcd(stored.itemsize, 8)}").reshape(rows, -1).T
+
+
 def _pieces(stored: Array, rows: int) -> Iterator[Array]:
-    """Views of a C-ordered array's bits as unsigned integers, which wrap round without loss."""
-    table = stored.reshape(-1).view(f"<u{math.gcd(stored.itemsize, 8)}").reshape(rows, -1).T
-    length = _PIECE_VALUES // rows
+    table, length = _as_bits(np.ascontiguousarray(stored), rows), _PIECE_VALUES // rows
     return (table[first : first + length] for first in range(0, len(table), length))
 
 

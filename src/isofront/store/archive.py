@@ -1,6 +1,6 @@
 """A result as a record (``run.json``) and an archive of arrays (``result.zip``), and back again."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from isofront.edits import edit_record
 from isofront.image import ClassStyle, Image, Source
 from isofront.inputs.prepare import Prepared
 from isofront.inputs.prompts import Prompts
-from isofront.io.packed import Packing, write_arrays
+from isofront.io.packed import Packing, Slabs, write_arrays
 from isofront.measure.volumes import voxel_volume
 from isofront.models.base import Model
 from isofront.problem import OutlinedSlice, Problem, Span
@@ -35,7 +35,7 @@ _IMAGE_FACTS = (
     "photometric",
     "itk_scale",
 )
-_MAPS = ("fractions", "fronts", "uncertainty", "bias")
+_MAPS = ("fractions", "uncertainty", "bias")
 _PACKINGS = {
     "image": Packing(shuffle=1),
     "bias": Packing(shuffle=2, differences=2),
@@ -92,8 +92,13 @@ def make_record(result: Saveable, exports: tuple[str, ...]) -> dict[str, Any]:
     }
 
 
-def write_archive(result: Saveable, path: Path) -> None:
-    write_arrays(path, {name: each for name, each in _arrays(result).items() if each is not None}, _PACKINGS)
+def write_archive(result: Saveable, path: Path, fronts: Iterable[Array]) -> None:
+    """`fronts` are the solution's, in slabs."""
+    arrays: dict[str, Array | Slabs] = {
+        name: each for name, each in _arrays(result).items() if each is not None
+    }
+    arrays["fronts"] = Slabs(result.solution.fractions.shape, np.dtype(np.float32), 1, fronts)
+    write_arrays(path, arrays, _PACKINGS)
 
 
 def belong_together(record: Mapping[str, Any], arrays: Mapping[str, Array]) -> bool:

@@ -1,6 +1,6 @@
 """Arrays of the image's size, made from a segmentation that covers only a box."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -61,8 +61,13 @@ def boxed_fraction(found: Segmentation, prepared: Prepared, number: int) -> Boxe
     return boxed(found, prepared, found.fractions[found.class_numbers.index(number)], number == found.outside)
 
 
-def boxed_partial(found: Segmentation, prepared: Prepared) -> Boxed:
-    unclaimed = found.fronts.min(axis=0) >= 0
+def unclaimed_by(fronts: Array) -> Array:
+    return np.asarray(fronts.min(axis=0) >= 0)
+
+
+def boxed_partial(found: Segmentation, prepared: Prepared, slabs: Sequence[Array] = ()) -> Boxed:
+    """`slabs` may hold `unclaimed_by` of each slab of the fronts."""
+    unclaimed = np.concatenate(slabs or [unclaimed_by(fronts) for fronts in found.front_slabs()])
     if prepared.problem.mask is not None:
         unclaimed &= prepared.problem.mask[found.box]
     return boxed(found, prepared, unclaimed)
@@ -73,7 +78,7 @@ def boxed_uncertainty(found: Segmentation, prepared: Prepared) -> Boxed | None:
 
 
 def boxed_objects(objects: Objects, prepared: Prepared) -> Boxed:
-    ids = objects.ids.astype(np.uint16 if len(objects.classes) < 2**16 else np.uint32)
+    ids = objects.ids.astype(np.uint16 if len(objects.classes) < 2**16 else np.uint32, copy=False)
     return Boxed(prepared.problem.shape, objects.box, ids)
 
 

@@ -1,11 +1,14 @@
 """Writing a result's folder."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from threading import Event, Lock
 from typing import Any
+
+import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.threads import map_on_threads
@@ -34,7 +37,8 @@ _USUAL = (
     *(f"{name}.{suffix}" for name in ("labels", "partial", "strokes") for suffix in ("nii.gz", "png", "tif")),
 )
 _STROKES = "strokes."
-_BYTES_PER_VOXEL = 12
+_BYTES_PER_VOXEL = 8
+_VALUES_AT_ONCE = 1 << 20
 
 
 def check_folder(folder: Path, *, overwrite: bool) -> None:
@@ -66,16 +70,13 @@ def save_result(
     exports, read = export_names(export), inputs_in(folder, result.prepared)
     check_exports(exports, result.prepared)
     check_folder(folder, overwrite=overwrite)
-    _ = result.segmentation.fronts  # Made now and on all threads, since several files need them.
     check_memory(_BYTES_PER_VOXEL * _voxels_held(result, exports), "Saving the result", "Crop the image")
     with replacing(folder, overwrite=overwrite, even_edited=even_edited, inputs={*inputs, *read}) as new:
         _write_tables(result, new)  # First, because measuring the objects takes all the threads itself.
         images = [partial(_write_image, result, make, new / name) for name, make in _images(result).items()]
-        texts, arrays = (
-            partial(_write_texts, result, new, exports),
-            partial(write_archive, result, new / ARCHIVE),
+        _side_by_side(
+            [partial(_write_texts, result, new, exports), partial(_write_fronts, result, new), *images]
         )
-        _side_by_side([texts, arrays, *images])
         for name in exports:
             EXPORTS[name](result, new)
         write_json(new / PATHS, locate_inputs(result, folder))
@@ -136,9 +137,24 @@ def _images(result: Saveable) -> dict[str, Callable[[], Array | Boxed | None]]:
         "uncertainty": partial(fields.boxed_uncertainty, *solved),
         "labels": partial(fields.boxed_labels, *solved),
         "object-labels": partial(fields.boxed_objects, result.found_objects, result.prepared),
-        "partial": partial(fields.boxed_partial, *solved),
         "strokes": partial(fields.boxed_strokes, result.seeds),
     }
+
+
+def _write_fronts(result: Saveable, folder: Path) -> None:
+    """The archive and the partial-volume map, from one pass over the fronts. The archive's are unedited."""
+    unclaimed = []
+
+    def thin_copies(slab: Array) -> Iterator[Array]:
+        unclaimed.append(fields.unclaimed_by(slab))
+        # Copies, so that the writer's hold on the last one does not keep the slab while the next is made.
+        return map(np.copy, np.array_split(slab, -(-slab.size // _VALUES_AT_ONCE), axis=1))
+
+    write_archive(
+        result, folder / ARCHIVE, chain.from_iterable(map(thin_copies, result.solution.front_slabs()))
+    )
+    in_part = fields.boxed_partial(result.segmentation, result.prepared, () if result.edits else unclaimed)
+    write_like(in_part, result.image, folder / "partial")
 
 
 def _write_image(result: Saveable, make: Callable[[], Array | Boxed | None], path: Path) -> None:

@@ -5,12 +5,15 @@ import math
 import numpy as np
 
 from isofront.arrays import Array, Spacing, places_of
-from isofront.backend.device import to_device
+from isofront.backend.device import in_c_order, to_device
 from isofront.backend.threads import in_slabs
 from isofront.filters.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from, keep_sides
 from isofront.mixture.purity import OUTSIDE
 from isofront.models.npmm.constants import FINAL_CURVATURE
+from isofront.segmentation import LocalFronts
+
+_REACH = 5  # In planes. The final fronts move by a voxel at most, and a distance spreads a little further.
 
 
 class Fronts:
@@ -46,12 +49,14 @@ class Fronts:
         """Fill `phi` with class k's front under the inhibition, which turns it back where tissues mix."""
 
         def set_speed(speed: Array, fraction: Array, mixed: Array) -> None:
-            speed[...] = np.where(
-                mixed, -1, np.maximum((fraction - np.float32(purity)) / np.float32(1 - purity), -1)
-            )
+            np.subtract(fraction, np.float32(purity), out=speed)
+            speed /= np.float32(1 - purity)
+            np.maximum(speed, np.float32(-1), out=speed)
+            np.copyto(speed, -1, where=mixed)
 
         def keep_to_class(phi: Array, moved: Array, labels: Array) -> None:
-            phi[...] = np.where(labels == k, moved, np.maximum(moved, np.float32(1e-3 * min(spacing))))
+            phi[...] = moved
+            np.copyto(phi, least := np.float32(1e-3 * min(spacing)), where=(labels != k) & (phi < least))
 
         spacing = self._spacing
         in_slabs(set_speed, phi, fraction, mixed)
@@ -87,17 +92,20 @@ def claim(k: int, labels: Array, phi: Array, deepest: Array) -> None:
 def pure_fronts(
     fractions: Array, labels: Array, spacing: Spacing, purity: float, *,
     seeds: Array | None = None, mixed: Array | None = None, curvature: float = FINAL_CURVATURE,
-) -> Array:  # fmt: skip
-    """On the host, each class's φ round the voxels that are at least so pure, its seeds, and none `mixed`.
+) -> LocalFronts:  # fmt: skip
+    """Each class's φ round the voxels that are at least so pure, its seeds, and none `mixed`, on demand.
 
     `labels` and `seeds` hold class indices, or `OUTSIDE`. `curvature` is in voxels.
     """
-    seeds = np.full_like(labels, OUTSIDE) if seeds is None else seeds
-    mixed = np.zeros_like(labels, bool) if mixed is None else mixed
-    fronts, phis = (
-        Fronts(spacing, labels != OUTSIDE, seeds, curvature * min(spacing)),
-        np.empty_like(fractions),
-    )
-    for k, fraction in enumerate(fractions):
-        fronts.inhibited(k, labels, fraction, purity, mixed, phis[k])
-    return to_device(phis, "cpu")
+
+    def within(planes: slice) -> Array:
+        own, shares = in_c_order(labels[planes]), fractions[:, planes]
+        held = np.full_like(own, OUTSIDE) if seeds is None else seeds[planes]
+        mixes = np.zeros_like(own, bool) if mixed is None else in_c_order(mixed[planes])
+        fronts = Fronts(spacing, own != OUTSIDE, held, curvature * min(spacing))
+        phis = np.empty(shares.shape, np.float32, like=shares)
+        for k, share in enumerate(shares):
+            fronts.inhibited(k, own, share, purity, mixes, phis[k])
+        return to_device(phis, "cpu")
+
+    return LocalFronts(fractions.shape, within, _REACH)

@@ -1,7 +1,5 @@
 """From settled regions to the answer: fractions, the fronts of the pure voxels, and the uncertainty."""
 
-from functools import partial
-
 import numpy as np
 
 from isofront.arrays import Array
@@ -31,7 +29,7 @@ def answer(descent: Descent) -> Segmentation:
     np.copyto(uncertainty, 0, where=(descent.seeds != OUTSIDE) | (labels == OUTSIDE))
 
     terms = {"seeds": descent.seeds, "mixed": mixed, "curvature": FINAL_CURVATURE * descent.has_fronts}
-    fronts = partial(pure_fronts, fractions, labels, image.spacing, descent.model.purity, **terms)
+    fronts = pure_fronts(fractions, labels, image.spacing, descent.model.purity, **terms)
     gains, zeros = image.bias_fields()
     bins = image.binned.shape[0]
     return Segmentation(

@@ -54,7 +54,7 @@ def find_bias(
     crosses = values_at(values, np.concatenate([pairs[None], near]))
     means = crosses.mean(axis=0)
     signed = true_zero > np.quantile(means, 0.02) + 0.01
-    zero = _ZEROS[0] if signed else min(true_zero, 0.0)
+    zero = _ZEROS[0] if signed else float(np.clip(true_zero, 4 * _ZEROS[-1], 0))
     roughness = (crosses.var(axis=0) + np.float32(1e-6)) / _above(means, zero) ** 2
     # Mixed voxels lie on slopes, so the flattest voxels count most.
     smooth, rough = np.quantile(roughness[0], (0.1, 0.6))

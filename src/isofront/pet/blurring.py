@@ -1,4 +1,4 @@
-"""Separable filters on small boxes, as one matrix for each axis, so that a stack of images is one product."""
+"""Blurring small boxes in their cosine transform, as one matrix for each axis, so that a stack is one product."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,40 @@ import numpy as np
 
 from isofront.arrays import Array
 
-_HALO_WIDTH = 4.0  # Over the core's.
+_HALO_WIDTH = 3.0  # Over the core's.
+_HALF_GAIN = 2 * math.log(2)  # The square of the frequency, times sigma's, that a Gaussian halves.
+
+
+class PointSpread:
+    """A scanner's blur on a grid of one shape. It is round but for its sigma along each axis, in voxels.
+
+    A Gaussian halves some frequency. The core of this blur halves the same one, and its log gain falls as the
+    Gaussian's to the power exp(`flatness`). Above 0 it keeps low frequencies and cuts high ones, and so rings,
+    as reconstructions with resolution modelling do. A share `halo` is wider, for the tails of real scanners.
+    """
+
+    def __init__(self, shape: Sequence[int], sigmas: Array, halo: float, flatness: float) -> None:
+        self._waves = [_cosines(size) for size in shape]
+        squares = np.ix_(*(_squares(size, sigma) for size, sigma in zip(shape, sigmas, strict=True)))
+        total, power = sum(squares) + np.float32(1e-9), math.exp(flatness)
+        logs = np.log(total / _HALF_GAIN)
+        fall = math.log(2) * np.exp(np.minimum(power * logs, 3.5))
+        core, wide = np.exp(-fall), np.exp(-np.minimum(_HALO_WIDTH**2 / 2 * total, 25))
+        self._gains = core + halo * (wide - core)
+        by_power = -(1 - halo) * power * fall * core
+        by_square = 2 * by_power / total - halo * _HALO_WIDTH**2 * wide
+        self._derivatives = [*(by_square * each for each in squares), wide - core, by_power * logs]
+
+    def blurred(self, stack: Array) -> Array:
+        """Float32 images whose last axes have the grid's shape."""
+        return self._image(filtered(stack, self._waves) * self._gains)
+
+    def jacobian(self, image: Array) -> Array:
+        """(ndim + 2, *shape): the blurred image's derivatives by each log sigma, the halo and the flatness."""
+        return self._image(filtered(image, self._waves) * np.array(self._derivatives))
+
+    def _image(self, spectra: Array) -> Array:
+        return filtered(spectra, [each.T for each in self._waves])
 
 
 def filtered(stack: Array, matrices: Sequence[Array]) -> Array:
@@ -19,40 +52,17 @@ def filtered(stack: Array, matrices: Sequence[Array]) -> Array:
     return np.asarray(stack.reshape(-1, shape[-1]) @ matrices[-1].T).reshape(shape)
 
 
-def blurring(shape: Sequence[int], sigmas: Array, halo: float = 0.0) -> list[Array]:
-    """A band-limited Gaussian, in voxels. Unlike a sampled one, it keeps its width below a voxel.
-
-    Along each axis, the share `halo` of it is wider, and `sigmas` are the weighted means of both widths.
-    A negative share rings.
-    """
-    return [_matrix(_gains(size, sigma, halo)[0]) for size, sigma in zip(shape, sigmas, strict=True)]
+def blurring(shape: Sequence[int], sigmas: Array) -> list[Array]:
+    """The matrices of a band-limited Gaussian, in voxels. Unlike a sampled one, it keeps its width below one."""
+    gains = (np.exp(-np.minimum(_squares(*each), 40) / 2) for each in zip(shape, sigmas, strict=True))
+    return [(_cosines(len(each)).T * each) @ _cosines(len(each)) for each in gains]
 
 
-def blur_jacobian(image: Array, sigmas: Array, halo: float) -> Array:
-    """(ndim + 1, *shape): the derivatives of the blurred image by each log sigma, then by the halo."""
-    plain = blurring(image.shape, sigmas, halo)
-    jacobian = np.zeros((image.ndim + 1, *image.shape), np.float32)
-    for axis, size in enumerate(image.shape):
-        for row, gains in zip((axis, -1), _gains(size, sigmas[axis], halo)[1:], strict=True):
-            jacobian[row] += filtered(image, [*plain[:axis], _matrix(gains), *plain[axis + 1 :]])
-    return jacobian
-
-
-def _gains(size: int, sigma: float, halo: float) -> tuple[Array, Array, Array]:
-    """At each frequency: the gain, and its derivatives by the log sigma and by the halo."""
-    stretch = 1 + halo * (_HALO_WIDTH - 1)
-    squares = (sigma / stretch * np.pi * np.arange(size) / size) ** 2
-    core, wide = np.exp(-np.minimum([squares, _HALO_WIDTH**2 * squares], 40) / 2)
-    by_sigma = -squares * ((1 - halo) * core + halo * _HALO_WIDTH**2 * wide)
-    return core + halo * (wide - core), by_sigma, wide - core - by_sigma * (_HALO_WIDTH - 1) / stretch
-
-
-def _matrix(gains: Array) -> Array:
-    waves = _cosines(len(gains))
-    return np.asarray((waves.T * gains) @ waves, np.float32)
+def _squares(size: int, sigma: float) -> Array:
+    return np.square(sigma * np.pi * np.arange(size) / size, dtype=np.float32)
 
 
 @cache
 def _cosines(size: int) -> Array:
     waves = np.cos(np.pi * np.outer(np.arange(size), np.arange(size) + 0.5) / size)
-    return np.asarray(waves / np.linalg.norm(waves, axis=1, keepdims=True))
+    return np.asarray(waves / np.linalg.norm(waves, axis=1, keepdims=True), np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array, box_shape
-from isofront.pet.blurring import blur_jacobian, blurring, filtered
+from isofront.pet.blurring import PointSpread
 from isofront.pet.misfit import Misfit
 from isofront.pet.noise import Noise
 from isofront.pet.patch import Cutout
@@ -14,7 +14,8 @@ from isofront.pet.surface import Raster, Surface, ball_radius, harmonic_degrees
 
 _MOST_STEPS = 20
 _LONGEST_STEP = 0.25
-_MOST_HALO = 0.45
+_MOST_SHAPE = (0.6, 1.6)  # Of the blur's halo and flatness.
+_FEW_SAMPLES = 6
 _CONTRAST_SD = 1.5
 _CORE_SD = 0.1  # Of a core's level about the background, over the contrast.
 _CONTRAST, _CORE, _BACKGROUND = 0, 1, 2
@@ -22,14 +23,14 @@ _CONTRAST, _CORE, _BACKGROUND = 0, 1, 2
 
 @dataclass(frozen=True, eq=False)
 class BlurPrior:
-    """A Gaussian prior on the blur: the log of its sigma in mm along each axis, then its halo."""
+    """A Gaussian prior on the blur: the log of its sigma in mm along each axis, its halo and its flatness."""
 
     mean: Array
     covariance: Array
 
     @property
     def sigmas(self) -> Array:
-        return np.asarray(np.exp(self.mean[:-1]))
+        return np.asarray(np.exp(self.mean[:-2]))
 
 
 class Fit:
@@ -51,7 +52,7 @@ class Fit:
         ]
         self._planes = np.array([np.ones(solid.shape), *ramps], np.float32)
         # The parameters: contrast, core level, background plane, blur, then each surface's weights.
-        self._blur = slice(_BACKGROUND + ndim + 1, _BACKGROUND + 2 * ndim + 2)
+        self._blur = slice(_BACKGROUND + ndim + 1, _BACKGROUND + 2 * ndim + 3)
         ends = np.cumsum([self._blur.stop, *(len(frame.weights) for frame in self._frames)])
         self._shapes = list(map(slice, ends, ends[1:]))
         self._degrees = np.full(ends[-1], -1)
@@ -111,10 +112,14 @@ class Fit:
         """Fit from the first guess. False where a blurred, even shape does not explain the patch."""
         for count in range(_MOST_STEPS):
             settled = self._step(blur)
-            if np.abs(self._parameters[self._degrees >= 0]).max() > 1 or abs(self.blur.mean[-1]) > _MOST_HALO:
+            if np.abs(self._parameters[self._degrees >= 0]).max() > 1:
+                return False
+            if (np.abs(self.blur.mean[-2:]) > _MOST_SHAPE).any():
                 return False
             # The allowance for the first guess shrinks, so that a hopeless fit ends early.
-            if not self.misfit().is_noise(leeway=1 if settled else 1 + 4 * 0.6**count):
+            # That of a small object is far off, since the blur hides its contrast.
+            misfit, leeway = self.misfit(), 1 if settled else 1 + 4 * 0.6**count
+            if (settled or misfit.samples > _FEW_SAMPLES) and not misfit.is_noise(leeway):
                 return False
             if settled:
                 break
@@ -165,24 +170,23 @@ class Fit:
         """Each surface's fractions, the blurred object at a contrast of 1, and the residual."""
         drawn = self._drawn(self._rasters)
         sharp = sum(gain * each for gain, each in zip(self._gains(), drawn, strict=True))
-        uptake = filtered(np.asarray(sharp), blurring(drawn[0].shape, self.sigmas, self.blur.mean[-1]))
+        self._spread = PointSpread(drawn[0].shape, self.sigmas, *self.blur.mean[-2:].tolist())
+        uptake = self._spread.blurred(np.asarray(sharp))
         plane = np.tensordot(
             self._parameters[_BACKGROUND : self._blur.start].astype(np.float32), self._planes, 1
         )
         return drawn, uptake / self._gains()[0], self.patch.values - uptake - plane
 
     def _jacobian(self, drawn: list[Array], profile: Array) -> Array:
-        gains, matrices = self._gains(), blurring(profile.shape, self.sigmas, self.blur.mean[-1])
+        gains, spread = self._gains(), self._spread
         jacobian = np.zeros((len(self._parameters), *profile.shape), np.float32)
         jacobian[_CONTRAST], jacobian[_BACKGROUND : self._blur.start] = profile, self._planes
         if len(drawn) > 1:
-            jacobian[_CORE] = gains[0] * filtered(drawn[1], matrices)
+            jacobian[_CORE] = gains[0] * spread.blurred(drawn[1])
         sharp = sum(gain * each for gain, each in zip(gains, drawn, strict=True))
-        jacobian[self._blur] = blur_jacobian(np.asarray(sharp), self.sigmas, self.blur.mean[-1])
+        jacobian[self._blur] = spread.jacobian(np.asarray(sharp))
         for gain, raster, at in zip(gains, self._rasters, self._shapes, strict=True):
-            jacobian[at] = filtered(
-                raster.jacobian(self._parameters[at]), [gain * matrices[0], *matrices[1:]]
-            )
+            jacobian[at] = gain * spread.blurred(raster.jacobian(self._parameters[at]))
         return jacobian
 
     def _learn_roughness(self) -> None:

@@ -13,8 +13,10 @@ from isofront.pet.noise import detail, spread
 _MOST_UNEVENNESS = 0.035
 _MOST_CLUTTER = 0.015
 _MOST_NOISE = 0.08
-_MOST_NOISE_IN_A_PROOF = 0.03
+_MOST_NOISE_IN_A_PROOF = 0.045
 _FAINT_PART = 0.15
+# Over the fine noise. Resolution modelling leaves noise that is about as smooth as the blur.
+_MOST_BROAD_NOISE = 3.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Misfit:
 
     def is_clean(self) -> bool:
         """A stricter test, in which whatever is smoother than most noise counts as anatomy."""
-        noise = min(self.broad_around, 1.5 * self.fine_around)
+        noise = min(self.broad_around, _MOST_BROAD_NOISE * self.fine_around)
         clutter = math.sqrt(self.broad_around**2 - noise**2)
         return clutter < _MOST_CLUTTER and self._unevenness(noise, _MOST_NOISE_IN_A_PROOF) < _MOST_UNEVENNESS
 

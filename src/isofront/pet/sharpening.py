@@ -145,7 +145,7 @@ def _looks_sharp(patch: Cutout) -> bool:
 
 def _proves_blur(fit: Fit) -> bool:
     """Whether the blur is wider than a voxel along two axes, by two SDs, and could be a scanner's."""
-    least = fit.sigmas * np.exp(-2 * np.sqrt(np.diag(fit.blur.covariance)[:-1]))
+    least = fit.sigmas * np.exp(-2 * np.sqrt(np.diag(fit.blur.covariance)[:-2]))
     plausible = np.median(fit.blur.sigmas) < _MOST_SIGMA
     return bool(np.sort(least)[-2] > _LEAST_SIGMA and plausible and fit.uncertainty < _MOST_UNCERTAINTY)
 
@@ -167,7 +167,7 @@ def _agrees(scan: Scan, fit: Fit) -> bool:
 
 
 def _pool(fits: list[Fit], blur: BlurPrior) -> None:
-    widths = np.append(np.full(len(blur.sigmas), _BLUR_VARIATION), 0)
+    widths = np.pad(np.full(len(blur.sigmas), _BLUR_VARIATION), (0, 2))
     blur = replace(blur, covariance=blur.covariance + np.outer(widths, widths))
     for fit in fits:
         fit.refine(blur)

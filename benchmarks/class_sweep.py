@@ -127,8 +127,9 @@ def main(first=0, stop=240):
         for low, high in ((0, 30), (30, 100), (100, 300), (300, np.inf)):
             worst = np.array([row[0] for row in rows if row[1] == clear and low <= row[2].min() < high])
             print(
-                f"  Smallest class of {low} to {high} voxels: {worst.size} scenes, {np.sum(worst <= 0.05)} with "
-                f"every volume within 5%, {np.sum(worst <= 0.1)} within 10%, {np.sum(worst > 0.5)} beyond 50%"
+                f"  Smallest class of {low} to {high} voxels: {worst.size} scenes, "
+                f"{np.sum(worst <= 0.05)} with every volume within 5%, {np.sum(worst <= 0.1)} within 10%, "
+                f"{np.sum(worst > 0.5)} beyond 50%"
             )
         print(
             *(f"  {row[4]}" for row in [row for row in rows if row[1] == clear][: 16 if clear else 3]),

@@ -37,7 +37,9 @@ def transfer(blur, squares, rng):
         share = rng.uniform(0.1, 0.3)
         return (1 - share) * np.exp(-0.4 * squares) + share / (1 + rng.uniform(2, 6) * squares)
     if blur == "ringing":  # Iterations restore the low frequencies first, and a light filter follows.
-        return (1 - (1 - np.exp(-1.6 * squares)) ** rng.uniform(3, 15)) * np.exp(-rng.uniform(0, 0.2) * squares)
+        return (1 - (1 - np.exp(-1.6 * squares)) ** rng.uniform(3, 15)) * np.exp(
+            -rng.uniform(0, 0.2) * squares
+        )
     return np.exp(-0.5 * squares)
 
 
@@ -56,18 +58,27 @@ def scan(seed, blur, wall):
         return 4 * np.pi * (np.sin(radial * radius) - radial * radius * np.cos(radial * radius)) / radial**3
 
     spectrum = sum(
-        (ratio * ball(size / 2) - ball(size / 2 + wall)) * np.exp(-1j * x * a) * np.exp(-1j * y * b) * np.exp(-1j * z * c)
+        (ratio * ball(size / 2) - ball(size / 2 + wall))
+        * np.exp(-1j * x * a)
+        * np.exp(-1j * y * b)
+        * np.exp(-1j * z * c)
         for size, (a, b, c) in zip(DIAMETERS, centres, strict=True)
     )
-    gains = transfer(blur, (x**2 + y**2 + (rng.uniform(0.85, 1.2) * z) ** 2) * (fwhm / FWHM_PER_SIGMA) ** 2, rng)
+    gains = transfer(
+        blur, (x**2 + y**2 + (rng.uniform(0.85, 1.2) * z) ** 2) * (fwhm / FWHM_PER_SIGMA) ** 2, rng
+    )
     for along, step in zip((x, y, z), spacing, strict=True):
         gains = gains * np.sinc(along * step / (2 * np.pi))
     clean = 1 + fft.irfftn(spectrum * gains, shape) / spacing.prod()
     noise = fft.irfftn(fft.rfftn(rng.normal(size=shape)) * np.sqrt(np.abs(gains) * radial), shape)
     values = clean + rng.uniform(0.05, 0.25) * np.sqrt(np.abs(clean)) * noise / noise.std()
     places = np.ix_(*(np.arange(n) * step for n, step in zip(shape, spacing, strict=True)))
-    zones = np.argmin([sum((at - c) ** 2 for at, c in zip(places, each, strict=True)) for each in centres], axis=0)
-    return Spheres(np.maximum(values, 0).astype("f4"), tuple(spacing.tolist()), centres / spacing, zones, ratio)
+    zones = np.argmin(
+        [sum((at - c) ** 2 for at, c in zip(places, each, strict=True)) for each in centres], axis=0
+    )
+    return Spheres(
+        np.maximum(values, 0).astype("f4"), tuple(spacing.tolist()), centres / spacing, zones, ratio
+    )
 
 
 def clicked(spheres):

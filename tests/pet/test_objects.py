@@ -273,3 +273,25 @@ def test_the_spheres_of_a_real_scan():
         seeds[x, y, 42] = diameter
     volumes = isofront.segment(image.data, seeds, spacing=image.spacing).volumes
     assert [volumes[d] for d in centres] == pytest.approx([np.pi * d**3 / 6000 for d in centres], rel=0.1)
+
+
+@pytest.mark.parametrize("flatness", [-0.35, 0.9], ids=["long tails", "ringing"])
+def test_the_blurs_shape_does_not_change_the_volumes(flatness):
+    parts = [(ball(size, (x, 0.5, -0.4)), 6) for size, x in ((28, -25), (12, 28))]
+    scan = blurred(parts, fwhm=0.1, spacing=(2.5,) * 3, size=(120, 65, 65), noise=0)
+    squares = sum(np.ix_(*((2 * np.pi * np.fft.fftfreq(n)) ** 2 for n in scan.values.shape)))
+    gains = np.exp(-((0.8 * squares) ** np.exp(flatness)))
+    values = np.fft.ifftn(np.fft.fftn(scan.values) * gains).real + np.random.default_rng(0).normal(
+        0, 0.1, gains.shape
+    )
+    sharp = replace(scan, values=values.astype(np.float32)).sharpened()
+    volumes = [each.fractions.sum() for each in sharp.objects]
+    assert volumes == pytest.approx([scan.truth[:24].sum(), scan.truth[24:].sum()], rel=0.06)
+
+
+def test_pet_with_ct_gives_one_volume_in_either_order():
+    scan = blurred([(ball(18), 6)], size=(90, 90, 90))
+    ct, click = np.random.default_rng(1).normal(40, 12, scan.values.shape), [isofront.Point(1, (18, 17, 15))]
+    for channels in ((scan.values, ct), (ct, scan.values)):
+        result = isofront.segment(np.stack(channels), click, spacing=scan.spacing, channel_axis=0)
+        assert result.fractions[1].sum() == pytest.approx(scan.truth.sum(), rel=0.05)

@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from isofront import phantoms
 from isofront.pet import blurred_channel
-from isofront.pet.blurring import blur_jacobian, blurring, filtered
+from isofront.pet.blurring import PointSpread, blurring, filtered
 from isofront.pet.noise import Noise
 from isofront.pet.shared import shared_contrasts
 from isofront.pet.surface import Raster, Surface, harmonics
@@ -40,13 +40,23 @@ def test_blurring_is_gaussian():
     np.testing.assert_allclose(filtered(image, blurring(image.shape, sigmas)), expected, atol=1e-3)
 
 
-def test_the_blurs_slopes_match_differences():
-    image, blur = np.random.default_rng(0).random((12, 15)), np.array([0.2, -0.4, 0.1])
-    for slope, step in zip(blur_jacobian(image, np.exp(blur[:2]), blur[2]), 0.01 * np.eye(3), strict=True):
-        above, below = (
-            filtered(image, blurring(image.shape, np.exp(at[:2]), at[2])) for at in (blur + step, blur - step)
-        )
-        np.testing.assert_allclose(slope, (above - below) / 0.02, atol=1e-3)
+def test_the_point_spread_is_gaussian_until_it_is_given_a_shape():
+    image, sigmas = np.random.default_rng(0).random((12, 15, 18), np.float32), np.array([1.5, 2.0, 1.2])
+    expected = ndimage.gaussian_filter(image, sigmas)
+    np.testing.assert_allclose(PointSpread(image.shape, sigmas, 0, 0).blurred(image), expected, atol=1e-3)
+    step = np.tile(np.arange(30) < 15, (4, 1)).astype(np.float32)
+    assert PointSpread(step.shape, np.array([2.0, 2.0]), 0, 0.8).blurred(step).max() > 1.03
+
+
+def test_the_blurs_jacobian_matches_differences():
+    image, blur = np.random.default_rng(0).random((12, 15), np.float32), np.array([0.2, -0.4, 0.1, 0.3])
+
+    def spread(at):
+        return PointSpread(image.shape, np.exp(at[:2]), *at[2:])
+
+    for derivative, step in zip(spread(blur).jacobian(image), 0.01 * np.eye(4), strict=True):
+        difference = spread(blur + step).blurred(image) - spread(blur - step).blurred(image)
+        np.testing.assert_allclose(derivative, difference / 0.02, atol=1e-3)
 
 
 @pytest.mark.parametrize("run", [1, 4])

@@ -30,7 +30,7 @@ class Objects:
     ----------
     box : tuple of slice
         The part of the image that `ids` covers.
-    ids : ndarray of int32
+    ids : ndarray of uint16, or of uint32 for more objects
         0, or the row of the voxel's object, from 1.
     classes : ndarray
         Each object's class number.
@@ -66,7 +66,7 @@ def find_objects(
         Leave out smaller objects. It is in the unit of the volumes: mL, mm², voxels or pixels.
     """
     labels = labels_in_box(found)
-    ids = np.zeros(labels.shape, np.int32)
+    ids: Array = np.zeros(labels.shape, np.uint16)
     classes, sizes, centres = [np.zeros(0, int)], [np.zeros(0)], [np.zeros((0, ids.ndim))]
     for number in numbers:
         region = np.ascontiguousarray(labels == number)
@@ -80,9 +80,12 @@ def find_objects(
         )
         order = np.argsort(-size, kind="stable")
         order = order[size[order] * voxel_volume(image) >= min_volume]
-        rows = np.zeros(count + 1, np.int32)
-        rows[order + 1] = sum(map(len, sizes)) + 1 + np.arange(order.size)
+        earlier = sum(map(len, sizes))
+        ids = ids.astype(np.uint32) if earlier + order.size > np.iinfo(ids.dtype).max else ids
+        rows = np.zeros(count + 1, ids.dtype)
+        rows[order + 1] = earlier + 1 + np.arange(order.size)
         in_slabs(lambda ids, parts, rows=rows: np.add(ids, rows.take(parts), out=ids), ids, parts)
+        del region, parts
         classes.append(np.full(order.size, number))
         sizes.append(size[order])
         centres.append(centre[order] + [side.start for side in found.box])

@@ -32,7 +32,7 @@ def labels_in_box(segmentation: Segmentation) -> Array:
     def label(labels: Array, *fractions: Array) -> None:
         largest = np.zeros_like(fractions[0])
         for number, fraction in zip(segmentation.class_numbers, fractions, strict=True):
-            np.copyto(labels, number, where=fraction > largest)
+            np.maximum(labels, (fraction > largest) * labels.dtype.type(number), out=labels)
             np.maximum(largest, fraction, out=largest)
 
     labels = np.zeros_like(segmentation.fractions[0], np.min_scalar_type(max(segmentation.class_numbers)))

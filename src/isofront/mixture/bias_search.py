@@ -72,12 +72,13 @@ def find_bias(
     )
     first = paired if better else plain
 
-    (main, rest), design, most = sample.tissues(first), None, _USEFUL
-    rest &= shared
+    (main, rest), design, most, is_shared = sample.tissues(first), middling, -np.inf, False
     for each in (Design.at(bases, at) for bases in scales):
-        if (fall := sample.shared_fall(each, main, rest, signed=signed)) > most:
-            design, most = each, fall + _CLEAR
-    if design is None:
+        fall, is_confirmed = sample.shared_fall(each, main, rest & shared, signed=signed)
+        is_shared |= is_confirmed and fall > _USEFUL
+        if fall > most + _CLEAR:
+            design, most = each, fall
+    if not is_shared:
         return None
     fit = sample.sharpened(design, first.field, _LATER_ROUNDS, first.peaks.width)
     if np.sqrt(np.cov(fit.field, aweights=weights)) < _LEAST_FIELD:
@@ -123,10 +124,10 @@ class _Sample:
         reach = _MAIN_WIDTHS * fit.peaks.width + edges[1] - edges[0]
         return offsets <= reach, offsets > 2 * reach
 
-    def shared_fall(self, design: Design, main: Array, rest: Array, *, signed: bool) -> float:
+    def shared_fall(self, design: Design, main: Array, rest: Array, *, signed: bool) -> tuple[float, bool]:
         """The mean fall in the entropy of the main tissue and of the rest, under the former's own field.
 
-        It is 0 unless the rest confirm the field, or it is strong and they do not contradict it. A gain acts
+        Also whether the rest confirm the field, or it is strong and they do not contradict it. A gain acts
         on magnitudes, so where the values are `signed`, as a CT's are, it must be both strong and confirmed.
         """
         own = self.weights * main
@@ -135,7 +136,7 @@ class _Sample:
         strong = inner > _STRONG and outer > (_STRONG / 2 if signed else -_CLEAR)
         others = float(self.weights[rest].sum())
         fall = inner + (outer - inner) * others / (2 * others + _LEAST_SAMPLE)
-        return fall if strong or (outer > _CLEAR and not signed) else 0.0
+        return fall, strong or (outer > _CLEAR and not signed)
 
     def _fall(self, field: Array, part: Array) -> float:
         if np.count_nonzero(part) < _LEAST_TISSUE:
@@ -175,7 +176,7 @@ def _best_zero(
         logs = np.log(_above(values, other))
         scale = usual / np.average(_above(values, other), weights=weights)
         start = np.log(np.maximum(1 + np.expm1(fit.field) * scale, 0.1))
-        refitted = _Sample(logs, weights).sharpened(design, start, _LATER_ROUNDS, fit.peaks.width * scale)
+        refitted = _Sample(logs, weights).sharpened(design, start, 1, fit.peaks.width * scale)
         # With the log's Jacobian, the entropy is that of the values, so that zeros compare.
         entropy = refitted.peaks.entropy + np.average(logs, weights=weights)
         trials.append((entropy - margin * (not trials), other, refitted))

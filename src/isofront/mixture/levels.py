@@ -1,13 +1,10 @@
 """The intensities of an image's tissues, from the voxels that cannot be mixtures of their neighbours."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.special import huber
 
 from isofront.arrays import Array
-from isofront.backend.compile import kernel
-from isofront.backend.device import filled
-from isofront.backend.portable import own_range
-from isofront.backend.threads import run_in_blocks
 from isofront.filters.modes import Histogram
 
 # Values within this many noise SDs of a level are no evidence of another tissue.
@@ -15,38 +12,10 @@ _EXPLAINED_SDS, _FAR_SDS = 4.0, 12.0
 # A level without a mode counts for less where it may be something else: a tissue's thin parts, if it lies
 # between two others, or the tail of a tissue's noise, if it has such a small share of the voxels.
 _WEAK_EVIDENCE, _TAIL_SHARE = 0.05, 0.01
-_TISSUE_SHARE = 0.05
 _CENTRING_ROUNDS = 4
 _LEAST_BANDWIDTH = 0.015  # Of the range.
 _SD_PER_QUARTILE = 2.22  # For the absolute difference of two Gaussian values.
 _LEAST_COMBINATION = 0.01  # Of the pure voxels.
-
-
-def off_ramps(values: Array, tolerances: Array, mask: Array | None) -> Array:
-    """The voxels that lie between their two neighbours, by more than the tolerance, along no axis.
-
-    They are the plateaus and the crests of thin structures. A mixed voxel lies on a ramp. `values` is
-    (channels, *shape) in C order, with a tolerance for each channel.
-    """
-    shape = values.shape[1:]
-    pure = filled(values[0].size, True, bool, like=values) if mask is None else mask.ravel().copy()
-    for channel, tolerance in zip(values, tolerances, strict=True):
-        flat = channel.ravel()
-        for size, stride in zip(shape, np.array(channel.strides) // channel.itemsize, strict=True):
-            if size > 2:
-                terms = flat[: -2 * stride], flat[stride:], flat[2 * stride :], np.float32(tolerance)
-                run_in_blocks(_drop_ramps, flat.size - 2 * stride, *terms, pure[stride:])
-    return pure.reshape(shape)
-
-
-@kernel
-def _drop_ramps(
-    first: int, stop: int, before: Array, here: Array, after: Array, tolerance: float, pure: Array
-) -> None:
-    begin, end = own_range(first, stop)
-    for at in range(begin, end):
-        margin = min(here[at] - min(before[at], after[at]), max(before[at], after[at]) - here[at])
-        pure[at] = pure[at] & (margin <= tolerance)
 
 
 def pair_noise(values: Array, partners: Array) -> float:
@@ -54,7 +23,9 @@ def pair_noise(values: Array, partners: Array) -> float:
     return _SD_PER_QUARTILE * float(np.quantile(np.abs(values - partners), 0.25)) if len(values) else 0.0
 
 
-def class_levels(histogram: Histogram, noise: float, count: int | None) -> tuple[Array, Array]:
+def class_levels(
+    histogram: Histogram, noise: float, count: int | None, smoothed: Callable[[], Histogram]
+) -> tuple[Array, Array]:
     """The rising levels of `count` tissues, or of as many as have a clear mode; and which the image supports.
 
     The candidates are the modes, however small, and then the places where most is left unexplained. Those
@@ -68,67 +39,101 @@ def class_levels(histogram: Histogram, noise: float, count: int | None) -> tuple
         The least SD that a tissue can have in it.
     count : int or None
         The number of tissues.
+    smoothed : callable
+        Makes the same histogram of the smoothed image, in which a small, faint object clears the noise.
     """
-    centres, counts, least = histogram.centres, histogram.counts, max(noise, 1 / len(histogram.centres))
+    noise = max(noise, 1 / len(histogram.counts))
     modes = histogram.modes(noise / 2, _LEAST_BANDWIDTH) if count else histogram.modes(noise)
     if count:
-        islands = histogram.islands(max(noise, _LEAST_BANDWIDTH))
-        modes = np.union1d(
-            modes, islands[np.abs(islands - modes[_nearest(islands, modes)]) > _EXPLAINED_SDS * least]
+        modes = np.union1d(modes, _islands_apart(histogram, modes, noise))
+        if len(modes) < count:
+            modes = np.union1d(modes, _islands_apart(smoothed(), modes, noise / 2)[: count - len(modes)])
+    fit, levels, wanted = _Explanation(histogram, modes, noise), modes, count or max(len(modes), 2)
+    while len(levels) > wanted:
+        levels = np.delete(levels, fit.weakest(levels))
+    while len(levels) < wanted:
+        levels = fit.with_another(levels)[0]
+    # A few saturated voxels make a mode, where a varied tissue may make none.
+    weakest = fit.weakest(levels)
+    others, k = fit.with_another(np.delete(levels, weakest))
+    if count and fit.is_populous(others, k) and fit.worth(others, k) > 2 * fit.worth(levels, weakest):
+        levels = others
+    # What lies furthest out placed the new levels. That suits a thin tissue at an end, but not one between.
+    for k in [k for k in range(1, wanted - 1) if levels[k] not in modes] * _CENTRING_ROUNDS:
+        own = fit.explained_by(levels, k).cumsum()
+        levels[k] = histogram.centres[np.searchsorted(own, own[-1] / 2)] if own[-1] else levels[k]
+    return levels, fit.supported(levels)
+
+
+def _islands_apart(histogram: Histogram, modes: Array, noise: float) -> Array:
+    """The isolated peaks that are clear of the modes, the furthest first."""
+    islands = histogram.islands(max(noise, _LEAST_BANDWIDTH))
+    gaps = np.abs(islands - modes[_nearest(islands, modes)])
+    return islands[np.argsort(-gaps)[: np.count_nonzero(gaps > _EXPLAINED_SDS * noise)]]
+
+
+class _Explanation:
+    """How well sets of levels explain a histogram that has these modes."""
+
+    def __init__(self, histogram: Histogram, modes: Array, noise: float) -> None:
+        self._centres, self._counts, self._modes, self._noise = (
+            histogram.centres,
+            histogram.counts,
+            modes,
+            noise,
         )
-    # Noise may grow with the intensity, so each mode has a spread of its own.
-    spreads = [
-        max(_spread(histogram, _nearest(centres, modes) == k, mode), least) for k, mode in enumerate(modes)
-    ]
+        self._owners = _nearest(self._centres, modes)
+        # Noise may grow with the intensity, so each mode has a spread of its own.
+        self._spreads = np.maximum(
+            [_spread(histogram, self._owners == k, at) for k, at in enumerate(modes)], noise
+        )
 
-    def unexplained(levels: Array) -> Array:
-        nearest = levels[_nearest(centres, levels)]
-        distances = np.abs(centres - nearest)
-        # A broad tissue does not explain a narrow peak beside it.
-        spread = np.minimum(np.interp(nearest, modes, spreads), np.take(spreads, _nearest(centres, modes)))
-        excess = np.maximum(distances - _EXPLAINED_SDS * spread, 0)
-        # The cost stops growing as a square far out, or a few saturated voxels would outweigh a tissue.
-        return np.asarray(counts * (huber(_FAR_SDS * least, excess) + 1e-6 * distances**2))
+    def explained_by(self, levels: Array, k: int) -> Array:
+        """The counts of the bins that only level k explains."""
+        is_own = (_nearest(self._centres, levels) == k) & (self._excess(np.delete(levels, k))[0] > 0)
+        return np.asarray(self._counts * is_own)
 
-    def worth(levels: Array, k: int) -> float:
-        gains = unexplained(np.delete(levels, k)) - unexplained(levels)
-        is_tail = counts[gains > 1e-5 * counts].sum() < _TAIL_SHARE * counts.sum()
-        is_weak = levels[k] not in modes and (is_tail or 0 < k < len(levels) - 1)
-        return float(gains.sum() * (_WEAK_EVIDENCE if is_weak else 1))
+    def is_populous(self, levels: Array, k: int) -> bool:
+        return bool(self.explained_by(levels, k).sum() >= _TAIL_SHARE * self._counts.sum())
 
-    def with_another(levels: Array) -> tuple[Array, int]:
-        between, nearest = (levels[0] < centres) & (centres < levels[-1]), _nearest(centres, levels)
-        weights = unexplained(levels) * np.where(between, _WEAK_EVIDENCE, 1) + 1e-30
+    def worth(self, levels: Array, k: int) -> float:
+        is_clear = levels[k] in self._modes or (k in (0, len(levels) - 1) and self.is_populous(levels, k))
+        gain = np.sum(self._costs(np.delete(levels, k)) - self._costs(levels))
+        return float(gain * (1 if is_clear else _WEAK_EVIDENCE))
+
+    def weakest(self, levels: Array) -> int:
+        return int(np.argmin([self.worth(levels, k) for k in range(len(levels))]))
+
+    def with_another(self, levels: Array) -> tuple[Array, int]:
+        """One more level, on the side of a level where most is unexplained; and its place among them."""
+        centres, nearest = self._centres, _nearest(self._centres, levels)
+        between = (levels[0] < centres) & (centres < levels[-1])
+        weights = self._costs(levels) * np.where(between, _WEAK_EVIDENCE, 1) + 1e-30
         sides = 2 * nearest + (centres > levels[nearest])
         side = sides == np.bincount(sides, weights).argmax()
         level = np.average(centres[side], weights=weights[side])
         return np.sort(np.append(levels, level)), int(np.searchsorted(levels, level))
 
-    levels, wanted = modes, count or max(len(modes), 2)
-    while len(levels) > wanted:
-        levels = np.delete(levels, np.argmin([worth(levels, k) for k in range(len(levels))]))
-    while len(levels) < wanted:
-        levels = with_another(levels)[0]
-    # A few saturated voxels make a mode, where a varied tissue may make none.
-    weakest = int(np.argmin([worth(levels, k) for k in range(wanted)]))
-    others, k = with_another(np.delete(levels, weakest))
-    if count and worth(others, k) > 2 * worth(levels, weakest):
-        levels = others
-    # What lies furthest out placed the new levels. That suits a thin tissue at either end, but not one between.
-    for k in [k for k in range(1, wanted - 1) if levels[k] not in modes] * _CENTRING_ROUNDS:
-        own = counts * (
-            (_nearest(centres, levels) == k) & (unexplained(np.delete(levels, k)) > 1e-5 * counts)
-        )
-        levels[k] = centres[np.searchsorted(own.cumsum(), own.sum() / 2)] if own.any() else levels[k]
-    # A level without a mode is a tissue if it is far from the rest, and lies beyond them or holds many voxels.
-    gaps = np.abs(levels - levels[:, None]) + np.diag(np.full(wanted, np.inf))
-    is_apart = (gaps > _EXPLAINED_SDS * np.interp(levels, modes, spreads) * np.isin(levels, modes)).all(
-        axis=1
-    )
-    is_large = np.bincount(_nearest(centres, levels), counts, wanted) > _TISSUE_SHARE * counts.sum()
-    return levels, np.isin(levels, modes) | (
-        is_apart & (is_large | (levels < modes[0]) | (levels > modes[-1]))
-    )
+    def supported(self, levels: Array) -> Array:
+        """A level without a mode is a tissue only if it is clear of the modes, and holds many voxels."""
+        gaps = np.abs(levels[:, None] - self._modes)
+        is_apart = (gaps > _EXPLAINED_SDS * self._spreads)[:, np.isin(self._modes, levels)].all(axis=1)
+        is_populous = [self.is_populous(levels, k) for k in range(len(levels))]
+        return np.asarray(np.isin(levels, self._modes) | (is_apart & is_populous))
+
+    def _excess(self, levels: Array) -> tuple[Array, Array]:
+        """For each bin, its distance from the nearest level beyond what noise explains, and all of it."""
+        nearest = levels[_nearest(self._centres, levels)]
+        # A broad tissue does not explain a narrow peak beside it.
+        spread = np.minimum(np.interp(nearest, self._modes, self._spreads), self._spreads[self._owners])
+        distances = np.abs(self._centres - nearest)
+        return np.maximum(distances - _EXPLAINED_SDS * spread, 0), distances
+
+    def _costs(self, levels: Array) -> Array:
+        """They stop growing as a square far out, or a few saturated voxels would outweigh a tissue."""
+        excess, distances = self._excess(levels)
+        near = np.minimum(excess, _FAR_SDS * self._noise)
+        return np.asarray(self._counts * (near * (excess - near / 2) + 1e-6 * distances**2))
 
 
 def _spread(histogram: Histogram, bins: Array, mode: float) -> float:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
 
 from isofront.arrays import Array
 from isofront.mixture.mixed import mean_bin, mixed_densities
@@ -185,6 +184,8 @@ def _tail(masses: Array) -> Array:
 
 def icls(densities: Array, observed: Array, least: Array) -> Array:
     """The weights, at least `least` and summing to 1, whose sum of the rows is nearest to `observed`."""
+    from scipy.optimize import nnls
+
     system = np.vstack([densities.T, np.full(len(densities), _CONSTRAINT)])
     remainder = np.append(observed, _CONSTRAINT) - system @ least
     # The triangular factor poses the same problem in a row a weight, rather than a row a bin.

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.device import channels_at, values_at
-from isofront.backend.threads import in_slabs
+from isofront.backend.compile import kernel
+from isofront.backend.device import channels_at, filled, values_at
+from isofront.backend.portable import own_range
+from isofront.backend.threads import in_slabs, run_in_blocks
 from isofront.filters.intensity import even_sample
 
 OUTSIDE = 255  # The class index of a voxel outside the mask.
@@ -100,9 +102,28 @@ def _keep_if_same(kept: Array, one: Array, other: Array) -> None:
     kept &= one == other
 
 
-def flattest(values: Array, voxels: Array, share: float) -> Array:
-    """The share of these flat indices where (channels, *shape) values differ least from their neighbours."""
-    strides = np.array(values.strides[1:]) // values.itemsize
-    near = np.clip(voxels + np.concatenate([strides, -strides])[:, None], 0, values[0].size - 1)
-    roughness = np.square(channels_at(values, near) - channels_at(values, voxels[None])).sum(axis=(0, 1))
-    return voxels[roughness <= np.quantile(roughness, share)] if voxels.size else voxels
+def off_ramps(values: Array, tolerances: Array, mask: Array | None) -> Array:
+    """The voxels that lie between their two neighbours, by more than the tolerance, along no axis.
+
+    They are the plateaus and the crests of thin structures. A mixed voxel lies on a ramp. `values` is
+    (channels, *shape) in C order, with a tolerance for each channel.
+    """
+    shape = values.shape[1:]
+    pure = filled(values[0].size, True, bool, like=values) if mask is None else mask.ravel().copy()
+    for channel, tolerance in zip(values, tolerances, strict=True):
+        flat = channel.ravel()
+        for size, stride in zip(shape, np.array(channel.strides) // channel.itemsize, strict=True):
+            if size > 2:
+                terms = flat[: -2 * stride], flat[stride:], flat[2 * stride :], np.float32(tolerance)
+                run_in_blocks(_drop_ramps, flat.size - 2 * stride, *terms, pure[stride:])
+    return pure.reshape(shape)
+
+
+@kernel
+def _drop_ramps(
+    first: int, stop: int, before: Array, here: Array, after: Array, tolerance: float, pure: Array
+) -> None:
+    begin, end = own_range(first, stop)
+    for at in range(begin, end):
+        margin = min(here[at] - min(before[at], after[at]), max(before[at], after[at]) - here[at])
+        pure[at] = pure[at] & (margin <= tolerance)

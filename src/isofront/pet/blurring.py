@@ -1,4 +1,4 @@
-"""Blurring small boxes in their cosine transform, as one matrix for each axis, so that a stack is one product."""
+"""Blurring small boxes by their cosine transform. With a matrix for each axis, a stack is one product."""
 
 import math
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ _HALF_GAIN = 2 * math.log(2)  # The square of the frequency, times sigma's, that
 class PointSpread:
     """A scanner's blur on a grid of one shape. It is round but for its sigma along each axis, in voxels.
 
-    A Gaussian halves some frequency. The core of this blur halves the same one, and its log gain falls as the
-    Gaussian's to the power exp(`flatness`). Above 0 it keeps low frequencies and cuts high ones, and so rings,
-    as reconstructions with resolution modelling do. A share `halo` is wider, for the tails of real scanners.
+    A Gaussian halves some frequency. The core of this blur halves the same one, and its log gain is the
+    Gaussian's to the power exp(`flatness`). Above 0 it keeps low frequencies and cuts high ones, and so
+    rings, as resolution modelling does. A share `halo` is wider, for the tails of real scanners.
     """
 
     def __init__(self, shape: Sequence[int], sigmas: Array, halo: float, flatness: float) -> None:
@@ -37,7 +37,7 @@ class PointSpread:
         return self._image(filtered(stack, self._waves) * self._gains)
 
     def jacobian(self, image: Array) -> Array:
-        """(ndim + 2, *shape): the blurred image's derivatives by each log sigma, the halo and the flatness."""
+        """(ndim + 2, *shape): the result's derivatives by each log sigma, the halo and the flatness."""
         return self._image(filtered(image, self._waves) * np.array(self._derivatives))
 
     def _image(self, spectra: Array) -> Array:
@@ -53,7 +53,7 @@ def filtered(stack: Array, matrices: Sequence[Array]) -> Array:
 
 
 def blurring(shape: Sequence[int], sigmas: Array) -> list[Array]:
-    """The matrices of a band-limited Gaussian, in voxels. Unlike a sampled one, it keeps its width below one."""
+    """A band-limited Gaussian's matrices. Unlike a sampled one, it keeps a width that is below a voxel."""
     gains = (np.exp(-np.minimum(_squares(*each), 40) / 2) for each in zip(shape, sigmas, strict=True))
     return [(_cosines(len(each)).T * each) @ _cosines(len(each)) for each in gains]
 

@@ -15,7 +15,7 @@ def blurred_channel(channels: Sequence[Array]) -> int:
 
     Pass the channels cropped to the objects and their surroundings, with finite values.
     """
-    return int(np.argmin([_sharpness(channel) for channel in channels]))
+    return int(np.argmin([_sharpness(channel) for channel in channels])) if len(channels) > 1 else 0
 
 
 def _sharpness(channel: Array) -> float:

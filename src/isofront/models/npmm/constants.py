@@ -16,8 +16,9 @@ LEAST_CORE = 0.05
 SEED_BLUR = 0.75
 # The odds that a deep voxel is mixed after all, in a class that is nearly all boundary.
 MIXED_ODDS = 0.7
-# One of two classes is uneven when its SD beyond the noise is this share of their contrast.
-UNEVEN = 0.2
+# One of two classes is uneven when its SD beyond the noise is this share of their contrast. Fewer
+# pure voxels than the second number cannot show it.
+UNEVEN, LEAST_UNEVEN = 0.2, 100
 # An uneven class's level is taken within a Gaussian window of this many voxels.
 LOCAL_WINDOW = 6
 
@@ -35,7 +36,7 @@ MOST_ROUNDS, MOST_VOXELWISE_ROUNDS = 100, 8
 # The classes are at rest when a round changes fewer voxels than this share of their boundary.
 REST = 0.04
 # How far a front may travel in a round, in voxels.
-TRAVEL = 6
+TRAVEL = 2.5
 
 # The curvature, in voxels, of the fronts round the pure voxels.
 FINAL_CURVATURE = 0.1

@@ -12,7 +12,7 @@ from isofront.mixture.density import class_density
 from isofront.mixture.mixed import mixed_shares
 from isofront.mixture.model import Mixture, fit_mixture, purified
 from isofront.mixture.purity import Boundaries, deep_inside
-from isofront.models.npmm.constants import LEAST_CORE, MIXED_ODDS, SEED_BLUR, UNEVEN
+from isofront.models.npmm.constants import LEAST_CORE, LEAST_UNEVEN, MIXED_ODDS, SEED_BLUR, UNEVEN
 from isofront.models.npmm.tissues.intensities import Intensities
 
 
@@ -22,7 +22,8 @@ class Densities:
     Attributes:
         mixture: The latest fit.
         depths: How many voxels the mixing reaches from a boundary, along each axis.
-        cores: Each class's pure voxels. `bulks` is the share of each region that is deep.
+        bulks: The share of each class's region that is clear of the boundaries.
+        mixed_share: The share of the image that is not.
         uneven: Whether, of two classes, one varies too much from place to place for one threshold to serve.
             Among more, a local level would drift towards a third class.
     """
@@ -38,7 +39,7 @@ class Densities:
         self._pure = np.repeat(self._observed[None], tissues, axis=0)
         self._seeded: Mixture | None = None
         self.depths, self.bulks, self.uneven = [1] * len(image.shape), np.ones(tissues), False
-        self.cores: list[Array] = []
+        self.mixed_share = 0.0
 
     def learn_from_seeds(self, regions: list[Array]) -> None:
         """A class without seeds takes the whole image's density, and so all that no other explains."""
@@ -50,16 +51,19 @@ class Densities:
     def learn_from_regions(self, labels: Array, claimed: Array | None = None) -> None:
         """Learn from each class's pure voxels: those `claimed`, or else those clear of the boundaries."""
         image, boundaries = self._image, Boundaries(labels, self._image.binned.values)
-        self.depths, self.cores = boundaries.depths, []
+        self.depths, cores = boundaries.depths, []
         deep = deep_inside(labels, self.depths) if claimed is None else claimed
         for k in range(len(self.bulks)):
             region = labels == k
             core = region & deep
             self.bulks[k] = int(np.count_nonzero(core)) / max(int(np.count_nonzero(region)), 1)
-            self.cores.append(core if self.bulks[k] > LEAST_CORE else region & image.pure)
-        samples = self._measure(self.cores, 0.0)
-        self.uneven = len(samples) == 2 and all(map(len, samples)) and self._is_uneven(samples)
-        least = np.array([values_at(core, image.sample).mean() for core in self.cores])
+            cores.append(core if self.bulks[k] > LEAST_CORE else region & image.pure)
+        samples = self._measure(cores, 0.0)
+        self.uneven = (
+            len(samples) == 2 and min(map(len, samples)) >= LEAST_UNEVEN and self._is_uneven(samples)
+        )
+        least = np.array([values_at(core, image.sample).mean() for core in cores])
+        self.mixed_share = 1 - float(least.sum())
         self._weigh(self._pure, boundaries.contacts, least)
         if claimed is None and (self._seeded or not self.uneven):
             unmixed = purified(self.mixture, self._seeded, MIXED_ODDS * (1 - self.bulks))

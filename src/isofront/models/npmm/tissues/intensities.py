@@ -1,5 +1,7 @@
 """The image as the energy sees it: scaled, denoised, and divided by its bias field b."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from isofront.arrays import Array, bounding_box, whole_box
@@ -9,7 +11,8 @@ from isofront.filters.pooling import pooled
 from isofront.mixture.bias_field import Bias
 from isofront.mixture.bias_search import find_bias
 from isofront.mixture.bins import MOST_CHANNELS, Binned
-from isofront.mixture.levels import off_ramps, pair_noise
+from isofront.mixture.levels import pair_noise
+from isofront.mixture.purity import off_ramps
 from isofront.models.npmm.constants import DENSITY_SAMPLE, NOISE_LAG, RAMP_SDS, RANGE_MARGIN
 from isofront.problem import Problem
 
@@ -62,12 +65,17 @@ class Intensities:
         """Every channel's gain, and its zero in the image's units; or nothing, where no channel has one."""
         if not any(self.biases):
             return None, ()
-        gains, zeros = filled((len(self.biases), *self.shape), 1, np.float32, like=self.pure), []
+        gains, zeros = filled((len(self.biases), *self.shape), 1, np.float32, like=self.binned.index), []
         for gain, bias, (low, high) in zip(gains, self.biases, self.ranges, strict=True):
             zeros.append(bias.zero_in(low, high) if bias else 0.0)
             if bias:
                 gain[...] = bias.gain(gains)
         return to_host(gains), tuple(zeros)
+
+    def forget_values(self) -> None:
+        """Keep only each voxel's bin, so that the fractions do not add to the peak of memory."""
+        self.raw = self.denoised = self.pure = np.empty(0)
+        self.binned = replace(self.binned, values=self.raw)
 
     def without_trend(self) -> Array:
         """`denoised`, less any smooth trend of its main tissue that is not a bias field."""

@@ -1,9 +1,11 @@
 """From settled regions to the answer: fractions, the fronts of the pure voxels, and the uncertainty."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.device import is_cupy, to_device_of, to_host, values_at
+from isofront.backend.device import is_cupy, to_device_of, to_host
 from isofront.filters.pooling import pooled
 from isofront.mixture.bins import Binned, look_up
 from isofront.mixture.fractions import tissue_fractions
@@ -14,16 +16,20 @@ from isofront.models.npmm.tissues.descent import Descent
 from isofront.models.npmm.tissues.scores import Scores
 from isofront.segmentation import MixtureFit, Segmentation
 
+if TYPE_CHECKING:
+    from isofront.pet import Sharpened
+
 
 def answer(descent: Descent) -> Segmentation:
     image, mixture, labels = descent.image, descent.densities.mixture, descent.labels
-    fractions = _fractions(descent)
     outside = _outside_class(labels)
-    blur = _allow_for_blur(descent, outside, fractions)
-    if blur is not None:
+    sharp, fractions = _unblurred(descent, outside), _fractions(descent)
+    if sharp is not None:
+        sharp.apply(sharpened := to_host(fractions))
+        fractions[...] = to_device_of(fractions, sharpened)
         labels = np.where(labels == OUTSIDE, labels, Scores(fractions).best())
     # No front claims a value that only a mix explains, wherever it lies.
-    plainly_mixed = mixture.plainly_mixed() & (blur is None)
+    plainly_mixed = mixture.plainly_mixed() & (sharp is None)
     mixed = look_up(plainly_mixed.view(np.uint8), image.binned.index).view(bool)
     uncertainty = descent.scores.uncertainty()
     np.copyto(uncertainty, 0, where=(descent.seeds != OUTSIDE) | (labels == OUTSIDE))
@@ -51,7 +57,7 @@ def answer(descent: Descent) -> Segmentation:
         uncertainty=to_host(uncertainty),
         bias=gains,
         bias_zeros=zeros,
-        blur=blur,
+        blur=sharp.fwhm if sharp else None,
         warnings=_warnings(descent),
     )
 
@@ -83,31 +89,26 @@ def _stop_reason(descent: Descent) -> str:
 
 
 def _fractions(descent: Descent) -> Array:
-    image, densities, binned = descent.image, descent.densities, descent.image.binned
+    image, densities = descent.image, descent.densities
     if (local := descent.local_levels()) is not None:
         return local.fractions(descent.labels, densities.depths)
-    if descent.model.pooling and max(densities.depths) >= LONG_RAMP:
-        binned = Binned.of(pooled(binned.values, image.raw_noise, image.mask))
-    mixed = 1 - sum(values_at(core, image.sample).mean() for core in densities.cores)
-    return tissue_fractions(densities.mixture, binned, descent.labels, densities.depths, mixed)
+    is_ramp = descent.model.pooling and max(densities.depths) >= LONG_RAMP
+    smoother = Binned.of(pooled(image.binned.values, image.raw_noise, image.mask)) if is_ramp else None
+    image.forget_values()
+    binned = smoother or image.binned
+    return tissue_fractions(
+        densities.mixture, binned, descent.labels, densities.depths, densities.mixed_share
+    )
 
 
-def _allow_for_blur(descent: Descent, background: int, fractions: Array) -> float | None:
-    """Replace the fractions of blurred objects by their true ones, and return the blur, if any."""
+def _unblurred(descent: Descent, background: int) -> "Sharpened | None":
+    """The true shapes of blurred objects. The blur is estimated only round seeds."""
     image, given = descent.image, descent.model.blur
     if given == 0 or (given is None and not descent.is_seeded):
         return None
     from isofront.pet import blurred_channel, sharpen
 
-    channels = to_host(image.raw)
-    values = channels[blurred_channel(channels) if len(channels) > 1 else 0]
     # The fits are small, and run on the host.
-    labels, mask, seeds = map(
-        to_host, (descent.labels, image.mask, descent.seeds if descent.is_seeded else None)
-    )
-    sharp = sharpen(values, labels, background, image.spacing, mask, seeds, given)
-    if sharp is None:
-        return None
-    sharp.apply(sharpened := to_host(fractions))
-    fractions[...] = to_device_of(fractions, sharpened)
-    return sharp.fwhm
+    channels, labels, mask = map(to_host, (image.raw, descent.labels, image.mask))
+    seeds = to_host(descent.seeds) if descent.is_seeded else None
+    return sharpen(channels[blurred_channel(channels)], labels, background, image.spacing, mask, seeds, given)

@@ -41,7 +41,7 @@ def read_seeds(
     if not (items := several(value)):
         raise InputError(f"The list of {role} is empty. Give a label image or points, or leave it out.")
     layers = list(_layers(items, reference, role))
-    numbers = _Numbering([each for each in layers if isinstance(each, SeedInput)], known or {})
+    numbers = _MarkupClasses([each for each in layers if isinstance(each, SeedInput)], known or {})
     files = {each: read_markups(each.path) for each in layers if isinstance(each, Source)}
     numbers.reserve([markup for markups, _ in files.values() for markup in markups])
     read = [
@@ -121,7 +121,7 @@ def _markups_file(item: Any) -> Source | None:
     return source if source is not None and (source := identified(source)).format == "points" else None
 
 
-class _Numbering:
+class _MarkupClasses:
     """Markups that share a name, in any case, are a class: the one of that name, else a new one."""
 
     def __init__(self, layers: Sequence[SeedInput], known: Mapping[int, ClassStyle]) -> None:
@@ -145,7 +145,11 @@ class _Numbering:
 
 
 def _markups_layer(
-    source: Source, markups: Sequence[Markup], warnings: Sequence[str], numbers: _Numbering, reference: Image
+    source: Source,
+    markups: Sequence[Markup],
+    warnings: Sequence[str],
+    numbers: _MarkupClasses,
+    reference: Image,
 ) -> SeedInput:
     if not (reference.placed or reference.is_picture):
         raise InputError(

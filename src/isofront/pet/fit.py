@@ -9,7 +9,7 @@ from isofront.arrays import Array, box_shape
 from isofront.pet.blurring import PointSpread
 from isofront.pet.misfit import Misfit
 from isofront.pet.noise import Noise
-from isofront.pet.patch import Cutout
+from isofront.pet.patch import LesionPatch
 from isofront.pet.surface import Raster, Surface, ball_radius, harmonic_degrees
 
 _MOST_STEPS = 20
@@ -33,10 +33,10 @@ class BlurPrior:
         return np.asarray(np.exp(self.mean[:-2]))
 
 
-class Fit:
+class BlurFit:
     """One object's model. Each call of `refine` goes on from the last."""
 
-    def __init__(self, patch: Cutout, spacing: Array, blur: BlurPrior) -> None:
+    def __init__(self, patch: LesionPatch, spacing: Array, blur: BlurPrior) -> None:
         self.patch, ndim = patch, patch.values.ndim
         self._voxel = spacing * patch.bins
         solid = ndimage.binary_fill_holes(patch.outline)

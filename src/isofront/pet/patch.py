@@ -30,7 +30,7 @@ class Scan:
 
 
 @dataclass(frozen=True, eq=False)
-class Cutout:
+class LesionPatch:
     """One object within `box`. The arrays are on a grid coarser by `bins`, which are 1 if it is small.
 
     Attributes:
@@ -60,7 +60,7 @@ class Cutout:
     sigmas: Array
 
 
-def cut_out(scan: Scan, number: int, extent: Roi) -> Cutout | None:
+def cut_out(scan: Scan, number: int, extent: Roi) -> LesionPatch | None:
     """None where the object does not stand out from surroundings that enclose it."""
     patch = _grown_patch(scan, number, extent, 5)
     if patch is None and max(box_shape(extent)) < _DAB_VOXELS:
@@ -68,7 +68,7 @@ def cut_out(scan: Scan, number: int, extent: Roi) -> Cutout | None:
     return patch
 
 
-def _grown_patch(scan: Scan, number: int, extent: Roi, margin: int) -> Cutout | None:
+def _grown_patch(scan: Scan, number: int, extent: Roi, margin: int) -> LesionPatch | None:
     shape = scan.values.shape
     box = padded_box(extent, [margin + size // 6 for size in box_shape(extent)], shape)
     members, patch = np.array([number]), None
@@ -98,7 +98,7 @@ def grown(region: Array, voxels: int) -> Array:
     return np.asarray(ndimage.binary_dilation(region, iterations=voxels))
 
 
-def _patch_in(scan: Scan, members: Array, box: Roi) -> Cutout | None:
+def _patch_in(scan: Scan, members: Array, box: Roi) -> LesionPatch | None:
     bins = _bins_for(box_shape(box), scan.spacing)
     coarse = tuple(
         slice(at.start + n // 2, at.stop - (at.stop - at.start) % n, n)
@@ -131,7 +131,7 @@ def _patch_in(scan: Scan, members: Array, box: Roi) -> Cutout | None:
     usable = ~(grown(others, 2) & ~(outline | own)) & ~others
     values = (values - background) / contrast
     sigmas = _edge_sigmas(smooth, outline)
-    return Cutout(
+    return LesionPatch(
         label, surround, joined, box, bins, values, background, contrast, usable, own, outline, sigmas
     )
 
@@ -163,7 +163,7 @@ def _edge_sigmas(smooth: Array, outline: Array) -> Array:
     return np.array(sigmas)
 
 
-def _is_enclosed(patch: Cutout) -> bool:
+def _is_enclosed(patch: LesionPatch) -> bool:
     """Whether the outline keeps off the border, and mostly off the mask's edge and other objects."""
     sides = zip(bounding_box(patch.outline), patch.outline.shape, strict=True)
     if any(side.start == 0 or side.stop == size for side, size in sides):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array, Roi
-from isofront.pet.patch import UNLABELLED, Cutout, Scan, grown
+from isofront.pet.patch import UNLABELLED, LesionPatch, Scan, grown
 
 _HELD = 0.51  # The least share of a painted voxel that its class keeps.
 _SPILL = 0.003  # Of the contrast.
@@ -49,7 +49,7 @@ class Sharpened:
             part[each.label] += moved
 
 
-def placed(scan: Scan, shapes: Sequence[tuple[Cutout, Array]], sigmas: Array) -> tuple[SharpObject, ...]:
+def placed(scan: Scan, shapes: Sequence[tuple[LesionPatch, Array]], sigmas: Array) -> tuple[SharpObject, ...]:
     """Give each shape the region that its blur reached, short of the objects that stay as they are."""
     objects = []
     for patch, shape in shapes:

@@ -10,8 +10,8 @@ from scipy import ndimage
 from isofront.arrays import Array, Spacing, bounding_box
 from isofront.backend.threads import serial_blas
 from isofront.filters.smoothing import FWHM_PER_SIGMA
-from isofront.pet.fit import BlurPrior, Fit
-from isofront.pet.patch import UNLABELLED, Cutout, Scan, cut_out, is_compact
+from isofront.pet.fit import BlurFit, BlurPrior
+from isofront.pet.patch import UNLABELLED, LesionPatch, Scan, cut_out, is_compact
 from isofront.pet.shared import known_blur, shared_contrasts, vague_blur
 from isofront.pet.sharpened import Sharpened, placed
 from isofront.pet.uneven import uneven_shape
@@ -95,7 +95,7 @@ def _connected_objects(labels: Array, background: int) -> Array:
     return objects
 
 
-def _patches(scan: Scan) -> Iterator[tuple[Cutout | None, bool]]:
+def _patches(scan: Scan) -> Iterator[tuple[LesionPatch | None, bool]]:
     """Each object's patch, if it has one, and whether it is painted.
 
     The painted come first, and large ones before small, because they say most about the blur.
@@ -117,7 +117,7 @@ def _patches(scan: Scan) -> Iterator[tuple[Cutout | None, bool]]:
                 yield patch, painted[number]
 
 
-def _first_blurred(patches: Iterable[tuple[Cutout | None, bool]], voxel: Array) -> Fit | None:
+def _first_blurred(patches: Iterable[tuple[LesionPatch | None, bool]], voxel: Array) -> BlurFit | None:
     for tried, (patch, painted) in enumerate(patches):
         if tried >= _TRIES and not painted:
             break
@@ -128,29 +128,29 @@ def _first_blurred(patches: Iterable[tuple[Cutout | None, bool]], voxel: Array) 
     return None
 
 
-def _fitted(patch: Cutout, voxel: Array, blur: BlurPrior) -> Fit | None:
+def _fitted(patch: LesionPatch, voxel: Array, blur: BlurPrior) -> BlurFit | None:
     """None unless a blurred, even shape explains the patch."""
     if not is_compact(patch.outline):
         return None
-    fit = Fit(patch, voxel, blur)
+    fit = BlurFit(patch, voxel, blur)
     return fit if fit.settle(blur) else None
 
 
-def _looks_sharp(patch: Cutout) -> bool:
+def _looks_sharp(patch: LesionPatch) -> bool:
     """A quick test, to spare the fit. It would misjudge a small object, whose contrast is not yet known."""
     return bool(
         patch.outline.sum() > 6**patch.outline.ndim and np.sort(patch.sigmas)[-2] < 0.7 * _LEAST_SIGMA
     )
 
 
-def _proves_blur(fit: Fit) -> bool:
+def _proves_blur(fit: BlurFit) -> bool:
     """Whether the blur is wider than a voxel along two axes, by two SDs, and could be a scanner's."""
     least = fit.sigmas * np.exp(-2 * np.sqrt(np.diag(fit.blur.covariance)[:-2]))
     plausible = np.median(fit.blur.sigmas) < _MOST_SIGMA
     return bool(np.sort(least)[-2] > _LEAST_SIGMA and plausible and fit.uncertainty < _MOST_UNCERTAINTY)
 
 
-def _agrees(scan: Scan, fit: Fit) -> bool:
+def _agrees(scan: Scan, fit: BlurFit) -> bool:
     """Whether the shape is the object that the seeds and the labels mean."""
     patch = fit.patch
     seeds, own = scan.seeds[patch.box], np.isin(scan.objects[patch.box], patch.members)
@@ -166,7 +166,7 @@ def _agrees(scan: Scan, fit: Fit) -> bool:
     )
 
 
-def _pool(fits: list[Fit], blur: BlurPrior) -> None:
+def _pool(fits: list[BlurFit], blur: BlurPrior) -> None:
     widths = np.pad(np.full(len(blur.sigmas), _BLUR_VARIATION), (0, 2))
     blur = replace(blur, covariance=blur.covariance + np.outer(widths, widths))
     for fit in fits:

@@ -4,14 +4,14 @@ import numpy as np
 from scipy import ndimage
 
 from isofront.arrays import Array
-from isofront.pet.patch import Cutout, Scan, grown, is_compact
+from isofront.pet.patch import LesionPatch, Scan, grown, is_compact
 
 _ROUNDS = 6
 _GAIN = 3.0  # Moving an edge changes the blurred image by about a third as much.
 _LEAST_SIGMA = 0.6  # Voxels. Below it the steps would overshoot.
 
 
-def uneven_shape(scan: Scan, patch: Cutout, sigmas: Array) -> Array | None:
+def uneven_shape(scan: Scan, patch: LesionPatch, sigmas: Array) -> Array | None:
     """The fractions in the patch's box. None for thin or branching tissue, and for a speck that vanishes."""
     labels, own = scan.labels[patch.box], np.isin(scan.objects[patch.box], patch.members)
     if not is_compact(own):

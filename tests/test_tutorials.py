@@ -1,7 +1,5 @@
-"""Runs the tutorials' own code and commands, in the order of the page."""
+"""The tutorials of release 0.2.0 still work. Their copies in tutorials_0_2_0/ must stay unchanged."""
 
-import re
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -9,28 +7,15 @@ import pytest
 from matplotlib import pyplot
 
 import isofront
-from isofront.cli import main
+from manual import examples
 
-TUTORIALS = Path(__file__).parents[1] / "docs" / "tutorials"
+TUTORIALS = Path(__file__).parent / "tutorials_0_2_0"
 
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-    def run(page):
-        names = {}
-        for language, code in re.findall(
-            r"^```(\w*)\n(.*?)^```", (TUTORIALS / page).read_text("utf-8"), re.S | re.M
-        ):
-            if language == "python":
-                exec(code, names)
-                continue
-            for program, *words in map(shlex.split, code.splitlines()):
-                assert (language, program, main(words)) == ("sh", "isofront", 0)
-        return names
-
-    yield run
+    yield lambda page: examples.follow(TUTORIALS / page)
     pyplot.close("all")
 
 

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from isofront.models.npmm import NPMM2010 as NPMM2010
     from isofront.models.npmm import NPMMICLS as NPMMICLS
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "batch": "cohort.study",

@@ -166,7 +166,7 @@ def test_the_demo_scores_itself_and_can_be_run_twice(capsys):
     assert main(["demo"]) == main(["demo"]) == 0
     scores = re.findall(r"^ +\d +\w+ +(\d\.\d+)", capsys.readouterr().out, re.MULTILINE)
     measured = isofront.compare("isofront-demo-2/labels.nii.gz", "isofront-demo-2/truth.nii.gz")
-    assert [float(score) for score in scores[3:]] == pytest.approx(
+    assert [float(score) for score in scores[1:]] == pytest.approx(
         [each.dice for each in measured.values()], abs=1e-3
     )
     assert min(map(float, scores)) > 0.9

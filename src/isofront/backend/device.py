@@ -1,7 +1,7 @@
 """Arrays that may lie on a GPU. CuPy is imported only for the device "cuda".
 
 Fields, which have a value for each voxel or block, stay on the device. Samples, histograms and tables are
-on the host. NumPy hands a call on a CuPy array to CuPy, and `like=field` makes an array on that field's device.
+on the host. NumPy hands a call on a CuPy array to CuPy, and `like=field` makes an array where that field is.
 """
 
 import sys

@@ -1,19 +1,21 @@
-"""``isofront demo``: a generated thick-slice scan, segmented and scored against its truth."""
+"""``isofront demo``: one click in a generated scan, and its outline scored against the truth."""
 
 from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
 
-from isofront.api.result import Result
 from isofront.api.run import segment
 from isofront.cli.console import print_table, say
 from isofront.cli.options import add_output_options
 from isofront.cli.running import print_ending, shown_progress
+from isofront.inputs.coordinates import Point
 from isofront.io import write_like
 from isofront.io.limits import describe_shape
 from isofront.measure.overlap import dice
-from isofront.phantoms import Phantom, thick_slices
+from isofront.phantoms import thick_slices
 from isofront.store.saving import check_folder, save_result
+
+CLICK = Point(1, (54, 45, 11))
 
 _FOLDER = "isofront-demo"
 _INPUTS = ("image.nii.gz", "truth.nii.gz")
@@ -27,34 +29,28 @@ def run(args: Namespace) -> None:
     folder = args.output or (Path(_FOLDER) if args.overwrite else _free_folder())
     check_folder(folder, overwrite=args.overwrite)
     phantom = thick_slices()
-    image = phantom.image
+    image, lesion = phantom.image, phantom.labels == CLICK.label
     size = " × ".join(f"{step:g}" for step in image.spacing)
-    say(f"A generated scan of {describe_shape(image.shape)} voxels of {size} mm, with strokes on two slices.")
+    voxel = ",".join(f"{index:g}" for index in CLICK.position)
+    say(f"This generated MR scan has {describe_shape(image.shape)} voxels of {size} mm.")
+    say(
+        f"Its lesion is outlined from one click, as `isofront segment --point {CLICK.label}:{voxel}` would.\n"
+    )
 
     def add_inputs(new: Path) -> None:
         write_like(image.data, image, new / "image")
-        write_like(phantom.labels, image, new / "truth")
+        write_like(phantom.labels * lesion, image, new / "truth")
 
     with shown_progress() as progress:
-        result = segment(image, phantom.seeds, names=phantom.names, progress=progress)
+        result = segment(image, CLICK, names={CLICK.label: "Lesion"}, progress=progress)
         save_result(result, folder, (), overwrite=args.overwrite, extras=add_inputs, inputs=_INPUTS)
-    say()
-    print_table(["class", "name", "Dice", "mL found", "mL true", "error %"], _scores(result, phantom))
+    overlap = dice(result.labels == CLICK.label, lesion)
+    found, true = result.volumes[CLICK.label], phantom.volumes[CLICK.label]
+    print_table(
+        ["class", "name", "Dice", "mL found", "mL true", "error %"],
+        [[CLICK.label, "Lesion", overlap, found, true, 100 * (found / true - 1)]],
+    )
     print_ending(result, folder)
-
-
-def _scores(result: Result, phantom: Phantom) -> list[list[object]]:
-    return [
-        [
-            number,
-            phantom.names[number],
-            dice(result.labels == number, phantom.labels == number),
-            result.volumes[number],
-            true,
-            f"{100 * (result.volumes[number] / true - 1):+.1f}".rjust(7),
-        ]
-        for number, true in phantom.volumes.items()
-    ]
 
 
 def _free_folder() -> Path:

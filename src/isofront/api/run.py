@@ -77,7 +77,8 @@ def segment(
         voxels may change class.
     classes : int, optional
         How many classes to find by intensity. They are numbered from 1, dark to bright, and any seeds correct
-        them. With no seeds, start or prior, mean shift finds the count.
+        them, unless the seeds alone make that many classes. With no seeds, start or prior, mean shift finds
+        the count.
     background : int, optional
         The seeded class that is the surroundings, and not an object.
     mask : image, optional

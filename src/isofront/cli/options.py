@@ -88,7 +88,11 @@ def _add_starts(add: Any) -> None:
         metavar="CLASS",
         help="the class that is the surroundings, and not an object",
     )
-    add("--start", metavar="FILE", help="a rough label image to refine; unlike seeds, it may change")
+    add(
+        "--start",
+        metavar="FILE",
+        help="a rough label image to refine, or a signed distance that is negative inside",
+    )
     add("--classes", type=int, metavar="K", help="find K classes, numbered by rising intensity")
     add("--mask", metavar="FILE", help="segment only inside this mask")
     add(

@@ -23,6 +23,7 @@ _ROOT_FILES = {
 }
 _OTHER_RETURNED_CLASSES = (
     "isofront.cohort.outcome.Outcome",
+    "isofront.measure.overlap.Agreement",
     "isofront.measure.surfaces.Mesh",
     "isofront.segmentation.MixtureFit",
     "isofront.segmentation.Step",

@@ -17,12 +17,18 @@ _SLAB_VOXELS, _REACHES_A_SLAB = 1 << 21, 6
 class MixtureFit:
     """A fitted mixture of T pure and mixed classes over B intensity bins, for K tissues.
 
-    Attributes:
-        edges: (B + 1,) bin edges in the image's units (of the first channel, bias-corrected).
-        observed: (B,) the image's own distribution, summing to 1.
-        densities: (T, B) masses, each row summing to 1. The first K rows are the pure classes.
-        weights: (T,) the share of each class, summing to 1.
-        tissue_fractions: (T, K) what each class is made of, with tissues in the order of their numbers.
+    Attributes
+    ----------
+    edges : Array
+        (B + 1,) bin edges in the image's units (of the first channel, bias-corrected).
+    observed : Array
+        (B,) the image's own distribution, summing to 1.
+    densities : Array
+        (T, B) masses, each row summing to 1. The first K rows are the pure classes.
+    weights : Array
+        (T,) the share of each class, summing to 1.
+    tissue_fractions : Array
+        (T, K) what each class is made of, with tissues in the order of their numbers.
     """
 
     edges: Array
@@ -46,11 +52,16 @@ class MixtureFit:
 class Step:
     """One round of a running method.
 
-    Attributes:
-        stage: A few words for a progress bar.
-        done: A rough, rising estimate of the share of the work that is done, in 0..1.
-        box: The part of the image that `labels` covers.
-        labels: Makes the current class numbers within `box`, on the host. Call it before the next step.
+    Attributes
+    ----------
+    stage : str
+        A few words for a progress bar.
+    done : float
+        A rough, rising estimate of the share of the work that is done, in 0..1.
+    box : Roi
+        The part of the image that `labels` covers.
+    labels : Callable[[], Array]
+        Makes the current class numbers within `box`, on the host. Call it before the next step.
     """
 
     stage: str
@@ -113,23 +124,38 @@ class _OnFirstUse:
 class Segmentation:
     """A model's answer for K classes. Arrays cover only `box`; beyond it, the mask holds class `outside`.
 
-    Attributes:
-        class_numbers: Rising. Row k of each array belongs to `class_numbers[k]`.
-        box: The part of the image that was solved.
-        outside: The class of the voxels beyond the box. Without meaning where the box holds the whole mask.
-        fractions: (K, *box) float32 in 0..1, summing to 1 inside the mask and 0 outside it.
-        fronts: (K, *box) float32 level sets, negative inside. They are distances in mm only near the front.
-            A function may be given instead, to make them on first use.
-        converged: False where a cap on the steps ended the run.
-        stop_reason: A sentence.
-        history: For each round, the share of the solved voxels that changed class.
-        mixture: For the mixture methods.
-        uncertainty: (*box) float32 from 0 (sure) to 1 (a toss-up), where the method has posteriors.
-        bias: (channels, *box) float32, where a field was found. It multiplies each channel's height above its
-            entry in `bias_zeros`, so the corrected image is zero + (image − zero)/bias.
-        bias_zeros: By channel, the value that shading leaves unchanged: 0 unless the image has an offset.
-        blur: The FWHM in mm that the fractions allow for, where it is wider than a voxel.
-        warnings: Sentences that say what is in doubt and what to try.
+    Attributes
+    ----------
+    class_numbers : tuple[int, ...]
+        Rising. Row k of each array belongs to `class_numbers[k]`.
+    box : Roi
+        The part of the image that was solved.
+    outside : int
+        The class of the voxels beyond the box. Without meaning where the box holds the whole mask.
+    fractions : Array
+        (K, *box) float32 in 0..1, summing to 1 inside the mask and 0 outside it.
+    fronts : Array
+        (K, *box) float32 level sets, negative inside. They are distances in mm only near the front. A
+        function may be given instead, to make them on first use.
+    converged : bool
+        False where a cap on the steps ended the run.
+    stop_reason : str
+        A sentence.
+    history : tuple[float, ...]
+        For each round, the share of the solved voxels that changed class.
+    mixture : MixtureFit | None
+        For the mixture methods.
+    uncertainty : Array | None
+        (*box) float32 from 0 (sure) to 1 (a toss-up), where the method has posteriors.
+    bias : Array | None
+        (channels, *box) float32, where a field was found. It multiplies each channel's intensity above its
+        entry in `bias_zeros`, so the corrected image is zero + (image − zero)/bias.
+    bias_zeros : tuple[float, ...]
+        By channel, the value that the bias field leaves unchanged: 0 unless the image has an offset.
+    blur : float | None
+        The FWHM in mm that the fractions allow for, where it is wider than a voxel.
+    warnings : tuple[str, ...]
+        Sentences that say what may be wrong and what to try.
     """
 
     class_numbers: tuple[int, ...]

@@ -29,12 +29,18 @@ _BETWEEN_PROMPTS = re.compile(r"(?<![,:\s])[\s;|]+(?=\d+\s*[:=])")
 class Case:
     """One image of a study.
 
-    Attributes:
-        name: Also that of its folder of results.
-        images: One path a channel.
-        own: Its own arguments of `segment`, which take the place of the study's.
-        series: Its own DICOM series.
-        origin: Where it was listed, for messages.
+    Attributes
+    ----------
+    name : str
+        Also that of its folder of results.
+    images : tuple[Path, ...]
+        One path a channel.
+    own : Mapping[str, Any]
+        Its own arguments of `segment`, which take the place of the study's.
+    series : str | None
+        Its own DICOM series.
+    origin : str
+        Where it was listed, for messages.
     """
 
     name: str

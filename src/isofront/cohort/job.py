@@ -34,12 +34,18 @@ from isofront.store.exports import check_exports, export_names
 class Job:
     """What to run and save.
 
-    Attributes:
-        inputs: The arguments of `prepare` that were given, and any "previous" result's folder as a `Source`.
-        model: The method and its settings.
-        contrast, split, min_volume: As for `segment`.
-        exports: Further formats.
-        device: "cpu" or "cuda".
+    Attributes
+    ----------
+    inputs : Mapping[str, Any]
+        The arguments of `prepare` that were given, and any "previous" result's folder as a `Source`.
+    model : Model
+        The method and its settings.
+    contrast, split, min_volume
+        As for `segment`.
+    exports : tuple[str, ...]
+        Further formats.
+    device : str
+        "cpu" or "cuda".
     """
 
     inputs: Mapping[str, Any]

@@ -73,9 +73,12 @@ class Outcome:
 class Numbering:
     """How a case's classes are made to agree with the study's.
 
-    Attributes:
-        classes: The count to find, in place of the one that mean shift found.
-        moves: Pairs of a class's own number and the study's.
+    Attributes
+    ----------
+    classes : int | None
+        The count to find, in place of the one that mean shift found.
+    moves : tuple[tuple[int, int], ...]
+        Pairs of a class's own number and the study's.
     """
 
     classes: int | None = None
@@ -86,11 +89,16 @@ class Numbering:
 class Facts:
     """What a batch knows of how it made a result.
 
-    Attributes:
-        key: A digest of the inputs and the settings.
-        found_count: How many classes were found, where nothing said how many.
-        meanings: The classes' own numbers, each with the name or colour that its input gave it, or "".
-        numbering: What was then applied.
+    Attributes
+    ----------
+    key : str
+        A digest of the inputs and the settings.
+    found_count : int | None
+        How many classes were found, where nothing said how many.
+    meanings : tuple[tuple[int, str], ...]
+        The classes' own numbers, each with the name or colour that its input gave it, or "".
+    numbering : Numbering
+        What was then applied.
     """
 
     key: str

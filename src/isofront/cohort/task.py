@@ -54,9 +54,12 @@ _KEPT = "This result was saved by hand, not by the batch, and was kept. --overwr
 class Task:
     """Everything that a worker needs. It holds paths and settings, and no arrays.
 
-    Attributes:
-        derivatives: For BIDS, the folder that also gets the files with BIDS's names.
-        redo: Run it again to make its classes agree with the study's, as these facts now say.
+    Attributes
+    ----------
+    derivatives : Path | None
+        For BIDS, the folder that also gets the files with BIDS's names.
+    redo : Facts | None
+        Run it again to make its classes agree with the study's, as these facts now say.
     """
 
     name: str

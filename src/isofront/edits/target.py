@@ -19,8 +19,10 @@ from isofront.segmentation import Segmentation
 class EditTarget:
     """A segmentation, with what an edit needs to know about its image.
 
-    Attributes:
-        background: The class that surrounds the objects. Where none does, what is removed becomes class 0.
+    Attributes
+    ----------
+    background : int | None
+        The class that surrounds the objects. Where none does, what is removed becomes class 0.
     """
 
     found: Segmentation

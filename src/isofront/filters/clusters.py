@@ -29,9 +29,12 @@ _SCATTER_LEFT_BY_SHADING = 0.5
 class Clusters:
     """An image divided into at least two classes.
 
-    Attributes:
-        labels: Uint8, from 0 by rising intensity. Without meaning outside the mask.
-        levels: Each class's mean value, rising.
+    Attributes
+    ----------
+    labels : Array
+        Uint8, from 0 by rising intensity. Without meaning outside the mask.
+    levels : Array
+        Each class's mean value, rising.
     """
 
     labels: Array
@@ -44,14 +47,22 @@ def find_clusters(
 ) -> Clusters:  # fmt: skip
     """Divide an image into intensity classes.
 
-    Args:
-        values: Float32, scaled so that most lie in 0..1.
-        spacing: In mm.
-        noise: The SD of the noise in `values`, which sets the bandwidth.
-        mask: The voxels that count.
-        count: The number of classes. By default, the number of modes.
-        shaded: Whether to look for shading, and to divide it out where that makes the classes much tighter.
-        pooled: Whether the noise has been flattened already, so that only the modes remain to be sought.
+    Parameters
+    ----------
+    values : Array
+        Float32, scaled so that most lie in 0..1.
+    spacing : Spacing
+        In mm.
+    noise : float
+        The SD of the noise in `values`, which sets the bandwidth.
+    mask : Array | None
+        The voxels that count.
+    count : int | None
+        The number of classes. By default, the number of modes.
+    shaded : bool
+        Whether to look for shading, and to divide it out where that makes the classes much tighter.
+    pooled : bool
+        Whether the noise has been flattened already, so that only the modes remain to be sought.
     """
     noise = max(noise, LEAST_NOISE)
     modes = values if pooled else mean_shift(values, spacing, bandwidth_for(noise), mask)

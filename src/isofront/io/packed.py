@@ -27,10 +27,14 @@ _BLOCK_BYTES = 1 << 22
 class Packing:
     """Reversible steps that let one kind of array compress well.
 
-    Attributes:
-        shuffle: Blosc's: 1 groups the values' like bytes, which suits noise, and 2 their like bits.
-        differences: How many times each value, taken as an integer, has its neighbour subtracted.
-        woven: Whether the rows of the first axis take turns, so that a voxel's values lie together.
+    Attributes
+    ----------
+    shuffle : int
+        Blosc's: 1 groups the values' like bytes, which suits noise, and 2 their like bits.
+    differences : int
+        How many times each value, taken as an integer, has its neighbour subtracted.
+    woven : bool
+        Whether the rows of the first axis take turns, so that a voxel's values lie together.
     """
 
     shuffle: int = 0

@@ -17,13 +17,20 @@ class Agreement:
     Distances are in mm, between the centres of the two regions' edge voxels, with both directions pooled.
     They are NaN where either region is empty.
 
-    Attributes:
-        dice: Twice the overlap over the sum of the sizes.
-        mean_distance: The average symmetric surface distance.
-        hausdorff95: The 95th percentile of the distances.
-        hausdorff: The largest distance.
-        volume: Of the labelled voxels, in mL (mm² in 2D; a count where the spacing is unknown).
-        true_volume: Likewise, of the truth.
+    Attributes
+    ----------
+    dice : float
+        Twice the overlap over the sum of the sizes.
+    mean_distance : float
+        The average symmetric surface distance.
+    hausdorff95 : float
+        The 95th percentile of the distances.
+    hausdorff : float
+        The largest distance.
+    volume : float
+        The volume of the labelled voxels: in mL, in mm² in 2D, or as a count where the spacing is unknown.
+    true_volume : float
+        The volume of the truth, in the same unit.
     """
 
     dice: float

@@ -18,10 +18,14 @@ _STRAY_SDS = 3.0
 class Noise:
     """How much each voxel of a residual says.
 
-    Attributes:
-        weights: 1/SD, and 0 on voxels that do not count.
-        residual: Times the weights.
-        count: Of the voxels that count.
+    Attributes
+    ----------
+    weights : Array
+        1/SD, and 0 on voxels that do not count.
+    residual : Array
+        Times the weights.
+    count : float
+        Of the voxels that count.
     """
 
     weights: Array

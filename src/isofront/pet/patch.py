@@ -33,17 +33,28 @@ class Scan:
 class LesionPatch:
     """One object within `box`. The arrays are on a grid coarser by `bins`, which are 1 if it is small.
 
-    Attributes:
-        label: The object's class index.
-        surround: The class index of its surroundings.
-        members: The numbers of the connected objects that make it up.
-        values: With the surroundings near 0 and the object near 1.
-        background: The scan's value at 0.
-        contrast: The scan's value at 1, less the background.
-        usable: False on other objects and their spill, and outside the mask.
-        own: The voxels that have the label.
-        outline: The voxels above half of the contrast.
-        sigmas: A first guess at the blur along each axis, in this grid's voxels.
+    Attributes
+    ----------
+    label : int
+        The object's class index.
+    surround : int
+        The class index of its surroundings.
+    members : Array
+        The numbers of the connected objects that make it up.
+    values : Array
+        With the surroundings near 0 and the object near 1.
+    background : float
+        The scan's value at 0.
+    contrast : float
+        The scan's value at 1, less the background.
+    usable : Array
+        False on other objects and their spill, and outside the mask.
+    own : Array
+        The voxels that have the label.
+    outline : Array
+        The voxels above half of the contrast.
+    sigmas : Array
+        A first guess at the blur along each axis, in this grid's voxels.
     """
 
     label: int

@@ -36,14 +36,22 @@ def sharpen(
 ) -> Sharpened | None:
     """Find the unblurred shape of each compact object, or return None where none qualifies.
 
-    Args:
-        values: 2D or 3D float32 intensities, unsmoothed, on any scale and offset.
-        labels: Rough uint8 class indices.
-        background: The class that surrounds the others.
-        spacing: In mm.
-        mask: The voxels that count. None means all.
-        seeds: Class indices where painted, and 255 elsewhere.
-        fwhm: The blur in mm. None estimates it, and treats only objects that prove even and blurred.
+    Parameters
+    ----------
+    values : Array
+        2D or 3D float32 intensities, unsmoothed, on any scale and offset.
+    labels : Array
+        Rough uint8 class indices.
+    background : int
+        The class that surrounds the others.
+    spacing : Spacing
+        In mm.
+    mask : Array | None
+        The voxels that count. None means all.
+    seeds : Array | None
+        Class indices where painted, and 255 elsewhere.
+    fwhm : float | None
+        The blur in mm. None estimates it, and treats only objects that prove even and blurred.
     """
     labels = labels if mask is None else np.where(mask, labels, np.uint8(UNLABELLED))
     if seeds is None:

@@ -14,11 +14,16 @@ from isofront.arrays import Array
 class Surface:
     """An ellipsoid whose log radius varies with direction, as a sum of harmonics.
 
-    Attributes:
-        centre: In voxel indices.
-        frame: Takes offsets from the centre to a space where the ellipsoid is the unit ball.
-        degree: Of the last harmonics.
-        weights: One for each harmonic.
+    Attributes
+    ----------
+    centre : Array
+        In voxel indices.
+    frame : Array
+        Takes offsets from the centre to a space where the ellipsoid is the unit ball.
+    degree : int
+        Of the last harmonics.
+    weights : Array
+        One for each harmonic.
     """
 
     centre: Array

@@ -18,10 +18,14 @@ class Cutout:
 
     Pixel (row, column) covers the unit square from (column, row), and `to_screen` takes that to mm.
 
-    Attributes:
-        view: The part of the image to show.
-        index: The slice. None projects the largest value along the whole view instead.
-        most: The picture is thinned to at most this many pixels a side.
+    Attributes
+    ----------
+    view : Roi
+        The part of the image to show.
+    index : int | None
+        The slice. None projects the largest value along the whole view instead.
+    most : int
+        The picture is thinned to at most this many pixels a side.
     """
 
     image: Image

@@ -15,11 +15,16 @@ from isofront.report.tags import Tag
 class SvgPanel:
     """One picture of the page.
 
-    Attributes:
-        picture, seeds: `data:` addresses.
-        window: The grey window in words.
-        paths: Each outline's id, class and path data.
-        spans: Each box's or diameter's class and points.
+    Attributes
+    ----------
+    picture, seeds
+        `data:` addresses.
+    window : str
+        The grey window in words.
+    paths : list[tuple[str, int, str]]
+        Each outline's id, class and path data.
+    spans : list[tuple[int, str]]
+        Each box's or diameter's class and points.
     """
 
     cutout: Cutout

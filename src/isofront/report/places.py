@@ -25,12 +25,18 @@ _SAMPLES_A_SIDE = 128
 class ObjectPlace:
     """One object of a result.
 
-    Attributes:
-        number: Its number in the object labels, which is its row in ``objects.csv``.
-        row: That row.
-        box: Its bounds in the image.
-        labels: The object labels within `box`.
-        axes: The image's axes, starting with the one that the report steps along.
+    Attributes
+    ----------
+    number : int
+        Its number in the object labels, which is its row in ``objects.csv``.
+    row : Mapping[str, Any]
+        That row.
+    box : Roi
+        Its bounds in the image.
+    labels : Array
+        The object labels within `box`.
+    axes : tuple[int, ...]
+        The image's axes, starting with the one that the report steps along.
     """
 
     number: int

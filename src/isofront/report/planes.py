@@ -19,11 +19,16 @@ _ANATOMICAL = {2: ("Axial", 1, 0), 1: ("Coronal", 2, 0), 0: ("Sagittal", 2, 1)}
 class Plane:
     """A family of parallel slices, in terms of the array's own axes.
 
-    Attributes:
-        through: The axis that numbers the slices; None for a 2D image.
-        down, across: The axes that run down and across the screen.
-        steps: For `down` and `across`, 1 where the index rises that way and -1 where it falls.
-        sides: The letters for the top, bottom, left and right; empty where the orientation is unknown.
+    Attributes
+    ----------
+    through : int | None
+        The axis that numbers the slices; None for a 2D image.
+    down, across
+        The axes that run down and across the screen.
+    steps : tuple[int, int]
+        For `down` and `across`, 1 where the index rises that way and -1 where it falls.
+    sides : tuple[str, ...]
+        The letters for the top, bottom, left and right; empty where the orientation is unknown.
     """
 
     name: str

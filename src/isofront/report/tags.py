@@ -20,10 +20,14 @@ _ROOMY = 0.025  # The share of a picture's width that holds a number.
 class Tag:
     """An object's number in a picture. Lengths are in mm on the screen.
 
-    Attributes:
-        label: The object's class.
-        align: Which part of the text lies at (x, y).
-        room: The width that the text may fill, where it lies within the object.
+    Attributes
+    ----------
+    label : int
+        The object's class.
+    align : Literal['left', 'center', 'right']
+        Which part of the text lies at (x, y).
+    room : float | None
+        The width that the text may fill, where it lies within the object.
     """
 
     number: int

@@ -27,12 +27,18 @@ MOST_SAMPLES_ACROSS = 1024
 class ShownImage:
     """One channel, or one colour picture.
 
-    Attributes:
-        values: On the grid that is segmented, unless `to_own` is given. A colour picture's RGB comes last.
-        modality: "CT", "PT" or "".
-        automatic: The values that are shown as black and as white, judged from the values alone.
-        window: Those that are now.
-        to_own: For an image with finer voxels, the 4×4 matrix from an index of the segmented grid to its own.
+    Attributes
+    ----------
+    values : Array
+        On the grid that is segmented, unless `to_own` is given. A colour picture's RGB comes last.
+    modality : str
+        "CT", "PT" or "".
+    automatic : tuple[float, float]
+        The values that are shown as black and as white, judged from the values alone.
+    window : tuple[float, float]
+        Those that are now.
+    to_own : Array | None
+        For an image with finer voxels, the 4×4 matrix from an index of the segmented grid to its own.
     """
 
     name: str

@@ -35,15 +35,24 @@ _Snapshot = tuple[Instructions, Answer | None]
 class Document:
     """The viewer's state.
 
-    Attributes:
-        image: With every channel on its grid.
-        shown: Its channels, as the slice views draw them.
-        arguments: Those of `segment` but for the prompts, the classes and the method.
-        answer: The latest, which may be for earlier instructions.
-        chosen: The names and colours that the user or a file gave, by class number.
-        objects: The classes that the user has started, even if they have no prompt yet.
-        folder: Where it was last saved, or was opened from.
-        exports: The further formats in that folder.
+    Attributes
+    ----------
+    image : Image
+        With every channel on its grid.
+    shown : list[ShownImage]
+        Its channels, as the slice views draw them.
+    arguments : dict[str, Any]
+        Those of `segment` but for the prompts, the classes and the method.
+    answer : Answer | None
+        The latest, which may be for earlier instructions.
+    chosen : dict[int, ClassStyle]
+        The names and colours that the user or a file gave, by class number.
+    objects : set[int]
+        The classes that the user has started, even if they have no prompt yet.
+    folder : Path | None
+        Where it was last saved, or was opened from.
+    exports : tuple[str, ...]
+        The further formats in that folder.
     """
 
     image: Image

@@ -21,8 +21,10 @@ NOT_THIS = 255
 class Instructions:
     """All that one step of undo takes back.
 
-    Attributes:
-        by_intensity: Whether the classes are found without prompts, which then only correct them.
+    Attributes
+    ----------
+    by_intensity : bool
+        Whether the classes are found without prompts, which then only correct them.
     """
 
     prompts: Prompts = field(default_factory=Prompts)
@@ -39,10 +41,14 @@ class Instructions:
 class Answer:
     """A result, with what it answers.
 
-    Attributes:
-        classes: The class count that was asked for, if any.
-        unedited: The method's own result, which the next prompt corrects.
-        result: The same with the edits.
+    Attributes
+    ----------
+    classes : int | None
+        The class count that was asked for, if any.
+    unedited : Result
+        The method's own result, which the next prompt corrects.
+    result : Result
+        The same with the edits.
     """
 
     instructions: Instructions

@@ -13,9 +13,12 @@ from isofront.report.planes import Plane, planes_of
 class Layout:
     """Shown axes of a scan run to the feet, the back and the left, which napari draws unmirrored.
 
-    Attributes:
-        axes: For each shown axis, the stored one.
-        steps: For each shown axis, -1 where it runs against the stored one.
+    Attributes
+    ----------
+    axes : tuple[int, ...]
+        For each shown axis, the stored one.
+    steps : tuple[int, ...]
+        For each shown axis, -1 where it runs against the stored one.
     """
 
     image: Image

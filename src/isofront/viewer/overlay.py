@@ -19,10 +19,14 @@ _INSIDE_SEEDS_ALPHA = 50
 class ClassOverlay:
     """A result, or a step on the way to one, within its box.
 
-    Attributes:
-        numbers: Every class.
-        outlined: Those but for the background.
-        shares: Gives the (K, down, across) fractions of a slice, whose index counts from the box's side.
+    Attributes
+    ----------
+    numbers : tuple[int, ...]
+        Every class.
+    outlined : tuple[int, ...]
+        Those but for the background.
+    shares : Callable[[Plane, int], Array]
+        Gives the (K, down, across) fractions of a slice, whose index counts from the box's side.
     """
 
     box: Roi

@@ -45,11 +45,16 @@ PROMPT_TOOLS = tuple(tool for tool in Tool if tool not in EDIT_TOOLS)
 class Gesture:
     """One press, drag and release of the left button.
 
-    Attributes:
-        path: (N, ndim) places in the image's stored voxel indices, all on one slice.
-        axis: That across which the slice lies. None for a 2D image.
-        radius: The brush's, in mm.
-        negative: Whether Ctrl was held.
+    Attributes
+    ----------
+    path : Array
+        (N, ndim) places in the image's stored voxel indices, all on one slice.
+    axis : int | None
+        That across which the slice lies. None for a 2D image.
+    radius : float
+        The brush's, in mm.
+    negative : bool
+        Whether Ctrl was held.
     """
 
     tool: Tool

@@ -21,18 +21,30 @@ BRUSH_WIDTH = 3
 class ViewState(QObject):
     """Whoever sets an attribute then emits `changed`.
 
-    Attributes:
-        grey, colour: The image underneath, and any that is fused over it.
-        crosshair: A voxel, by its stored index.
-        zoom: 1 fits each slice into its view.
-        classes: The result to outline.
-        filled: Whether the outlines are tinted inside.
-        heat_map: Values in 0..1 within a box, which are shown in place of the tint.
-        overlays_hidden: Whether the image is shown bare.
-        clicks: The class and the voxel of each click among the prompts.
-        ring: A voxel that is marked.
-        banner: A line of advice across the first view.
-        brush_width: In the finest voxels.
+    Attributes
+    ----------
+    grey, colour
+        The image underneath, and any that is fused over it.
+    crosshair
+        A voxel, by its stored index.
+    zoom
+        1 fits each slice into its view.
+    classes
+        The result to outline.
+    filled
+        Whether the outlines are tinted inside.
+    heat_map
+        Values in 0..1 within a box, which are shown in place of the tint.
+    overlays_hidden
+        Whether the image is shown bare.
+    clicks
+        The class and the voxel of each click among the prompts.
+    ring
+        A voxel that is marked.
+    banner
+        A line of advice across the first view.
+    brush_width
+        In the finest voxels.
     """
 
     changed = Signal()

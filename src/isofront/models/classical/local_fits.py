@@ -66,11 +66,15 @@ class LocalFits:
 class Estimates:
     """The settings of Bai's equation 3 that a set of clusters suggests.
 
-    Attributes:
-        scale: σ in mm. The thinnest class's thickness, or less if the bias field changes much across that.
-        fit_weights: Each cluster's β, inverse to the root of its spread, and scaled so that the data
-            term is about 1 at a class's mean.
-        length_weight: λ on that scale, in mm. It grows with the noise.
+    Attributes
+    ----------
+    scale : float
+        σ in mm. The thinnest class's thickness, or less if the bias field changes much across that.
+    fit_weights : list[float]
+        Each cluster's β, inverse to the root of its spread, and scaled so that the data term is about 1 at a
+        class's mean.
+    length_weight : float
+        λ on that scale, in mm. It grows with the noise.
     """
 
     scale: float

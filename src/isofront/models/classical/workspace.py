@@ -23,10 +23,14 @@ _SEED_REACH_VOXELS = 2
 class Labelling:
     """Each voxel's class.
 
-    Attributes:
-        regions: Uint8 indices into `numbers`, and `len(numbers)` outside the mask.
-        numbers: The class numbers, rising.
-        background: The index of the class that has no front of its own, and holds what the others leave.
+    Attributes
+    ----------
+    regions : Array
+        Uint8 indices into `numbers`, and `len(numbers)` outside the mask.
+    numbers : tuple[int, ...]
+        The class numbers, rising.
+    background : int
+        The index of the class that has no front of its own, and holds what the others leave.
     """
 
     regions: Array

@@ -5,6 +5,10 @@ from scipy import ndimage
 import isofront
 from isofront import phantoms
 from isofront.measure.overlap import dice
+from isofront.models.classical.edge_flow import stopping_function
+from isofront.models.classical.workspace import Workspace
+from isofront.phantoms import ball
+from isofront.problem import Problem
 
 MODELS = [isofront.GeodesicContour, isofront.DRLSE, isofront.Snake]
 
@@ -52,3 +56,13 @@ def test_a_level_set_splits_around_two_objects():
     ).labels
     assert ndimage.label(labels)[1] == 2
     assert dice(labels == 1, (left.labels == 1) | (right.labels == 1)) > 0.97
+
+
+def test_snakes_that_meet_merge_and_do_not_tangle():
+    phantom = ball((1, 1), (256, 256), radius=80)  # Its seeds are rings, one inside another.
+    work = Workspace(Problem((phantom.image.data,), (1.0, 1.0), seeds=phantom.seeds))
+    stopping = stopping_function(work, "gradient")
+    snake = isofront.Snake().contour(work.first_partition().regions == 0, work, stopping, stopping**3)
+    assert len(snake._curves) > 1
+    snake.advance(700)
+    assert [len(curve) for curve in snake._curves] == pytest.approx([2 * np.pi * 80], rel=0.2)

@@ -6,6 +6,7 @@ it waits.
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -47,7 +48,7 @@ def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_
     rows or planes, and have a sum write one partial result for each item. For a GPU, the kernel
     asks `own_range` for its items.
     """
-    if any(map(is_cupy, args)):
+    if "cupy" in sys.modules and any(map(is_cupy, args)):
         from isofront.backend.cuda import launcher
 
         launcher(kernel, count, *args)()

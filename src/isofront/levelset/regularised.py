@@ -15,6 +15,7 @@ from isofront.backend.device import is_cupy
 from isofront.backend.portable import own_range
 from isofront.backend.scratch import LANES, lanes
 from isofront.backend.threads import run_in_blocks
+from isofront.levelset.band import collect
 from isofront.levelset.formulas import HALF, ONE, ZERO
 from isofront.levelset.front import front_from
 
@@ -59,6 +60,12 @@ class RegularisedFront:
         self._inner(self._phi)[...] = np.where(region, np.float32(-STEP_HEIGHT), np.float32(STEP_HEIGHT))
         self._inner(self._tension)[...] = tension
         self._mirror(self._tension)
+        # On the CPU only the listed runs are stepped. `_awake` has a margin, and is read 8 runs at a time.
+        self._spare_runs = -(-self._margin // LANES) + 1
+        self._awake = np.zeros((self._runs + 2 * self._spare_runs + 7) // 8 * 8, np.uint8)
+        self._listed = np.empty(self._awake.size + 1, np.uint32)
+        steps = np.concatenate([strides, -strides])
+        self._neighbours = np.unique([0, *steps // LANES, *-(-steps // LANES)]) + self._spare_runs
 
     @property
     def phi(self) -> Array:
@@ -73,7 +80,7 @@ class RegularisedFront:
         self._inner(self._speed)[...] = speed
 
     def advance(self, steps: int) -> None:
-        for _ in range(steps):
+        for step in range(steps):
             self._mirror(self._phi)
             terms = (
                 self._margin, len(self._shape), self._strides, self._reciprocals,
@@ -82,8 +89,21 @@ class RegularisedFront:
             if is_cupy(self._phi):
                 run_in_blocks(_step_voxel, self._runs * LANES, *terms)
             else:
-                run_in_blocks(_step_runs, self._runs, *terms, voxels_each=LANES)
+                count = self._list_runs(every=step == 0) if step == 0 or self._banded else self._runs
+                waking = self._listed, self._awake, self._neighbours
+                run_in_blocks(_step_runs, count, *waking, *terms, voxels_each=LANES)
             self._phi, self._next = self._next, self._phi
+
+    def _list_runs(self, *, every: bool) -> int:
+        """An idle run stays so until a neighbour changes. Returns how many runs are listed."""
+        if every:
+            self._listed[: self._runs] = np.arange(self._runs)
+            return self._runs
+        spare = self._spare_runs
+        self._awake[:spare] = self._awake[spare + self._runs :] = 0
+        count = collect(self._awake, self._awake.view(np.uint64), 0, self._awake.size, self._listed)
+        self._listed[:count] -= spare
+        return count
 
     def _padded(self, flat: Array) -> Array:
         return flat[self._margin :][: math.prod(self._shape)].reshape(self._shape)
@@ -163,16 +183,19 @@ def _is_idle(phi: Array, at: Real, strides: Array) -> bool:
 
 @kernel
 def _step_runs(
-    first: int, stop: int, margin: int, ndim: int, strides: Array, reciprocals: Array,
+    first: int, stop: int, listed: Array, awake: Array, neighbours: Array,
+    margin: int, ndim: int, strides: Array, reciprocals: Array,
     phi: Array, moved: Array, tension: Array, speed: Array, rigidity: Real, banded: bool,
 ) -> None:  # fmt: skip
     spread, bend = lanes(), lanes()
-    for run in range(first, stop):
+    for run in listed[first:stop]:
         at = np.uint64(margin + run * LANES)
         if banded and _is_idle(phi, at, strides):
             for lane in range(np.uint64(LANES)):
                 spread[lane] = phi[at + lane]
         else:
+            for neighbour in range(neighbours.size * banded):
+                awake[np.uint64(run + neighbours[neighbour])] = True
             for lane in range(np.uint64(LANES)):
                 spread[lane] = bend[lane] = ZERO
             for axis in range(ndim):

@@ -16,7 +16,7 @@ from isofront.backend.device import is_cupy, to_host
 from isofront.backend.portable import own_range
 from isofront.backend.threads import run_in_blocks
 from isofront.errors import InputError
-from isofront.mixture.cells import ALL, NONE, bilinear_below, segment_below, tetrahedron_below
+from isofront.mixture.cells import ALL, NONE, bilinear_below, corner_logs, segment_below, tetrahedron_below
 
 # The share of white noise's variance that is left inside a cell of 0, 1, 2 and 3 dimensions.
 _VARIANCE_KEPT = np.array([1, 2 / 3, 4 / 9, 2 / 5])
@@ -111,6 +111,7 @@ def _bin_cells(
 ) -> None:  # fmt: skip
     """A cell is named by the axes that it spans from its first corner: bits 1, 2 and 4 for z, y and x."""
     plane, parts = height * row, len(masses)
+    every_axis = _axes(depth > 1, height > 1, row > 1)
     begin, end = own_range(first, stop)
     for part in range(np.int64(begin), np.int64(end)):
         for index in range(voxels.size * part // parts, voxels.size * (part + 1) // parts):
@@ -124,7 +125,7 @@ def _bin_cells(
                 whole = axes & lasts == 0 and _holds(region, at, axes, plane, row)
                 if whole and not _is_face(region, at, axes, firsts, lasts, plane, row):
                     cells[part, _add_cell(masses[part], values, at, axes, plane, row)] += 1
-                    if axes == 7:
+                    if axes == every_axis:  # The lesser cells from this corner are its faces.
                         break
 
 
@@ -189,14 +190,19 @@ def _add_piece(masses: Array, dimension: int, c0: Real, c1: Real, c2: Real, c3: 
     if v0 == v3:
         masses[min(int(v0), bins - 1)] += weight
         return
+    log_a, log_b, log_c, log_d = NONE, NONE, NONE, NONE
+    if dimension == 2:
+        log_a, log_b, log_c, log_d = corner_logs(a, b, c, d)
     first, before = int(max(v0, NONE)), NONE
     for edge in range(first, int(min(v3 + 1, bins)) + 1):
         if edge <= v0 or edge >= v3:
             below = ALL if edge >= v3 else NONE
         elif dimension == 3:
             below = tetrahedron_below(edge, v0, v1, v2, v3)
+        elif dimension == 2:
+            below = bilinear_below(edge, a, b, c, d, log_a, log_b, log_c, log_d)
         else:
-            below = bilinear_below(edge, a, b, c, d) if dimension == 2 else segment_below(edge, v0, v3)
+            below = segment_below(edge, v0, v3)
         if edge > first:
             masses[edge - 1] += weight * max(below - before, NONE)
         before = below

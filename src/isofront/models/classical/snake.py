@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft
 
-from isofront.arrays import Array, Spacing
+from isofront.arrays import Array, Roi, Spacing, bounding_box, box_around, box_shape
 from isofront.backend.compile import kernel
 from isofront.errors import InputError
 from isofront.filters.edges import gradient
@@ -23,6 +23,7 @@ _ATTRACTION = 3.0
 _STEPS_BETWEEN_RESAMPLING = 10
 _FEWEST_POINTS = 6
 _SUBPIXELS = 4
+_MOST_SLACK = 1.2  # How many times as many points as their outlines the curves may have.
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Snake(EdgeFlow):
     """Snakes, which are closed curves that resist stretching and bending.
 
     This is Joshi and Brady's equation 15, with Cohen's balloon force.
-    It works in 2D only. Each outline of the start is one curve, and no curve can split.
+    It works in 2D only. Each outline of the start is one curve. Curves that meet merge, but none splits.
 
     Parameters
     ----------
@@ -74,8 +75,6 @@ class _Curves:
     def __init__(
         self, region: Array, spacing: Spacing, stopping: Array, pressure: Array, stiffness: float
     ) -> None:
-        from skimage.measure import find_contours
-
         self._shape, self._spacing, self._stiffness = region.shape, spacing, stiffness
         self._unit = min(spacing)
         down, across = (
@@ -84,23 +83,39 @@ class _Curves:
         # A last row and column of copies spares the interpolation a test for the border.
         forces = np.stack([-_ATTRACTION * down, -_ATTRACTION * across, pressure], axis=-1)
         self._forces = np.pad(forces, [(0, 1), (0, 1), (0, 0)], "edge")
-        outlines = find_contours(np.pad(region, 1), 0.5, positive_orientation="high")
-        self._curves = [(outline[:-1] - 1) @ np.multiply(spacing, (1, 1j)) for outline in outlines]
+        self._curves, self._resamplings = self._outlines(region), 0
 
     @property
     def phi(self) -> Array:
-        return 0.5 - self._filled(1)
+        return 0.5 - self._covered(1)
 
     def distance(self) -> Array:
-        covered = (
-            self._filled(_SUBPIXELS).reshape(self._shape[0], _SUBPIXELS, -1, _SUBPIXELS).mean(axis=(1, 3))
-        )
-        return Front((0.5 - covered) * self._unit, self._spacing).phi
+        return Front((0.5 - self._covered(_SUBPIXELS)) * self._unit, self._spacing).phi
 
     def advance(self, steps: int) -> None:
         for _ in range(steps // _STEPS_BETWEEN_RESAMPLING):
+            self._resamplings += 1
+            if self._resamplings.bit_count() == 1:  # Ever more rarely.
+                self._untangle()
             even = (self._resampled(curve, self._unit) for curve in self._curves)
             self._curves = [self._moved(curve) for curve in even if len(curve) >= _FEWEST_POINTS]
+
+    def _untangle(self) -> None:
+        """Start again from the outlines, if curves have met or have grown loops that bound nothing."""
+        outlines = self._outlines(self._covered(1) > 0)
+        is_tangled = sum(map(len, self._curves)) > _MOST_SLACK * sum(map(len, outlines))
+        if len(outlines) < len(self._curves) + is_tangled:
+            self._curves = outlines
+
+    def _outlines(self, region: Array) -> list[Array]:
+        from skimage.measure import find_contours
+
+        if not region.any():
+            return []
+        box = bounding_box(region)
+        corner, scale = [side.start - 1 for side in box], np.multiply(self._spacing, (1, 1j))
+        outlines = find_contours(np.pad(region[box], 1), 0.5, positive_orientation="high")
+        return [(outline[:-1] + corner) @ scale for outline in outlines]
 
     def _moved(self, curve: Array) -> Array:
         """Kass's semi-implicit steps. A closed curve's matrix is circulant, so the FFT inverts it."""
@@ -125,12 +140,22 @@ class _Curves:
         count = fft.next_fast_len(min(round(along[-1] / gap), 20 * sum(self._shape)))
         return np.asarray(np.interp(np.linspace(0, along[-1], count, endpoint=False), along, closed))
 
-    def _filled(self, fineness: int) -> Array:
-        """Where the curves wind positively, on a finer grid. A loop that inverts counts for nothing."""
-        height, width = (size * fineness for size in self._shape)
-        crossings = np.zeros((height, width + 1), np.int16)
+    def _covered(self, fineness: int) -> Array:
+        """The share of each pixel that the curves wind positively round. A loop that inverts adds nothing."""
+        covered = np.zeros(self._shape, np.float32)
+        if self._curves:
+            box = box_around(
+                self._pixels(np.concatenate(self._curves)).T.clip(0, np.subtract(self._shape, 1))
+            )
+            fine = self._filled(box, fineness).reshape(len(covered[box]), fineness, -1, fineness)
+            covered[box] = fine.sum(axis=1, dtype=np.uint8).sum(axis=2, dtype=np.uint8) / fineness**2
+        return covered
+
+    def _filled(self, box: Roi, fineness: int) -> Array:
+        height, width = (size * fineness for size in box_shape(box))
+        crossings, corner = np.zeros((height, width + 1), np.int16), [[side.start] for side in box]
         for curve in self._curves:
-            rows, columns = (self._pixels(np.append(curve, curve[0])) + 0.5) * fineness - 0.5
+            rows, columns = (self._pixels(np.append(curve, curve[0])) - corner + 0.5) * fineness - 0.5
             lines = np.ceil(rows).astype(int).clip(0, height)
             spans = np.diff(lines)
             side = np.repeat(np.arange(len(spans)), np.abs(spans))

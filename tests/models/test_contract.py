@@ -113,7 +113,7 @@ def test_a_start_is_free_to_move(method):
 @pytest.mark.parametrize("classes", [2, None])
 def test_with_no_marks_classes_rise_with_intensity(method, classes):
     if method == "rsf":
-        with pytest.raises(isofront.InputError, match="strokes or a start"):
+        with pytest.raises(isofront.InputError, match="seeds or a start"):
             isofront.segment(DISC.image, classes=classes, method=method)
         return
     result = isofront.segment(DISC.image, classes=classes, method=method)

@@ -13,8 +13,8 @@ from isofront.backend.compile import Real, formula
 from isofront.backend.cuda import launcher
 from isofront.backend.portable import count_one, own_range
 from isofront.backend.scratch import LANES
+from isofront.levelset.cpu_front import Front
 from isofront.levelset.formulas import ZERO
-from isofront.levelset.front import Front
 from isofront.levelset.stencil import (
     FIRST_X,
     LAST_X,

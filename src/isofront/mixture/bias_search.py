@@ -117,9 +117,9 @@ class _Sample:
         return _Fit(coefficients, field, peaks)
 
     def tissues(self, fit: _Fit) -> tuple[Array, Array]:
-        """Which voxels lie in the peak that says most about the field, and which lie well clear of it."""
+        """Which voxels lie in the highest peak, and which lie well clear of it."""
         corrected = self.logs - fit.field
-        counts, edges = np.histogram(corrected, 256, weights=self.weights * fit.peaks.information)
+        counts, edges = np.histogram(corrected, 256, weights=self.weights)
         offsets = np.abs(corrected - edges[counts.argmax() :][:2].mean())
         reach = _MAIN_WIDTHS * fit.peaks.width + edges[1] - edges[0]
         return offsets <= reach, offsets > 2 * reach

@@ -43,12 +43,13 @@ def class_levels(
         Makes the same histogram of the smoothed image, in which a small, faint object clears the noise.
     """
     noise = max(noise, 1 / len(histogram.counts))
-    modes = histogram.modes(noise / 2, _LEAST_BANDWIDTH) if count else histogram.modes(noise)
+    modes, faint = histogram.modes(noise / 2, _LEAST_BANDWIDTH), np.zeros(0)
     if count:
         modes = np.union1d(modes, _islands_apart(histogram, modes, noise))
         if len(modes) < count:
-            modes = np.union1d(modes, _islands_apart(smoothed(), modes, noise / 2)[: count - len(modes)])
-    fit, levels, wanted = _Explanation(histogram, modes, noise), modes, count or max(len(modes), 2)
+            faint = _islands_apart(smoothed(), modes, noise / 2)[: count - len(modes)]
+    fit, levels = _Explanation(histogram, modes, noise), np.union1d(modes, faint)
+    wanted = count or max(len(modes), 2)
     while len(levels) > wanted:
         levels = np.delete(levels, fit.weakest(levels))
     while len(levels) < wanted:
@@ -56,13 +57,13 @@ def class_levels(
     # A few saturated voxels make a mode, where a varied tissue may make none.
     weakest = fit.weakest(levels)
     others, k = fit.with_another(np.delete(levels, weakest))
-    if count and fit.is_populous(others, k) and fit.worth(others, k) > 2 * fit.worth(levels, weakest):
+    if count and fit.is_clear(others, k) and fit.worth(others, k) > 2 * fit.worth(levels, weakest):
         levels = others
     # What lies furthest out placed the new levels. That suits a thin tissue at an end, but not one between.
-    for k in [k for k in range(1, wanted - 1) if levels[k] not in modes] * _CENTRING_ROUNDS:
+    for k in [k for k in range(1, wanted - 1) if levels[k] not in [*modes, *faint]] * _CENTRING_ROUNDS:
         own = fit.explained_by(levels, k).cumsum()
         levels[k] = histogram.centres[np.searchsorted(own, own[-1] / 2)] if own[-1] else levels[k]
-    return levels, fit.supported(levels)
+    return levels, fit.supported(levels) | np.isin(levels, faint)
 
 
 def _islands_apart(histogram: Histogram, modes: Array, noise: float) -> Array:
@@ -96,10 +97,17 @@ class _Explanation:
     def is_populous(self, levels: Array, k: int) -> bool:
         return bool(self.explained_by(levels, k).sum() >= _TAIL_SHARE * self._counts.sum())
 
+    def is_clear(self, levels: Array, k: int) -> bool:
+        """Whether a level is a mode, or lies beyond the others and is no tail of their noise."""
+        if levels[k] in self._modes or 0 < k < len(levels) - 1:
+            return levels[k] in self._modes
+        nearest = np.delete(levels, k)[min(k, len(levels) - 2)]
+        spread = np.interp(nearest, self._modes, self._spreads)
+        return bool(self.is_populous(levels, k) or abs(levels[k] - nearest) > _FAR_SDS * spread)
+
     def worth(self, levels: Array, k: int) -> float:
-        is_clear = levels[k] in self._modes or (k in (0, len(levels) - 1) and self.is_populous(levels, k))
         gain = np.sum(self._costs(np.delete(levels, k)) - self._costs(levels))
-        return float(gain * (1 if is_clear else _WEAK_EVIDENCE))
+        return float(gain * (1 if self.is_clear(levels, k) else _WEAK_EVIDENCE))
 
     def weakest(self, levels: Array) -> int:
         return int(np.argmin([self.worth(levels, k) for k in range(len(levels))]))
@@ -115,11 +123,11 @@ class _Explanation:
         return np.sort(np.append(levels, level)), int(np.searchsorted(levels, level))
 
     def supported(self, levels: Array) -> Array:
-        """A level without a mode is a tissue only if it is clear of the modes, and holds many voxels."""
+        """A level without a mode is a tissue only if it is clear of the modes, and large or far out."""
         gaps = np.abs(levels[:, None] - self._modes)
         is_apart = (gaps > _EXPLAINED_SDS * self._spreads)[:, np.isin(self._modes, levels)].all(axis=1)
-        is_populous = [self.is_populous(levels, k) for k in range(len(levels))]
-        return np.asarray(np.isin(levels, self._modes) | (is_apart & is_populous))
+        is_large = [self.is_populous(levels, k) or self.is_clear(levels, k) for k in range(len(levels))]
+        return np.asarray(np.isin(levels, self._modes) | (is_apart & is_large))
 
     def _excess(self, levels: Array) -> tuple[Array, Array]:
         """For each bin, its distance from the nearest level beyond what noise explains, and all of it."""

@@ -14,6 +14,7 @@ from isofront.filters.intensity import even_sample, face_steps, shifted
 from isofront.mixture.purity import OUTSIDE
 
 _SAMPLE = 2000
+_FEW = 3  # Noise makes lone pure voxels at the foot of a ramp.
 _STEPS_AT_ONCE = 1 << 18
 # A class is a real layer where this share of its voxels between two others lie so near a pure one.
 _LAYER_SHARE, _LAYER_REACH = 0.2, 3
@@ -81,11 +82,11 @@ def _between_others(at: Array, labels: Array, pure: Array, offsets: Array, reach
 
 
 def _near_pure(at: Array, labels: Array, pure: Array, reach: int) -> Array:
-    """Whether a pure voxel of each voxel's own class lies within so many voxels."""
+    """Whether a few pure voxels of each voxel's own class lie within so many voxels."""
     steps, found = neighbour_steps((1,) * labels.ndim, reach)[:, None], []
     for part in np.array_split(at, len(steps) * at.size // _STEPS_AT_ONCE + 1):
         near = shifted(part, steps, labels.shape, None)
         found.append(
-            (values_at(pure, near) & (values_at(labels, near) == values_at(labels, part))).any(axis=0)
+            (values_at(pure, near) & (values_at(labels, near) == values_at(labels, part))).sum(axis=0) >= _FEW
         )
     return np.concatenate(found)

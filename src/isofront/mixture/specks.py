@@ -46,17 +46,25 @@ def noise_specks(labels: Array, pure: Array, read: Callable[[Array], Array]) -> 
     around, speck = contacts.argmax(axis=1), np.zeros(sizes.size, bool)
     values, own = read(at), np.zeros(sizes.size, int)
     own[owners] = flat[at]
+    levels, noises = np.zeros((count, len(values))), {}
+    for k in np.union1d(own, around).tolist():
+        region = labels == k
+        if totals[k]:
+            levels[k], spread, grain = _noise_of(core if (core := region & pure).any() else region, read)
+            noises[k] = spread, grain
     for k in np.unique(around).tolist():
-        region = (labels == k) & pure
-        if totals[k] > _LARGEST_SPECK and region.any():
-            level, spread, grain = _noise_of(region, read)
-            scores = (values - level) / spread
+        if totals[k] > _LARGEST_SPECK:
+            spread, grain = noises[k]
+            # Only a difference towards a region's own class speaks for it.
+            towards = (levels[flat[at]] - levels[k]) / spread
+            towards /= np.linalg.norm(towards, axis=1, keepdims=True) + 1e-9
+            scores = np.maximum(np.sum((values.T - levels[k]) / spread * towards, axis=1), 0)
             peaks = np.zeros(sizes.size)
-            np.maximum.at(peaks, owners, np.square(scores).sum(axis=0) / 2)
-            odds = sum(np.square(np.bincount(owners, each) / sizes) for each in scores) / 2
+            np.maximum.at(peaks, owners, scores**2 / 2)
+            odds = np.square(np.bincount(owners, scores) / sizes) / 2
             samples = sizes / grain
             evidence = np.maximum(peaks, samples * odds - _SURFACE_NATS * samples ** (1 - 1 / len(shape)))
-            within, cost = (around == k) & (contacts[:, k] > 0), np.log(totals[k]) + len(values) - 1
+            within, cost = (around == k) & (contacts[:, k] > 0), np.log(totals[k])
             # Where a class has many small regions that are plainly real, as CSF has, one more is no surprise.
             plain = np.bincount(own[within & (evidence > cost)], minlength=count)
             speck |= within & (evidence < cost - np.log1p(plain[own]))
@@ -64,7 +72,7 @@ def noise_specks(labels: Array, pure: Array, read: Callable[[Array], Array]) -> 
 
 
 def _noise_of(region: Array, read: Callable[[Array], Array]) -> tuple[Array, Array, float]:
-    """A class's (channels, 1) mean and noise SD, and how many of its voxels make one independent value.
+    """A class's mean and noise SD by channel, and how many of its voxels make one independent value.
 
     The noise is what varies within a few voxels. Slower variation is anatomy, and makes no specks.
     """
@@ -76,4 +84,4 @@ def _noise_of(region: Array, read: Callable[[Array], Array]) -> tuple[Array, Arr
         variances.append(squares.mean(axis=1) if squares.size else values.var(axis=1))
     *near, far = np.add(variances, 1e-12)
     grain = 1 + 2 * np.maximum(1 - np.mean(near / far, axis=1), 0).sum()
-    return values.mean(axis=1, keepdims=True), np.sqrt(far)[:, None], float(grain**region.ndim)
+    return values.mean(axis=1), np.sqrt(far), float(grain**region.ndim)

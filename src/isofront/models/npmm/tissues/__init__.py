@@ -11,8 +11,8 @@ def segment_tissues(problem: Problem, model: NPMM, *, with_fronts: bool = True) 
     """Divide a whole image among classes that are counted, seeded, given by an atlas or yet to be found."""
     descent = Descent(problem, model)
     if with_fronts:
-        descent.hold_shells()
         descent.hold_specks()
+        descent.hold_shells()
     yield descent.step("Learning the classes")
     descent.densities.learn_from_regions(descent.labels)
     if not with_fronts or descent.is_seeded or descent.densities.uneven:

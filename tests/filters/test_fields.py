@@ -10,6 +10,7 @@ from isofront.filters.edges import edge_stopping
 from isofront.filters.intensity import noise_level, robust_range
 from isofront.filters.pooling import pooled
 from isofront.filters.smoothing import gaussian
+from isofront.filters.stabilising import Stabiliser
 
 shapes = st.lists(st.integers(1, 7), min_size=2, max_size=3).map(tuple)
 quickly = settings(derandomize=True, max_examples=25, deadline=None)
@@ -59,3 +60,15 @@ def test_edge_stopping_is_low_only_on_the_edge_at_any_scale():
     stopping = edge_stopping(values, (1.0, 1.0))
     assert stopping[:, 20:22].max() < 0.1 < 0.8 < stopping[:, :15].mean()
     assert edge_stopping(values * 1e3, (1.0, 1.0)) == pytest.approx(stopping, abs=1e-4)
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_noise_is_evened_out_only_where_it_grows(grows):
+    rng, means = np.random.default_rng(0), np.repeat([30, 120, 400], 50) * np.ones((150, 1))
+    values = ((rng.poisson(means) if grows else rng.normal(means, 6)) / 500).astype(np.float32)
+    stabiliser = Stabiliser.of(values, None, true_zero=0.0)
+    assert (stabiliser is not None) == grows
+    if grows:
+        even = stabiliser.even(values)
+        assert even[:, 100:].std() == pytest.approx(even[:, :50].std(), rel=0.15)
+        assert stabiliser.restored(even) == pytest.approx(values, abs=1e-5)

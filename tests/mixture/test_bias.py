@@ -61,3 +61,12 @@ def test_the_entropy_and_width_of_two_gaussian_peaks():
     peaks = Peaks.of(values, np.ones(values.size))
     assert peaks.entropy == pytest.approx(np.log(2 * 0.02 * np.sqrt(2 * np.pi * np.e)), abs=0.02)
     assert peaks.width == pytest.approx(0.02, rel=0.12)
+
+
+@pytest.mark.parametrize("count", [0, 50])
+def test_a_sample_is_corrected_as_the_whole_image_is(count):
+    values = striped(GAIN, GAIN)
+    bias, at = find_bias(values, None, (1.0, 1.0), 0.0), np.arange(count) * 301
+    assert bias.corrected_at(values.ravel()[at], at) == pytest.approx(
+        bias.corrected(values).ravel()[at], rel=1e-5
+    )

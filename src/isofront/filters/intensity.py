@@ -112,14 +112,22 @@ def _stride(least: int, voxels: int) -> int:
     return stride
 
 
-def noise_level(values: Array, mask: Array | None = None) -> float:
-    """The SD of white noise in a C-ordered array, from second differences. Ramps and most edges drop out."""
-    at, inside, levels = mask_sample(mask, values.shape), None if mask is None else mask.ravel(), []
+def neighbour_triples(values: Array, mask: Array | None) -> list[Array]:
+    """For each axis of a C-ordered array, the (3, N) values of a sample of voxels between their neighbours."""
+    at, triples = mask_sample(mask, values.shape), []
     for axis, place in enumerate(np.unravel_index(at, values.shape)):
         stride = math.prod(values.shape[axis + 1 :])
-        triples = at[(place > 0) & (place < values.shape[axis] - 1)] + np.array([[-stride], [0], [stride]])
-        whole = slice(None) if inside is None else values_at(inside, triples).all(axis=0)
-        before, here, after = values_at(values, triples[:, whole])
+        rows = at[(place > 0) & (place < values.shape[axis] - 1)] + np.array([[-stride], [0], [stride]])
+        triples.append(
+            values_at(values, rows if mask is None else rows[:, values_at(mask, rows).all(axis=0)])
+        )
+    return triples
+
+
+def noise_level(values: Array, mask: Array | None = None) -> float:
+    """The SD of white noise in a C-ordered array, from second differences. Ramps and most edges drop out."""
+    levels = []
+    for before, here, after in neighbour_triples(values, mask):
         # Flat stretches are padding or clipping, unless nearly all is flat.
         varied = (before != here) | (after != here)
         if here.size:

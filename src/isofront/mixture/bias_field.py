@@ -42,7 +42,12 @@ class Bias:
 
     def corrected_at(self, values: Array, at: Array) -> Array:
         """The values of the voxels at these flat indices, without the field."""
-        gains = _to_gains(Design.at(self.bases, at).matrix @ self.coefficients)
+        first, *others = np.unravel_index(at, [len(basis) for basis in self.bases])
+        logs = self.bases[0][first] @ self.coefficients.reshape(self.bases[0].shape[1], -1)
+        for basis, index in zip(self.bases[1:], others, strict=True):
+            count = basis.shape[1]
+            logs = np.einsum("vi,vij->vj", basis[index], logs.reshape(len(at), count, logs.shape[1] // count))
+        gains = _to_gains(logs[:, 0])
         return np.asarray(self.zero + (values - self.zero) / gains)
 
     def zero_in(self, low: float, high: float) -> float:

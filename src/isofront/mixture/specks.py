@@ -19,7 +19,9 @@ _SAMPLE = 3000
 _LAGS = (1, 2, 3)
 
 
-def noise_specks(labels: Array, pure: Array, read: Callable[[Array], Array]) -> tuple[Array, Array]:
+def noise_specks(
+    labels: Array, pure: Array, read: Callable[[Array], Array], *, uneven: bool
+) -> tuple[Array, Array]:
     """The flat indices of the voxels in regions that noise explains, and the class that surrounds each.
 
     Parameters
@@ -30,6 +32,8 @@ def noise_specks(labels: Array, pure: Array, read: Callable[[Array], Array]) -> 
         The voxels that are not mixed, on the host.
     read : callable
         Gives (channels, N) values at flat indices, with their noise as it was measured.
+    uneven : bool
+        Whether the classes have texture. All of their variation then counts as noise.
     """
     shape, flat = labels.shape, labels.ravel()
     starts, components = label_runs(labels)
@@ -50,7 +54,9 @@ def noise_specks(labels: Array, pure: Array, read: Callable[[Array], Array]) -> 
     for k in np.union1d(own, around).tolist():
         region = labels == k
         if totals[k]:
-            levels[k], spread, grain = _noise_of(core if (core := region & pure).any() else region, read)
+            levels[k], spread, grain = _noise_of(
+                core if (core := region & pure).any() else region, read, uneven
+            )
             noises[k] = spread, grain
     for k in np.unique(around).tolist():
         if totals[k] > _LARGEST_SPECK:
@@ -71,10 +77,10 @@ def noise_specks(labels: Array, pure: Array, read: Callable[[Array], Array]) -> 
     return at[speck[owners]], around[owners][speck[owners]].astype(np.uint8)
 
 
-def _noise_of(region: Array, read: Callable[[Array], Array]) -> tuple[Array, Array, float]:
+def _noise_of(region: Array, read: Callable[[Array], Array], uneven: bool) -> tuple[Array, Array, float]:
     """A class's mean and noise SD by channel, and how many of its voxels make one independent value.
 
-    The noise is what varies within a few voxels. Slower variation is anatomy, and makes no specks.
+    The noise is what varies within a few voxels. In an even class, slower variation makes no specks.
     """
     at = even_sample(region, _SAMPLE)
     values, variances = read(at), []
@@ -83,5 +89,6 @@ def _noise_of(region: Array, read: Callable[[Array], Array]) -> tuple[Array, Arr
         squares = np.square(read(pairs[0]) - read(pairs[1])) / 2
         variances.append(squares.mean(axis=1) if squares.size else values.var(axis=1))
     *near, far = np.add(variances, 1e-12)
+    far = np.maximum(far, values.var(axis=1)) if uneven else far
     grain = 1 + 2 * np.maximum(1 - np.mean(near / far, axis=1), 0).sum()
     return values.mean(axis=1), np.sqrt(far), float(grain**region.ndim)

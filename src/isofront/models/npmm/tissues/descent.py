@@ -105,7 +105,8 @@ class Descent:
 
     def hold_specks(self) -> None:
         """Give the regions that are only noise to the class around them."""
-        self._hold(*noise_specks(to_host(self.labels), to_host(self.image.pure), self.image.measured))
+        labels, pure = to_host(self.labels), to_host(self.image.pure)
+        self._hold(*noise_specks(labels, pure, self.image.measured, uneven=self.densities.uneven))
 
     def rescored(self) -> Scores:
         """Each class's log p_k + log π_k."""

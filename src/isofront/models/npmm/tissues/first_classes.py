@@ -31,11 +31,11 @@ def first_classes(image: Intensities, count: int | None, *, local: bool) -> tupl
             count if single else None,
             partial(_smoothed, channel, spread, image.mask),
         )
-        for channel, spread in zip(values, image.spreads, strict=True)
+        for channel, spread in zip(image.evened(values), image.spreads, strict=True)
     ]
     scales = 1 / np.maximum(image.spreads, 1 / binned.shape[0])
     if single:
-        centres, supported = found[0][0][:, None], found[0][1].tolist()
+        centres, supported = image.restored(found[0][0])[:, None], found[0][1].tolist()
     else:
         points = channels_at(values, even_sample(image.pure)).T
         centres = joint_levels(points, scales, [levels for levels, _ in found], count)

@@ -8,6 +8,7 @@ from isofront.arrays import Array, bounding_box, whole_box
 from isofront.backend.device import channels_at, filled, in_c_order, problem_to_device, to_host, values_at
 from isofront.filters.intensity import mask_sample, noise_level, partners_of, principal_channels, scale
 from isofront.filters.pooling import pooled
+from isofront.filters.stabilising import Stabiliser
 from isofront.mixture.bias_field import Bias
 from isofront.mixture.bias_search import find_bias
 from isofront.mixture.bins import MOST_CHANNELS, Binned
@@ -25,7 +26,7 @@ class Intensities:
         binned: Those without their bias, and without their noise if the model asks.
         denoised: The same, after non-local means even where the model wants none.
         pure: The voxels that are not on a ramp, and so are not mixed.
-        spreads: The least SD that a tissue has in each denoised channel, correlated noise included.
+        spreads: The least SD that a tissue has in each denoised, `evened` channel, correlated noise included.
         raw_noise: Each channel's noise SD before denoising. `noise` is the white noise that is left.
         ranges: For each of the image's channels, the values that 0 and 1 stand for.
         biases: Each of those channels' field, or None.
@@ -43,18 +44,30 @@ class Intensities:
         self.ranges = list(zip(scaled.lows, scaled.highs, strict=True))
         self.raw = principal_channels(scaled.values, self.sample, MOST_CHANNELS)
         self.raw_noise = [noise_level(channel, mask) for channel in self.raw]
-        self.denoised = pooled(self.raw, self.raw_noise, mask)
+        single = len(self.ranges) == 1
+        self._stabiliser = Stabiliser.of(self.raw[0], mask, self._true_zero(0)) if single else None
+        even = self.evened(self.raw)
+        even_noise = np.array(
+            [noise_level(each, mask) for each in even] if self._stabiliser else self.raw_noise
+        )
+        self.denoised = self.restored(pooled(even, even_noise.tolist(), mask))
+        del even
         self.biases: list[Bias | None] = [None] * len(self.ranges)
         if bias_field and len(self.ranges) <= MOST_CHANNELS:  # Components have no gain of their own.
             self.biases = [self._find_bias(channel) for channel in range(len(self.ranges))]
         self._correct(self.denoised)
         self.binned = Binned.of(self.denoised if pooling else self._correct(self.raw.copy()))
         self.noise = [noise_level(channel, mask) for channel in self.binned.values]
-        self._find_pure(np.array(self.raw_noise))
-        if (
-            self.spreads > self.raw_noise
-        ).any():  # Correlated noise is larger than it seems between neighbours.
-            self._find_pure(np.maximum(self.spreads, self.raw_noise))
+        self._find_pure(even_noise, even_noise)
+        if (self.spreads > even_noise).any():  # Correlated noise is larger than it seems between neighbours.
+            self._find_pure(np.maximum(self.spreads, even_noise), even_noise)
+
+    def evened(self, values: Array) -> Array:
+        """On a scale where the noise does not grow with the intensity. `restored` undoes it."""
+        return self._stabiliser.even(values) if self._stabiliser else values
+
+    def restored(self, values: Array) -> Array:
+        return self._stabiliser.restored(values) if self._stabiliser else values
 
     def measured(self, at: Array) -> Array:
         """(channels, N) values at flat indices, without their bias but with all of their noise."""
@@ -82,15 +95,21 @@ class Intensities:
         trend = None if any(self.biases) or len(self.ranges) > 1 else self._find_bias(0, shared=False)
         return self.denoised if trend is None else trend.corrected(self.denoised[0]).clip(0, 1)[None]
 
-    def _find_bias(self, channel: int, *, shared: bool = True) -> Bias | None:
+    def _true_zero(self, channel: int) -> float:
         low, high = self.ranges[channel]
-        return find_bias(self.denoised[channel], self.mask, self.spacing, -low / (high - low), shared=shared)
+        return -low / (high - low)
 
-    def _find_pure(self, noise: Array) -> None:
-        self.pure = off_ramps(self.denoised, RAMP_SDS * noise + 1e-3, self.mask)
+    def _find_bias(self, channel: int, *, shared: bool = True) -> Bias | None:
+        return find_bias(
+            self.denoised[channel], self.mask, self.spacing, self._true_zero(channel), shared=shared
+        )
+
+    def _find_pure(self, noise: Array, white_noise: Array) -> None:
+        values = self.evened(self.denoised)
+        self.pure = off_ramps(values, RAMP_SDS * noise + 1e-3, self.mask)
         at = self.sample[values_at(self.pure, self.sample)]
-        pairs = channels_at(self.denoised, partners_of(at, NOISE_LAG, self.shape, self.pure))
-        self.spreads = np.maximum([pair_noise(*each) for each in pairs], np.divide(self.raw_noise, 2))
+        pairs = channels_at(values, partners_of(at, NOISE_LAG, self.shape, self.pure))
+        self.spreads = np.maximum([pair_noise(*each) for each in pairs], white_noise / 2)
 
     def _correct(self, values: Array) -> Array:
         for channel, bias in zip(values, self.biases, strict=False):

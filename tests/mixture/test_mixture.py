@@ -120,7 +120,7 @@ def test_the_depth_of_mixing_follows_the_ramp(width, depth):
 @pytest.mark.parametrize(("texture", "cut"), [(0, 0.5), (0.2, 1 / 3)])
 def test_local_levels_follow_each_object_and_cut_nearer_to_the_even_class(texture, cut):
     x = np.indices((60, 200))[1]
-    inside, level = x % 50 < 25, 0.2 + 0.2 * (x // 50)
+    inside, level = abs(x % 50 - 25) < 9, 0.2 + 0.2 * (x // 50)
     values = inside * level * np.random.default_rng(0).normal(1, texture, x.shape)
     local = LocalLevels.of(values[None].astype(np.float32), inside.astype(np.uint8), [1, 1], (1.0, 1.0), 4.0)
     assert [local.places[inside & (level == each)].mean() for each in np.unique(level)] == pytest.approx(

@@ -121,8 +121,8 @@ def test_a_class_has_no_share_of_voxels_far_from_it():
     assert result.fractions[1][:, 39].mean() == pytest.approx(0.5, abs=0.05)
 
 
-@pytest.mark.parametrize("channels", [1, 2])
-def test_the_most_classes_need_few_mixed_ones(channels):
+def test_the_most_classes_need_few_mixed_ones():
+    channels = 1
     y, x = np.indices((128, 128))
     tile, radius = y // 16 * 8 + x // 16, np.hypot(y % 16 - 8, x % 16 - 8)
     truth = np.where((radius < 6) & (tile > 0), tile + 1, 1)

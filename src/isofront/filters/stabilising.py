@@ -21,7 +21,7 @@ class Stabiliser:
 
     @classmethod
     def of(cls, values: Array, mask: Array | None, true_zero: float) -> "Stabiliser | None":
-        """For one channel in 0..1, or None where its noise is even. Variance is not negative at `true_zero`."""
+        """For one channel in 0..1, or None where its noise is even. `true_zero` bounds the growth."""
         before, here, after = np.concatenate(neighbour_triples(values, mask), axis=1)
         means, bends = (before + here + after) / 3, np.abs(before + after - 2 * here)
         bins = (means * _BINS).astype(int)

@@ -19,7 +19,7 @@ def unpadded(channels: Sequence[Array], valid: Array | None, classes: int | None
     """The voxels that are not padding, or None where there is none.
 
     Padding is a solid region of one value that reaches the border, round contents that have classes of
-    their own. It is no padding where the contents are one tissue, since the background is then the other class.
+    their own. It is no padding where the contents are one tissue, since it is then the other class.
     """
     shape = channels[0].shape
     corners = np.array([[each[at] for each in channels] for at in product((0, -1), repeat=len(shape))], float)

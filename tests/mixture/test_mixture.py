@@ -87,7 +87,7 @@ def test_the_weights_of_a_known_mixture_are_recovered():
     pure = np.array([masses(stats.norm(mean, 9)) for mean in (70, 180)])
     mixture = fit_mixture(pure, observed, {(0, 1): 1.0}, mixed_shares(6, 2, 1), np.zeros(2), noise=81)
     assert mixture.weights[:2] == pytest.approx([0.3, 0.45], abs=0.015)
-    assert mixture.weights @ mixture.make_up[:, 1] == pytest.approx(bright.mean(), abs=0.003)
+    assert mixture.weights @ mixture.compositions[:, 1] == pytest.approx(bright.mean(), abs=0.003)
     assert mixture.mean_fractions()[1, 125] == pytest.approx(0.5, abs=0.02)
 
 
@@ -96,7 +96,7 @@ def test_of_very_many_pairs_only_those_that_touch_most_mix():
     pairs = list(combinations(range(40), 2))
     contacts = {pair: (index + 1) / 304_590 for index, pair in enumerate(pairs)}
     mixture = fit_mixture(pure, pure.mean(axis=0), contacts, np.array([0.5]), np.zeros(40), noise=4)
-    assert [tuple(np.flatnonzero(each)) for each in mixture.make_up[40:]] == pairs[-256:]
+    assert [tuple(np.flatnonzero(each)) for each in mixture.compositions[40:]] == pairs[-256:]
     assert mixture.weights @ mixture.densities == pytest.approx(mixture.observed, abs=1e-4)
 
 

@@ -91,12 +91,12 @@ def correct_bias(
     image, problem = prepared.image, prepared.problem
     with serial_blas():
         parts = [_corrected(channel, problem.mask, problem.spacing) for channel in image.channels]
+    correcteds, gains, found = zip(*parts, strict=True)
     shape = (*prepared.shape, *image.data.shape[len(image.shape) :])
     corrected, bias = (
-        (np.stack([part[k] for part in parts], axis=-1) if image.has_channels else parts[0][k]).reshape(shape)
-        for k in (0, 1)
+        np.stack(each, axis=-1) if image.has_channels else each[0] for each in (correcteds, gains)
     )
-    return BiasCorrection(corrected, bias, any(part[2] for part in parts), image, prepared.warnings)
+    return BiasCorrection(corrected.reshape(shape), bias.reshape(shape), any(found), image, prepared.warnings)
 
 
 def _corrected(channel: Array, mask: Array | None, spacing: Spacing) -> tuple[Array, Array, bool]:

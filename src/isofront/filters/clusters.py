@@ -16,13 +16,13 @@ from isofront.filters.mean_shift import LEAST_NOISE, bandwidth_for, mean_shift
 from isofront.filters.modes import Histogram, thresholds_between
 from isofront.filters.smoothing import convolve_along, gaussian
 
-# Shading multiplies, but an image's zero may lie anywhere. This share of the range below the darkest
+# A bias field multiplies, but an image's zero may lie anywhere. This share of the range below the darkest
 # plateau stands in for it, so that an offset changes nothing.
 _PEDESTAL = 0.2
 _CENTRAL = np.array([-0.5, 0, 0.5], np.float32)
-_SHADING_SCALE = 1 / 32
-# Anatomy that darkens gradually passes for shading, so only a clear gain counts.
-_SCATTER_LEFT_BY_SHADING = 0.5
+_BIAS_SCALE = 1 / 32
+# Anatomy that darkens gradually passes for a bias field, so only a clear gain counts.
+_SCATTER_LEFT_BY_BIAS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Clusters:
 
 def find_clusters(
     values: Array, spacing: Spacing, noise: float, mask: Array | None = None, *,
-    count: int | None = None, shaded: bool = True, pooled: bool = False,
+    count: int | None = None, shaded: bool = True,
 ) -> Clusters:  # fmt: skip
     """Divide an image into intensity classes.
 
@@ -60,19 +60,17 @@ def find_clusters(
     count : int | None
         The number of classes. By default, the number of modes.
     shaded : bool
-        Whether to look for shading, and to divide it out where that makes the classes much tighter.
-    pooled : bool
-        Whether the noise has been flattened already, so that only the modes remain to be sought.
+        Whether to look for a bias field, and to divide it out where that makes the classes much tighter.
     """
     noise = max(noise, LEAST_NOISE)
-    modes = values if pooled else mean_shift(values, spacing, bandwidth_for(noise), mask)
+    modes = mean_shift(values, spacing, bandwidth_for(noise), mask)
     plain = _Plateaus.of(modes, mask, noise)
     best = plain
     if shaded:
         even = _Plateaus(_evened_out(plain, spacing), plain.flat, mask, noise)
         if len(even.modes) > 1:
             classes = count or len(even.modes)
-            if even.scatter(classes) < _SCATTER_LEFT_BY_SHADING * plain.scatter(classes):
+            if even.scatter(classes) < _SCATTER_LEFT_BY_BIAS * plain.scatter(classes):
                 best = even
     return best.clusters(count)
 
@@ -157,7 +155,7 @@ def _evened_out(plateaus: _Plateaus, spacing: Spacing) -> Array:
     logs = np.empty_like(plateaus.values)
     in_slabs(lambda values, out: np.log(np.maximum(values, low) - zero, out=out), plateaus.values, logs)
     flat = _level_voxels(plateaus.values, 1.5 * plateaus.noise, plateaus.mask)
-    blocks = Blocks(logs.shape, spacing, _SHADING_SCALE * max(np.multiply(logs.shape, spacing).tolist()))
+    blocks = Blocks(logs.shape, spacing, _BIAS_SCALE * max(np.multiply(logs.shape, spacing).tolist()))
     weights = blocks.smoothed(blocks.sums(flat)) + 0.01 * np.prod(blocks.sides)
     slopes, along = [], np.empty_like(logs)
     for axis, (side, size) in enumerate(zip(blocks.sides, logs.shape, strict=True)):

@@ -40,13 +40,13 @@ def scale(problem: Problem, margin: float = _MARGIN) -> Scaled:
         *(robust_range(channel, problem.mask, margin) for channel in problem.channels), strict=True
     )
     for out, channel, low, high in zip(values, problem.channels, lows, highs, strict=True):
-        heights_above(channel, low, problem.mask, out)
+        offset_from(channel, low, problem.mask, out)
         out *= np.float32(1 / (high - low))
         np.clip(out, 0, 1, out=out)
     return Scaled(values, lows, highs)
 
 
-def heights_above(channel: Array, low: float, mask: Array | None, out: Array) -> None:
+def offset_from(channel: Array, low: float, mask: Array | None, out: Array) -> None:
     """Fill float32 `out`, with 0 outside the mask. A large offset costs no precision."""
     exact = np.promote_types(channel.dtype, np.float32)
     with np.errstate(invalid="ignore"):  # Outside the mask there may be any NaN.

@@ -96,16 +96,16 @@ def _with_holes_filled(contents: Array) -> Array:
 
 def _has_classes(values: Array, inside: Array, level: float, classes: int | None) -> bool:
     core = _eroded(inside)
-    here, beside = _neighbouring_values(values, core)
+    here, adjacent = _neighbouring_values(values, core)
     if here.size < 8 or np.ptp(here) == 0:
         return False
-    if np.mean(here == beside) > 0.5:
+    if np.mean(here == adjacent) > 0.5:
         # Without noise, each tissue is a plateau, and they can be counted.
-        _, sizes = np.unique(here[here == beside], return_counts=True)
+        _, sizes = np.unique(here[here == adjacent], return_counts=True)
         plateaus = np.count_nonzero(sizes >= 0.002 * here.size)
         return bool(plateaus >= classes if classes else plateaus >= 2 and level == 0)
     # One noisy tissue: a voxel says nothing about its neighbour.
-    if np.var(here - beside) > 2 * np.var(here) * (1 - max(0.05, 4 / np.sqrt(here.size))):
+    if np.var(here - adjacent) > 2 * np.var(here) * (1 - max(0.05, 4 / np.sqrt(here.size))):
         return False
     # An object that fades into the background, as a blurred one does, was not cut out of anything.
     step = np.median(np.abs(values[inside & ~core] - np.float64(level)))
@@ -117,8 +117,8 @@ def _neighbouring_values(values: Array, region: Array) -> tuple[Array, Array]:
     along = [np.logical_and(*_neighbours(region, axis)) for axis in range(region.ndim)]
     axis = int(np.argmax([np.count_nonzero(pairs) for pairs in along]))
     stride = np.count_nonzero(along[axis]) // _SAMPLE + 1
-    here, beside = (side[along[axis]][::stride].astype(float) for side in _neighbours(values, axis))
-    return here, beside
+    here, adjacent = (side[along[axis]][::stride].astype(float) for side in _neighbours(values, axis))
+    return here, adjacent
 
 
 def _eroded(region: Array) -> Array:

@@ -89,7 +89,7 @@ def find_objects(
         classes.append(np.full(order.size, number))
         sizes.append(size[order])
         centres.append(centre[order] + [side.start for side in found.box])
-    return Objects(found.box, ids, *map(np.concatenate, (classes, sizes, centres)))
+    return Objects(found.box, ids, np.concatenate(classes), np.concatenate(sizes), np.concatenate(centres))
 
 
 def object_columns(image: Image, units: Sequence[str]) -> list[str]:

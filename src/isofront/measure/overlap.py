@@ -75,8 +75,8 @@ def edge_of(region: Array) -> Array:
     inner, core = (slice(1, -1),) * region.ndim, np.zeros_like(region)
     core[inner] = region[inner]
     for axis in range(region.ndim):
-        for beside in (slice(None, -2), slice(2, None)):
-            core[inner] &= region[(*inner[:axis], beside, *inner[axis + 1 :])]
+        for adjacent in (slice(None, -2), slice(2, None)):
+            core[inner] &= region[(*inner[:axis], adjacent, *inner[axis + 1 :])]
     return np.asarray(region & ~core)
 
 

@@ -47,7 +47,8 @@ def share_out(parts: Array, count: int, fraction: Array, spacing: Spacing) -> tu
     lead = 3 - parts.ndim
     steps = np.pad(neighbour_steps(spacing, _REACH), [(0, 0), (lead, 0)])
     sums = np.zeros((count + 1, 4))
-    _add_moments(*(np.ascontiguousarray(each)[(None,) * lead] for each in (parts, fraction)), steps, sums)
+    parts, fraction = (np.ascontiguousarray(each)[(None,) * lead] for each in (parts, fraction))
+    _add_moments(parts, fraction, steps, sums)
     sizes = sums[1:, 0]
     return sizes * (sums[:, 0].sum() / sizes.sum()), sums[1:, 1 + lead :] / sizes[:, None]
 

@@ -132,7 +132,7 @@ def _diameter(points: Array, reaches: Array) -> float:
     for one in range(len(points)):
         radii[one] = math.sqrt(radii[one])
     # A pair is no further apart than the sum of its distances from the middle, which rules out most.
-    outermost = np.argmax(radii)
+    outermost = int(np.argmax(radii))
     for turn in range(len(points) + 1):
         one = outermost if turn == 0 else turn - 1
         if radii[one] + radii[outermost] + widest <= longest:

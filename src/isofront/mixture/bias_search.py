@@ -171,7 +171,8 @@ def _best_zero(
     values: Array, weights: Array, design: Design, fit: _Fit, zero: float, margin: float
 ) -> tuple[float, _Fit]:
     """The given zero and fit, unless another zero leaves an entropy that is lower by the margin."""
-    usual, trials = np.average(_above(values, zero), weights=weights), []
+    usual = np.average(_above(values, zero), weights=weights)
+    trials: list[tuple[float, float, _Fit]] = []
     for other in (zero, *_ZEROS):
         logs = np.log(_above(values, other))
         scale = usual / np.average(_above(values, other), weights=weights)

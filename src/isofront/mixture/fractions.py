@@ -19,7 +19,7 @@ from isofront.mixture.bins import Binned
 from isofront.mixture.model import Mixture
 from isofront.mixture.purity import OUTSIDE
 
-# Levels of nearness are even in the square root of the other tissue's share of the neighbourhood.
+# The levels are even in the square root of the other tissue's share of the neighbourhood.
 _LEVELS = 8
 # Each level but the first comes twice: without and with a third tissue nearby.
 _STATES = 2 * _LEVELS - 1
@@ -70,10 +70,10 @@ def tissue_fractions(
 
 def _groups(labels: Array, tissues: int, widths: Sequence[float]) -> Array:
     """Each voxel's flat index into (own tissue, nearest other, level); outside the mask, the size."""
-    nearness, groups = np.zeros_like(labels, np.float32), np.zeros_like(labels, np.uint16)
+    largest, groups = np.zeros_like(labels, np.float32), np.zeros_like(labels, np.uint16)
     for other in range(tissues):
         share = gaussian(labels == other, widths, (1.0,) * labels.ndim)
-        terms = labels.ravel(), share.ravel(), other, tissues, nearness.ravel(), groups.ravel()
+        terms = labels.ravel(), share.ravel(), other, tissues, largest.ravel(), groups.ravel()
         run_in_blocks(_regroup, labels.size, *terms)
     return groups
 
@@ -82,9 +82,9 @@ def _posterior_means(
     mixture: Mixture, own: int, partners: Array, levels: Array, counts: Array, everywhere: Array
 ) -> Array:
     """For the groups of one tissue, a row of K fractions for each of their `counts` that is not 0."""
-    usable = (mixture.make_up[:, own] > 0) | (np.arange(len(mixture.make_up)) < mixture.tissues)
-    make_up, densities = mixture.make_up[usable], mixture.densities[usable] + 1e-4 / counts.shape[1]
-    geometry = _geometric_weights(make_up, own, partners, levels)
+    usable = (mixture.compositions[:, own] > 0) | (np.arange(len(mixture.compositions)) < mixture.tissues)
+    compositions, densities = mixture.compositions[usable], mixture.densities[usable] + 1e-4 / counts.shape[1]
+    geometry = _geometric_weights(compositions, own, partners, levels)
     # A group holds only the voxels of a class whose intensity won them this tissue's label.
     seen = np.maximum(densities @ ((counts.sum(axis=0) + 0.5) / (everywhere + 1)), 0.2)
     filled = counts.any(axis=0)
@@ -95,7 +95,10 @@ def _posterior_means(
         )
         weights /= weights.sum(axis=1, keepdims=True)
     means = np.concatenate(
-        [(densities[:, row > 0].T * weight) @ make_up for row, weight in zip(counts, weights, strict=True)]
+        [
+            (densities[:, row > 0].T * weight) @ compositions
+            for row, weight in zip(counts, weights, strict=True)
+        ]
     )
     means /= means.sum(axis=1, keepdims=True)
     # The fronts have settled which tissue leads. Move the least way towards it that makes that so.
@@ -103,12 +106,12 @@ def _posterior_means(
     return np.asarray((means + shortfall * np.eye(mixture.tissues)[own]) / (1 + shortfall))
 
 
-def _geometric_weights(make_up: Array, own: int, partners: Array, levels: Array) -> Array:
+def _geometric_weights(compositions: Array, own: int, partners: Array, levels: Array) -> Array:
     """(groups, classes), from where the voxels lie alone. At level 0 they are pure."""
     crowded, levels = levels[:, None] >= _LEVELS, np.where(levels >= _LEVELS, levels - _LEVELS + 1, levels)
     share = (_LARGEST_SHARE * ((levels + 0.5) / _LEVELS) ** 2)[:, None]
-    foreign = 1 - make_up[:, own]
-    with_partner = make_up[:, partners].T > 0
+    foreign = 1 - compositions[:, own]
+    with_partner = compositions[:, partners].T > 0
     mixed = np.exp(-0.5 * ((foreign - share) / _GEOMETRY_SD) ** 2) * np.where(
         with_partner, 1, _THIRD_ODDS * crowded
     )
@@ -127,7 +130,7 @@ def _regroup(
     share: Array,
     other: int,
     tissues: int,
-    nearness: Array,
+    largest: Array,
     groups: Array,
 ) -> None:
     begin, end = own_range(first, stop)
@@ -136,11 +139,11 @@ def _regroup(
         near = np.float32(0) if own == other else share[at]
         level = min(np.int32(np.sqrt(near * np.float32(_LEVELS**2 / _LARGEST_SHARE))), np.int32(_LEVELS - 1))
         group = (own * tissues + (other if level else own)) * _STATES + level
-        group = group if near >= nearness[at] else np.int64(groups[at])
-        crowded = min(near, nearness[at]) >= np.float32(_LARGEST_SHARE / _LEVELS**2)
+        group = group if near >= largest[at] else np.int64(groups[at])
+        crowded = min(near, largest[at]) >= np.float32(_LARGEST_SHARE / _LEVELS**2)
         group += (_LEVELS - 1) * (crowded and group % _STATES < _LEVELS)
         groups[at] = np.uint16(tissues * tissues * _STATES if own == OUTSIDE else group)
-        nearness[at] = max(near, nearness[at])
+        largest[at] = max(near, largest[at])
 
 
 @kernel

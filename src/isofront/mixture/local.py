@@ -21,7 +21,7 @@ _BACKGROUND_WINDOW = 2
 # A level's own uncertainty as a share of the contrast. It keeps the cut between even classes at one half.
 _LEVEL_SD = 0.2
 _LOG_ODDS_A_CONTRAST = 16
-_LEAD = 0.501
+_LEAD = 0.501  # The least fraction of the class that has the label.
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 Equation 11 convolves densities of the fine grid, but only those of the image's own grid can be measured. So
 a tissue that fills a share t of the voxel gives t times its mean, and its noise about that mean times √t.
 That is the downsampling model's exact mean and variance, for one convolution a class. Scatter between
-places, such as the two modes of a ground, is the same throughout one voxel and so scales by t.
+places, such as the two modes of a background, is the same throughout one voxel and so scales by t.
 """
 
 import numpy as np

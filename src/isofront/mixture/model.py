@@ -26,26 +26,26 @@ class Mixture:
 
     Attributes:
         densities: (T, B), each row summing to 1.
-        make_up: (T, K) tissue fractions.
+        compositions: (T, K) tissue fractions.
         weights: (T,), summing to 1.
         observed: (B,) the image's own distribution.
         tails: (K, B) a wide density about each tissue's mean, for values that no class has shown.
     """
 
     densities: Array
-    make_up: Array
+    compositions: Array
     weights: Array
     observed: Array
     tails: Array
 
     @property
     def tissues(self) -> int:
-        return int(self.make_up.shape[1])
+        return int(self.compositions.shape[1])
 
     @property
     def majority(self) -> Array:
         """(T, K): 1 for the tissue that fills most of a class, or ½ each in an even mix."""
-        largest = self.make_up >= self.make_up.max(axis=1, keepdims=True) - 1e-9
+        largest = self.compositions >= self.compositions.max(axis=1, keepdims=True) - 1e-9
         return np.asarray(largest / largest.sum(axis=1, keepdims=True))
 
     def log_posteriors(self, *, with_mixed: bool) -> Array:
@@ -63,7 +63,7 @@ class Mixture:
         Every pair that touches weighs the same. But where a third tissue lies between a pair's intensities,
         their mixtures give way to it, since only a voxel's place can show that it is one of them.
         """
-        tissues, members = self.tissues, self.make_up[self.tissues :] > 0
+        tissues, members = self.tissues, self.compositions[self.tissues :] > 0
         pairs, which = np.unique(members, axis=0, return_inverse=True)
         weights = self.weights[tissues:] + 1e-9
         weights = weights / np.bincount(which, weights)[which] + 1 / np.bincount(which)[which]
@@ -88,7 +88,7 @@ class Mixture:
 
     def mean_fractions(self) -> Array:
         """(K, B) the posterior mean fraction of each tissue, from intensity alone."""
-        amounts = (self.make_up.T * self.weights) @ self.densities + _TAIL_SHARE * self.tails
+        amounts = (self.compositions.T * self.weights) @ self.densities + _TAIL_SHARE * self.tails
         return np.asarray(amounts / amounts.sum(axis=0))
 
     def plainly_mixed(self) -> Array:
@@ -104,9 +104,9 @@ class Mixture:
 
     def mixed_overlap(self) -> float:
         """The most that an even mix looks like a pure class that it mixes: 0 to 1, and 1 if none."""
-        even = np.flatnonzero(self.make_up.max(axis=1) < 0.6)
+        even = np.flatnonzero(self.compositions.max(axis=1) < 0.6)
         overlaps = np.sqrt(self.densities[even]) @ np.sqrt(self.densities[: self.tissues]).T
-        return float(np.max(overlaps * (self.make_up[even] > 0))) if even.size else 1.0
+        return float(np.max(overlaps * (self.compositions[even] > 0))) if even.size else 1.0
 
 
 def fit_mixture(
@@ -162,7 +162,7 @@ def _largest(contacts: Mapping[tuple[int, int], float], most: int) -> dict[tuple
 def purified(mixture: Mixture, taught: Mixture | None, odds: Array) -> Array:
     """(K, B) pure densities without the tails that mixed voxels, deep in a region, have added to them.
 
-    Each is treated as a pure density with mixed classes at the given `odds`, and unmixed by EM. Strokes are
+    Each is treated as a pure density with mixed classes at the given `odds`, and unmixed by EM. Seeds are
     pure, so where a mixture was `taught` by them, it says which values are pure.
     """
     measured, judge = mixture.likelihoods(0.0), taught or mixture
@@ -171,7 +171,7 @@ def purified(mixture: Mixture, taught: Mixture | None, odds: Array) -> Array:
         pure = pure + _TAIL_SHARE * judge.tails
         pure = measured * pure / (pure + odds[:, None] * mixed)
         pure /= pure.sum(axis=1, keepdims=True)
-    # More than a minority is no tail, but a part of the tissue that its strokes missed.
+    # More than a minority is no tail, but a part of the tissue that its seeds missed.
     kept = np.minimum(pure, measured).sum(axis=1, keepdims=True)
     return np.where(kept > 1 - _MOST_TRIMMED - odds[:, None], pure, measured)
 

@@ -49,7 +49,7 @@ class _KeptApart(Descent):
         labels, index = self.scores.best(), image.binned.index
         self.scores = Scores(mixture.log_posteriors(with_mixed=False), index)
         joint = mixture.weights[:, None] * mixture.densities
-        foreign = (1 - mixture.make_up[tissues:].T) @ joint[tissues:] / (joint.sum(axis=0) + 1e-12)
+        foreign = (1 - mixture.compositions[tissues:].T) @ joint[tissues:] / (joint.sum(axis=0) + 1e-12)
         inhibitions = np.minimum(foreign / (1 - self.model.purity), _MOST_INHIBITION).astype(np.float32)
         deepest = filled(image.shape, band_width(image.spacing), np.float32, like=labels)
         for k, inhibition in enumerate(inhibitions):

@@ -120,8 +120,8 @@ def _patch_in(scan: Scan, members: Array, box: Roi) -> LesionPatch | None:
         return None
     label = int(labels[own][0])
     near = grown(own, 2)
-    beside = labels[near & (labels != label)]
-    if not beside.size or (surround := int(np.bincount(beside).argmax())) == UNLABELLED:
+    adjacent = labels[near & (labels != label)]
+    if not adjacent.size or (surround := int(np.bincount(adjacent).argmax())) == UNLABELLED:
         return None
     values = _binned(np.where(scan.labels[box] == UNLABELLED, 0, scan.values[box]), bins)
     smooth = ndimage.gaussian_filter(values, _SMOOTHING)

@@ -189,4 +189,4 @@ def _summary(part: Problem, fractions: Array, rows: Array, background: int, mode
         least,
         0,
     )
-    return MixtureFit(edges, mixture.observed, mixture.densities, mixture.weights, mixture.make_up)
+    return MixtureFit(edges, mixture.observed, mixture.densities, mixture.weights, mixture.compositions)

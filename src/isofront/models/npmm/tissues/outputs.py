@@ -34,8 +34,16 @@ def answer(descent: Descent) -> Segmentation:
     uncertainty = descent.scores.uncertainty()
     np.copyto(uncertainty, 0, where=(descent.seeds != OUTSIDE) | (labels == OUTSIDE))
 
-    terms = {"seeds": descent.seeds, "mixed": mixed, "curvature": FINAL_CURVATURE * descent.has_fronts}
-    fronts = pure_fronts(fractions, labels, image.spacing, descent.model.purity, **terms)
+    curvature = FINAL_CURVATURE * descent.has_fronts
+    fronts = pure_fronts(
+        fractions,
+        labels,
+        image.spacing,
+        descent.model.purity,
+        seeds=descent.seeds,
+        mixed=mixed,
+        curvature=curvature,
+    )
     gains, zeros = image.bias_fields()
     bins = image.binned.shape[0]
     return Segmentation(
@@ -52,7 +60,7 @@ def answer(descent: Descent) -> Segmentation:
             mixture.observed.reshape(bins, -1).sum(axis=-1),
             mixture.densities.reshape(len(mixture.weights), bins, -1).sum(axis=-1),
             mixture.weights,
-            mixture.make_up,
+            mixture.compositions,
         ),
         uncertainty=to_host(uncertainty),
         bias=gains,

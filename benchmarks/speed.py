@@ -7,19 +7,17 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import SimpleITK
 
 import isofront
 from benchmarks import classic_peers, strokes
 from benchmarks.cases import load_peers, load_suite
 from benchmarks.gpu import against_the_cpu, has_gpu
-from benchmarks.inputs import course, three_tissues
+from benchmarks.inputs import three_tissues
 from benchmarks.tables import DOCS, cases_and_tables, publish, seconds, table
-from benchmarks.timing import allocated_bytes, fresh_peak_bytes, peak_bytes, python, timed, warm_seconds
+from benchmarks.timing import allocated_bytes, peak_bytes, python, timed, warm_seconds
 from isofront import phantoms
 from isofront.backend.threads import limit_threads
 from isofront.filters.mean_shift import mean_shift
-from isofront.measure.overlap import dice
 from isofront.measure.surfaces import class_surface
 from isofront.models import METHODS
 from isofront.report import render_report
@@ -38,29 +36,10 @@ def row(work, ours, peer, theirs):
     return [work, seconds(ours), peer, seconds(theirs), f"{ratio:.0f}" if ratio > 10 else f"{ratio:.2f}"]
 
 
-def against_itk(case):
-    phi, speed = course(case.image, case.truth)
-    solve = partial(isofront.evolve, phi, speed, curvature=0.3)
-    # With these thresholds, the filter takes its feature image as the speed.
-    itk = SimpleITK.ThresholdSegmentationLevelSetImageFilter()
-    itk.SetLowerThreshold(0), itk.SetUpperThreshold(1000), itk.SetCurvatureScaling(0.3)
-    itk.SetMaximumRMSError(0.007), itk.SetNumberOfIterations(1500)
-    images = [SimpleITK.GetImageFromArray(each.astype(np.float32)) for each in (phi, speed)]
-    theirs, their_seconds = timed(lambda: SimpleITK.GetArrayFromImage(itk.Execute(*images)))
-    work = (
-        f"`evolve`: six balls fill a brain's white matter (Dice {dice(solve() < 0, theirs < 0):.3f} with ITK)"
-    )
-    return row(work, warm_seconds(solve), "ITK's sparse field", their_seconds)
-
-
 def against_peers(root, scratch):
     peers = load_peers(root)
-    rows = [against_itk(load_suite(root, "brain-1mm")[0])]
-    for suite, peer in (
-        ("brain-1mm", "n4_atropos"),
-        ("sarcoma-mr", "grow_cut"),
-        ("glioma-flair", "grow_cut"),
-    ):
+    rows = []
+    for suite in ("sarcoma-mr", "glioma-flair"):
         cases = load_suite(root, suite)
 
         def whole_job(case):
@@ -68,9 +47,8 @@ def against_peers(root, scratch):
             return result.labels, list(result.fractions.values()), result.bias
 
         ours = np.mean([warm_seconds(partial(whole_job, case)) for case in cases])
-        repeat = partial(warm_seconds, runs=3) if peer == "grow_cut" else lambda work: timed(work)[1]
-        theirs = np.mean([repeat(partial(peers[peer], case)) for case in cases])
-        rows.append(row(f"{suite}, to labels and fractions", ours, f"`{peer}`", theirs))
+        theirs = np.mean([warm_seconds(partial(peers["grow_cut"], case)) for case in cases])
+        rows.append(row(f"{suite}, to labels and fractions", ours, "`grow_cut`", theirs))
     for race in classic_peers.races():
         peer = "scikit-image" if "chan" in race.work else "200 steps of RSF in SciPy"
         rows.append(row(race.work, race.seconds, peer, race.peer_seconds))
@@ -115,8 +93,8 @@ def parts_of(phantom, folder):
 
 def commands_of(phantom, folder):
     scan = isofront.save_image(phantom.image, folder / "scan.nii.gz")
-    marks = isofront.save_image(replace(phantom.image, data=phantom.seeds), folder / "seeds.nii.gz")
-    words = ["-m", "isofront", "segment", scan, "--seeds", marks, "-o", folder / "out", "--overwrite"]
+    seeds = isofront.save_image(replace(phantom.image, data=phantom.seeds), folder / "seeds.nii.gz")
+    words = ["-m", "isofront", "segment", scan, "--seeds", seeds, "-o", folder / "out", "--overwrite"]
     for method in methods_for(phantom):
         yield f"`{method}`", python(*words, "--method", method)
 
@@ -143,16 +121,15 @@ def on_threads(count, work):
 def as_the_image_grows(*_):
     rows = []
     for side in (128, 276):
-        work, warm_up = (partial(isofront.segment, three_tissues(each), classes=3) for each in (side, 40))
-        peak = fresh_peak_bytes(warm_up, work)
+        work = partial(isofront.segment, three_tissues(side), classes=3)
         work()
         # By turns, so that a slow spell of the machine falls on both.
         times = np.median([[on_threads(count, work) for count in (1, 2)] for _ in range(7)], axis=0)
-        rows.append([f"{side}³", *map(seconds, times), f"{times[0] / times[1]:.2f}", f"{peak / side**3:.0f}"])
-    return table(["Voxels", "One thread", "Two threads", "Gain", "Peak bytes a voxel"], rows)
+        rows.append([f"{side}³", *map(seconds, times), f"{times[0] / times[1]:.2f}"])
+    return table(["Voxels", "One thread", "Two threads", "Gain"], rows)
 
 
-def corrections(root, scratch):
+def corrections(root, _):
     shares = []
     for case in load_suite(root, "sarcoma-mr"):
         first = case.segment()
@@ -160,18 +137,8 @@ def corrections(root, scratch):
         shares.append(
             warm_seconds(partial(case.segment, seeds=seeds, previous=first)) / warm_seconds(case.segment)
         )
-    demo = python(
-        "-m", "isofront", "demo", "-o", scratch / "demo", "--overwrite", NUMBA_CACHE_DIR=str(scratch)
-    )
-    rows = [
-        [
-            "A correction on sarcoma-mr, as a share of the first run",
-            f"{np.mean(shares):.2f} (at most {max(shares):.2f})",
-        ],
-        ["`isofront demo`, the first time, which compiles", seconds(timed(demo)[1])],
-        ["`isofront demo`, after that", seconds(timed(demo)[1])],
-    ]
-    return table(["Work", "Time"], rows)
+    rows = [["sarcoma-mr", f"{np.mean(shares):.2f}", f"{max(shares):.2f}"]]
+    return table(["Cases", "Mean share of the first run's time", "Largest"], rows)
 
 
 def on_the_gpu(root, _):
@@ -185,7 +152,7 @@ def main():
         "peers": against_peers,
         "parts": partial(by_size, parts_of, allocated_bytes, 3),
         "commands": partial(by_size, commands_of, peak_bytes, 1),
-        "other": corrections,
+        "corrections": corrections,
     } | ({"gpu": on_the_gpu} if has_gpu() else {})
     root, names = cases_and_tables("speed", __doc__, tables)
     for name in names:

@@ -1,14 +1,14 @@
 """Wall time and peak memory, of a call or of a command."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
 import time
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -54,15 +54,18 @@ def allocated_bytes(work):
     return peak
 
 
-def fresh_peak_bytes(warm_up, work):
-    """`peak_bytes` in a new process, which holds no freed memory that the work could use unseen."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_peak_after, warm_up, work).result()
-
-
-def _peak_after(warm_up, work):
-    warm_up()
-    return peak_bytes(work)
+def command_peak(*arguments):
+    """Run a new interpreter, and return its resident peak in bytes, as Linux records it."""
+    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    peak = 0
+    # The rusage of a child would count the pages that it shared with this process before it started.
+    while child.poll() is None:
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
+            peak = 1024 * int(found[1])
+        time.sleep(0.01)
+    if child.returncode:
+        raise subprocess.CalledProcessError(child.returncode, child.args)
+    return peak
 
 
 def python(*arguments, **environment):

@@ -59,12 +59,12 @@ def test_a_level_set_splits_around_two_objects():
 
 
 def test_snakes_that_meet_merge_and_do_not_tangle():
-    phantom = ball((1, 1), (256, 256), radius=80)  # Its seeds are rings, one inside another.
+    phantom = ball((1, 1), (256, 256), radius=80)
+    radii = np.hypot(*np.indices((256, 256)) - 128)
+    rings = (radii < 50) & (radii % 16 > 10)
     work = Workspace(Problem((phantom.image.data,), (1.0, 1.0), seeds=phantom.seeds))
     stopping = stopping_function(work, "gradient")
-    snake = isofront.Snake().contour(
-        ndimage.binary_dilation(phantom.seeds == 1, iterations=2), work, stopping, stopping**3
-    )
+    snake = isofront.Snake().contour(rings, work, stopping, stopping**3)
     assert len(snake._curves) > 1
     snake.advance(700)
     assert [len(curve) for curve in snake._curves] == pytest.approx([2 * np.pi * 80], rel=0.2)

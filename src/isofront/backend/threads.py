@@ -41,6 +41,10 @@ def limit_threads(count: int) -> int:
     return earlier
 
 
+def thread_limit() -> int:
+    return _limit
+
+
 def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_each: int = 1) -> None:
     """Call `kernel(first, stop, *args)` on ranges that together cover `range(count)`.
 

@@ -4,6 +4,8 @@ A command's module has ``add_arguments(parser)`` and ``run(args)``, which may re
 module of the command that was typed is imported, so that ``isofront --help`` is instant.
 """
 
+import atexit
+import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -56,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _overview().parse_args(
             words[:1] or ["--help"]
         )  # Prints the help, the version or an error, and exits.
+    if argv is None:  # The process is ours.
+        collect_rarely()
     try:
         return _run(words[0], words[1:])
     except InputError as error:
@@ -67,6 +71,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _stop(f"error: {str(error) or 'The memory ran out.'}", FAILED)
     except KeyboardInterrupt:
         return _stop("interrupted", INTERRUPTED)
+
+
+def collect_rarely() -> None:
+    """Importing and compiling make millions of lasting objects, which the collector would search in vain."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _run(name: str, words: Sequence[str]) -> int:

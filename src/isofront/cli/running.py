@@ -6,16 +6,14 @@ from pathlib import Path
 
 from isofront.api.result import Result
 from isofront.api.solving import Progress
-from isofront.backend.compile import on_compile
-from isofront.cli.console import note, print_table, progress_bar, say, warn
+from isofront.cli.compiling import compiling_ahead
+from isofront.cli.console import print_table, progress_bar, say, warn
 from isofront.store.saving import REPORT
-
-_COMPILING = "Compiling the solver for this machine. Later runs skip this."
 
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
-    with progress_bar() as show, on_compile(lambda: note(_COMPILING)):
+    with progress_bar() as show, compiling_ahead():
         yield lambda step: show(step.stage, step.done)
 
 

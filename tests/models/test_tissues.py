@@ -216,3 +216,11 @@ def test_a_class_that_the_image_does_not_hold_gets_a_warning():
     blurred = noisy(ndimage.gaussian_filter(100 + 100 * DISC.fractions[1], 3), 3)
     for values in (DISC.image, blurred):
         assert warned(isofront.segment(values, classes=3), "fewer classes")
+
+
+def test_a_few_bright_vessels_take_no_class_from_a_tissue_without_a_peak():
+    head = phantoms.brain(2.0, noise=0.01)
+    values = head.image.data.copy()
+    values[30:66:12, 40:46, 16:19] = 450
+    result = isofront.segment(ndimage.gaussian_filter(values, (2, 2, 1)), classes=3, mask=head.labels > 1)
+    assert score(result, head, 3, 3) > 0.85

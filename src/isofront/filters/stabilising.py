@@ -11,6 +11,7 @@ from isofront.filters.intensity import SD_PER_MAD, neighbour_triples
 _BINS, _LEAST_SAMPLE = 24, 150
 # Between the darkest and the brightest tissue, the variance must grow this many times.
 _LEAST_GROWTH = 1.4
+_SIGNED = 0.05  # An image with this share of its range below zero, such as a CT, holds no counts.
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Stabiliser:
     @classmethod
     def of(cls, values: Array, mask: Array | None, true_zero: float) -> "Stabiliser | None":
         """For one channel in 0..1, or None where its noise is even. `true_zero` bounds the growth."""
+        if true_zero > _SIGNED:
+            return None
         before, here, after = np.concatenate(neighbour_triples(values, mask), axis=1)
         means, bends = (before + here + after) / 3, np.abs(before + after - 2 * here)
         bins = (means * _BINS).astype(int)

@@ -12,6 +12,8 @@ _EXPLAINED_SDS, _FAR_SDS = 4.0, 12.0
 # A level without a mode counts for less where it may be something else: a tissue's thin parts, if it lies
 # between two others, or the tail of a tissue's noise, if it has such a small share of the voxels.
 _WEAK_EVIDENCE, _TAIL_SHARE = 0.05, 0.01
+# With this share of the pure voxels, it counts in full wherever it lies.
+_TISSUE_SHARE = 0.25
 _CENTRING_ROUNDS = 4
 _LEAST_BANDWIDTH = 0.015  # Of the range.
 _SD_PER_QUARTILE = 2.22  # For the absolute difference of two Gaussian values.
@@ -55,9 +57,12 @@ def class_levels(
     while len(levels) < wanted:
         levels = fit.with_another(levels)[0]
     # A few saturated voxels make a mode, where a varied tissue may make none.
-    weakest = fit.weakest(levels)
-    others, k = fit.with_another(np.delete(levels, weakest))
-    if count and fit.is_clear(others, k) and fit.worth(others, k) > 2 * fit.worth(levels, weakest):
+    for _ in range(wanted if count else 0):
+        weakest = fit.weakest(levels)
+        others, k = fit.with_another(np.delete(levels, weakest))
+        is_tissue = fit.is_clear(others, k) or fit.is_populous(others, k)
+        if not is_tissue or fit.worth(others, k) <= 1.5 * fit.worth(levels, weakest):
+            break
         levels = others
     # What lies furthest out placed the new levels. That suits a thin tissue at an end, but not one between.
     for k in [k for k in range(1, wanted - 1) if levels[k] not in [*modes, *faint]] * _CENTRING_ROUNDS:
@@ -106,21 +111,22 @@ class _Explanation:
         return bool(self.is_populous(levels, k) or abs(levels[k] - nearest) > _FAR_SDS * spread)
 
     def worth(self, levels: Array, k: int) -> float:
-        gain = np.sum(self._costs(np.delete(levels, k)) - self._costs(levels))
-        return float(gain * (1 if self.is_clear(levels, k) else _WEAK_EVIDENCE))
+        gain = float(np.sum(self._costs(np.delete(levels, k)) - self._costs(levels)))
+        if self.is_clear(levels, k):
+            return gain
+        share = self.explained_by(levels, k).sum() / self._counts.sum()
+        return gain * float(np.clip((share / _TISSUE_SHARE) ** 2, _WEAK_EVIDENCE, 1))
 
     def weakest(self, levels: Array) -> int:
         return int(np.argmin([self.worth(levels, k) for k in range(len(levels))]))
 
     def with_another(self, levels: Array) -> tuple[Array, int]:
-        """One more level, on the side of a level where most is unexplained; and its place among them."""
-        centres, nearest = self._centres, _nearest(self._centres, levels)
-        between = (levels[0] < centres) & (centres < levels[-1])
-        weights = self._costs(levels) * np.where(between, _WEAK_EVIDENCE, 1) + 1e-30
-        sides = 2 * nearest + (centres > levels[nearest])
-        side = sides == np.bincount(sides, weights).argmax()
-        level = np.average(centres[side], weights=weights[side])
-        return np.sort(np.append(levels, level)), int(np.searchsorted(levels, level))
+        """One more level, in the gap or beyond the end where it is worth most; and its place among them."""
+        gaps, costs, trials = np.searchsorted(levels, self._centres), self._costs(levels) + 1e-30, []
+        for k in np.unique(gaps).tolist():
+            level = np.average(self._centres[gaps == k], weights=costs[gaps == k])
+            trials.append((np.insert(levels, k, level), k))
+        return max(trials, key=lambda trial: self.worth(*trial))
 
     def supported(self, levels: Array) -> Array:
         """A level without a mode is a tissue only if it is clear of the modes, and large or far out."""

@@ -24,7 +24,9 @@ def label_runs(labels: Array) -> tuple[Array, Array]:
     begins[::width] = True
     starts = np.flatnonzero(begins)
     firsts = np.searchsorted(starts, np.arange(0, flat.size + 1, width))
-    return starts, _join(starts, flat[starts[:-1]], firsts, width, labels.shape[-2])
+    return starts, _join(
+        starts, flat[starts[:-1]], firsts, width, labels.shape[-2], np.arange(starts.size - 1)
+    )
 
 
 def run_voxels(starts: Array, chosen: Array) -> tuple[Array, Array]:
@@ -44,9 +46,11 @@ def root_of(parents: Array, item: int) -> int:
 
 
 @kernel
-def _join(starts: Array, values: Array, firsts: Array, width: int, height: int) -> Array:
-    """`firsts` has each row's first run. A row meets the one before it, and three in the plane before."""
-    parents = np.arange(len(values))
+def _join(starts: Array, values: Array, firsts: Array, width: int, height: int, parents: Array) -> Array:
+    """`firsts` has each row's first run. A row meets the one before it, and three in the plane before.
+
+    `parents` starts with each run as its own.
+    """
     for row in range(len(firsts) - 1):
         for back, sideways in ((0, -1), (1, -1), (1, 0), (1, 1)):
             earlier = row - back * height + sideways

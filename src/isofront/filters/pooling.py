@@ -33,7 +33,7 @@ def pooled(values: Array, noise: Sequence[float], mask: Array | None) -> Array:
     strides = np.array(inside.strides)
     # About 20 neighbours in 2D and in 3D. One of each opposite pair is listed.
     near = [step for step in itertools.product(range(-2, 3), repeat=len(shape)) if strides @ step > 0]
-    offsets = np.array(
+    offsets = np.sort(
         [strides @ step for step in near if np.dot(step, step) <= (5 if len(shape) == 2 else 2)]
     )
     # Patches that differ by noise alone are at distance 1.
@@ -67,7 +67,7 @@ def _pool_chunks(
     offsets: Array, patch: tuple[int, int], out: Array,
 ) -> None:  # fmt: skip
     halo = patch[0] + patch[1] + 1
-    room = span[2] + offsets.max() + 2 * halo
+    room = span[2] + offsets[-1] + 2 * halo
     one, other, total = np.empty(room, np.float32), np.empty(room, np.float32), np.empty(room, np.float32)
     for chunk in range(first, stop):
         start = span[0] + chunk * span[2]

@@ -30,7 +30,7 @@ def measure_shapes(ids: Array, count: int, axes: Array) -> Shapes:
     ndim, padded = ids.ndim, np.pad(np.ascontiguousarray(ids), 1)
     steps = axes if ndim == 3 else np.column_stack([_unit_normal(axes), axes])
     sums = np.zeros((count + 1, 2))
-    _march(padded.reshape(-1, *padded.shape[-2:]), _cube_table(steps), sums)
+    _march(padded.reshape(-1, *padded.shape[-2:]), _cube_table(steps), sums, np.zeros(8, ids.dtype))
     surface, volume = sums[1:, 0], np.abs(sums[1:, 1] * np.linalg.det(steps))
     ball = math.pi ** (ndim / 2) / math.gamma(ndim / 2 + 1)
     sphericity = ndim * ball ** (1 / ndim) * volume ** (1 - 1 / ndim) / surface
@@ -44,8 +44,10 @@ def measure_shapes(ids: Array, count: int, axes: Array) -> Shapes:
     ends = np.append(True, ~same_row) | np.append(~same_row, True)
     points = np.column_stack(np.unravel_index(corners[ends], padded.shape)) @ axes.T
     starts = np.searchsorted(owners[ends], np.arange(1, count + 2))
-    reaches = np.ascontiguousarray(axes.T, float)
-    diameter = np.array([_diameter(points[a:b], reaches) for a, b in pairwise(starts)])
+    middles = (np.minimum.reduceat(points, starts[:-1]) + np.maximum.reduceat(points, starts[:-1])) / 2
+    radii = np.linalg.norm(points - np.repeat(middles, np.diff(starts), axis=0), axis=1)
+    reaches = np.ascontiguousarray(axes.T, float), np.linalg.norm(axes, axis=0).max()
+    diameter = np.array([_diameter(points[a:b], radii[a:b], *reaches) for a, b in pairwise(starts)])
     return Shapes(surface, sphericity, diameter)
 
 
@@ -77,10 +79,9 @@ def _cube_table(steps: Array) -> Array:
 
 
 @kernel
-def _march(ids: Array, table: Array, sums: Array) -> None:
-    """Add up each object's area and volume."""
+def _march(ids: Array, table: Array, sums: Array, cube: Array) -> None:
+    """Add up each object's area and volume. `cube` is scratch."""
     rise = min(len(ids) - 1, 1)
-    cube = np.zeros(8, ids.dtype)
     for i in range(len(ids) - rise):
         for j in range(ids.shape[1] - 1):
             a, b, c, d = ids[i, j], ids[i, j + 1], ids[i + rise, j], ids[i + rise, j + 1]
@@ -119,20 +120,14 @@ def _corners(ids: Array, strides: Array) -> Array:
 
 
 @kernel
-def _diameter(points: Array, reaches: Array) -> float:
-    """The mesh's vertices lie half a step from the voxels' centres, so two of them add one step."""
-    radii, widest = np.zeros(len(points)), 0.0
-    for axis in range(3):
-        middle = (points[:, axis].min() + points[:, axis].max()) / 2
-        for at in range(len(points)):
-            radii[at] += (points[at, axis] - middle) ** 2
-    for reach in reaches:
-        widest = max(widest, math.sqrt(reach[0] ** 2 + reach[1] ** 2 + reach[2] ** 2))
-    longest = 0.0
-    for one in range(len(points)):
-        radii[one] = math.sqrt(radii[one])
-    # A pair is no further apart than the sum of its distances from the middle, which rules out most.
-    outermost = int(np.argmax(radii))
+def _diameter(points: Array, radii: Array, reaches: Array, widest: float) -> float:
+    """The mesh's vertices lie half a step from the voxels' centres, so two of them add one of the `reaches`.
+
+    A pair is no further apart than the sum of its `radii` about any middle, which rules out most.
+    """
+    longest, outermost = 0.0, 0
+    for at in range(len(radii)):
+        outermost = at if radii[at] > radii[outermost] else outermost
     for turn in range(len(points) + 1):
         one = outermost if turn == 0 else turn - 1
         if radii[one] + radii[outermost] + widest <= longest:

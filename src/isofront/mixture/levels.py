@@ -64,10 +64,9 @@ def class_levels(
         if not is_tissue or fit.worth(others, k) <= 1.5 * fit.worth(levels, weakest):
             break
         levels = others
-    # What lies furthest out placed the new levels. That suits a thin tissue at an end, but not one between.
-    for k in [k for k in range(1, wanted - 1) if levels[k] not in [*modes, *faint]] * _CENTRING_ROUNDS:
-        own = fit.explained_by(levels, k).cumsum()
-        levels[k] = histogram.centres[np.searchsorted(own, own[-1] / 2)] if own[-1] else levels[k]
+    # The levels without a mode were placed one by one, so each is placed again among the final others.
+    for k in [k for k in range(wanted) if levels[k] not in [*modes, *faint]] * _CENTRING_ROUNDS:
+        levels[k] = fit.replaced(levels, k)
     return levels, fit.supported(levels) | np.isin(levels, faint)
 
 
@@ -127,6 +126,17 @@ class _Explanation:
             level = np.average(self._centres[gaps == k], weights=costs[gaps == k])
             trials.append((np.insert(levels, k, level), k))
         return max(trials, key=lambda trial: self.worth(*trial))
+
+    def replaced(self, levels: Array, k: int) -> float:
+        """The median of what only level k explains; or further out at an end, as thin parts fall short."""
+        own = self.explained_by(levels, k)
+        if not own.any():
+            return float(levels[k])
+        if 0 < k < len(levels) - 1:
+            return float(self._centres[np.searchsorted(own.cumsum(), own.sum() / 2)])
+        others = np.delete(levels, k)
+        beyond = np.searchsorted(others, self._centres) == k
+        return float(np.average(self._centres[beyond], weights=self._costs(others)[beyond] + 1e-30))
 
     def supported(self, levels: Array) -> Array:
         """A level without a mode is a tissue only if it is clear of the modes, and large or far out."""

@@ -14,7 +14,7 @@ AIR, FAT, MUSCLE, BONE = -1000, -100, 50, 700
 def course(image, labels):
     """φ for six balls deep in the white matter, and a speed under which they fill it."""
     grey, white = (np.median(image[labels == tissue]) for tissue in (GREY, WHITE))
-    speed = np.clip((2 * image - grey - white) / (white - grey), -1, 1)
+    speed = np.clip((2.0 * image - grey - white) / (white - grey), -1, 1)
     depth = ndimage.distance_transform_edt(labels == WHITE)
     centres = np.random.default_rng(0).choice(np.argwhere(depth > depth.max() / 2), 6)
     elsewhere = np.ones(image.shape, bool)

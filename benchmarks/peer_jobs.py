@@ -52,14 +52,5 @@ def watershed_table(picture):
     return len(measure.regionprops_table(found, picture, columns)["area"])
 
 
-def sparse_field(phi, speed, curvature, most_steps):
-    """ITK's level set. With these thresholds, the filter takes its feature image as the speed."""
-    import SimpleITK
-
-    images = [SimpleITK.GetImageFromArray(each.astype(np.float32)) for each in (phi, speed)]
-    found = SimpleITK.ThresholdSegmentationLevelSet(*images, 0, 1000, 0.007, 1, curvature, most_steps)
-    return SimpleITK.GetArrayFromImage(found)
-
-
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

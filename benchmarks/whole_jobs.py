@@ -1,6 +1,7 @@
 """Whole jobs beside what a user would run instead, as ratios within one run. Run it on an idle machine."""
 
 import argparse
+import json
 import math
 import shutil
 import tempfile
@@ -13,11 +14,10 @@ import numpy as np
 import isofront
 from benchmarks import bias, peer_jobs
 from benchmarks.cases import load_suite
-from benchmarks.inputs import course, nuclei, torso
+from benchmarks.inputs import nuclei, torso
 from benchmarks.tables import DOCS, publish, seconds, table
 from benchmarks.timing import command_peak, python, timed, warm_seconds
 from isofront import phantoms
-from isofront.measure.overlap import dice
 from isofront.report import render_report
 from isofront.store.exports import EXPORTS
 
@@ -154,12 +154,9 @@ def classical(run):
 
 
 def race(run):
-    case = load_suite(run.cases, "brain-2mm" if run.small else "brain-1mm")[0]
-    phi, speed = course(case.image, case.truth)
-    solve = partial(isofront.evolve, phi, speed, curvature=0.3)
-    theirs, their_time = timed(partial(peer_jobs.sparse_field, phi, speed, 0.3, 20 if run.small else 1500))
-    work = f"`evolve` fills a brain's white matter (Dice {dice(solve() < 0, theirs < 0):.3f} with ITK)"
-    yield faster(work, warm_seconds(solve), "ITK's sparse field", their_time)
+    race = json.loads(python(Path(run.cases, "race.py"))().stdout)
+    work = f"`evolve` fills a brain's white matter (Dice {race['dice']:.3f} with ITK)"
+    yield faster(work, race["itk_seconds"] / race["times_faster"], "ITK's sparse field", race["itk_seconds"])
 
 
 def first_run(run):
@@ -195,7 +192,9 @@ def main():
     parser.add_argument(
         "--released", metavar="SRC", help="the src folder of release 0.2.0, for its first run"
     )
-    parser.add_argument("--small", action="store_true", help="check the rows on small inputs; writes no docs")
+    parser.add_argument(
+        "--small", action="store_true", help="use small inputs, but for the race; write no docs"
+    )
     run = parser.parse_args()
     for name in run.only:
         with tempfile.TemporaryDirectory() as scratch:

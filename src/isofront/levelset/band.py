@@ -122,7 +122,7 @@ def wake_near_front(first: int, stop: int, phi: Array, borders: Array, awake: Ar
     for run in range(begin, end):
         # The branch also makes the compiler vectorise over the lanes, rather than gather across runs.
         if borders[run] & PADDING == 0:
-            near = ZERO
+            near = np.uint32(0)
             for lane in range(RUN):
-                near += np.float32(abs(phi[run * RUN + lane]) < band)
-            awake[run] = near > ZERO
+                near = _with_bit(near, lane, abs(phi[run * RUN + lane]) < band)
+            awake[run] = near != 0

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from isofront.arrays import Array, Spacing, places_of
-from isofront.backend.device import in_c_order, to_device
+from isofront.arrays import Array, Spacing, bounding_box, padded_box, places_of
+from isofront.backend.device import filled, in_c_order, to_device
 from isofront.backend.threads import in_slabs
 from isofront.filters.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from, keep_sides
@@ -13,7 +13,7 @@ from isofront.mixture.purity import OUTSIDE
 from isofront.models.npmm.constants import FINAL_CURVATURE
 from isofront.segmentation import LocalFronts
 
-_REACH = 5  # In planes. The final fronts move by a voxel at most, and a distance spreads a little further.
+_REACH = 5  # In voxels. The final fronts move by a voxel at most, and a distance spreads a little further.
 
 
 class Fronts:
@@ -102,10 +102,13 @@ def pure_fronts(
         own, shares = in_c_order(labels[planes]), fractions[:, planes]
         held = np.full_like(own, OUTSIDE) if seeds is None else seeds[planes]
         mixes = np.zeros_like(own, bool) if mixed is None else in_c_order(mixed[planes])
-        fronts = Fronts(spacing, own != OUTSIDE, held, curvature * min(spacing))
-        phis = np.empty(shares.shape, np.float32, like=shares)
+        phis = filled(shares.shape, band_width(spacing), np.float32, like=shares)
         for k, share in enumerate(shares):
-            fronts.inhibited(k, own, share, purity, mixes, phis[k])
+            if (start := (share > np.float32(purity)) | (held == k)).any():
+                box = padded_box(bounding_box(start), [_REACH] * own.ndim, own.shape)
+                mask = own[box] != OUTSIDE
+                fronts = Fronts(spacing, None if mask.all() else mask, held[box], curvature * min(spacing))
+                fronts.inhibited(k, own[box], share[box], purity, mixes[box], phis[k][box])
         return to_device(phis, "cpu")
 
     return LocalFronts(fractions.shape, within, _REACH)

@@ -157,9 +157,9 @@ def test_a_colour_picture_saved_as_three_slices(tmp_path):
 
 
 def test_memory_is_estimated_from_what_will_be_solved(monkeypatch):
-    monkeypatch.setattr(limits, "free_memory", lambda: 2 * 10**8)
+    monkeypatch.setattr(limits, "free_memory", lambda: 10**8)
     values = np.broadcast_to(noise((200, 200, 1)), (200, 200, 200))
-    with pytest.raises(InputError, match=r"8,000,000 voxels needs about 0\.4 GB.*0\.2 GB is free"):
+    with pytest.raises(InputError, match=r"8,000,000 voxels needs about 0\.2 GB.*0\.1 GB is free"):
         prepare(values, classes=3)
     assert prepare(values, Point(1, (99, 99, 99))).problem.class_numbers == (0, 1)
 

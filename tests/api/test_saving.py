@@ -194,3 +194,17 @@ def test_whatever_can_be_segmented_can_be_saved_and_repeated(tmp_path_factory, d
     result = isofront.segment(data.astype(np.float32), **({"seeds": seeds} if from_seeds else {"classes": 2}))
     export = "slicer,itksnap,contours,fast,bids" + ",stl" * (data.ndim == 3)
     assert_same_result(isofront.rerun(result.save(tmp_path_factory.mktemp("any"), export=export)), result)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_a_bias_field_written_by_planes_equals_the_whole_one(tmp_path, channels):
+    phantom, rng = ball((1, 1, 1)), np.random.default_rng(0)
+    mask = np.zeros(phantom.image.shape, bool)
+    mask[2:-3, 4:-1, 3:-5] = True
+    result = isofront.segment([phantom.image] * channels, classes=2, mask=mask, method="chan-vese")
+    bias = rng.uniform(0.5, 2, (channels, *result.segmentation.fractions.shape[1:])).astype(np.float32)
+    found = replace(result.segmentation, bias=bias, bias_zeros=(-7.0, 3.0)[:channels])
+    result = replace(result, segmentation=found)
+    result.save(tmp_path)
+    for name in ("bias", "corrected"):
+        assert np.array_equal(nib.load(tmp_path / f"{name}.nii.gz").dataobj, getattr(result, name))

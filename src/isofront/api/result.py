@@ -7,8 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from isofront import report
 from isofront.arrays import Array
 from isofront.edits import Edit, apply_edits
@@ -119,9 +117,8 @@ class Result:
         """The image without its bias field, as float32. None where none was found."""
         if self.bias is None:
             return None
-        zeros = np.array(self.segmentation.bias_zeros or 0, np.float32)
-        intensities = np.subtract(self.image.data.reshape(self.bias.shape), zeros, dtype=np.float32)
-        return np.asarray(intensities / self.bias + zeros)
+        values = self.image.data.reshape(self.bias.shape)
+        return fields.without_bias(values, self.bias, self.segmentation.bias_zeros or 0)
 
     @cached_property
     def volumes(self) -> Mapping[int, float]:

@@ -26,7 +26,8 @@ from isofront.io.memory import is_simpleitk
 from isofront.measure.uptake import PET_UNITS
 from isofront.problem import Problem
 
-_BYTES_PER_VOXEL_AND_CLASS = 16
+# The least that any method takes: a fraction for each class, and the intensities and labels that it works on.
+_BYTES_PER_CLASS, _BYTES_PER_VOXEL = 4, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,9 +229,8 @@ def _check_problem(problem: Problem, prompts: Prompts) -> None:
         "Keep the seeds close to the object" if shapes else "Give seeds or a tighter mask, or crop the image"
     )
     voxels = max(map(math.prod, shapes or [problem.shape if mask is None else box_shape(bounding_box(mask))]))
-    check_memory(
-        voxels * _BYTES_PER_VOXEL_AND_CLASS * (len(numbers) or 3), f"Segmenting {voxels:,} voxels", remedy
-    )
+    each = _BYTES_PER_VOXEL + _BYTES_PER_CLASS * (prompts.classes or len(numbers) or 2)
+    check_memory(voxels * each, f"Segmenting {voxels:,} voxels", remedy)
 
 
 def _named(names: Any) -> dict[int, ClassStyle]:

@@ -32,12 +32,6 @@ class Boxed:
         whole[self.box] = self.part
         return whole
 
-    def stand_in(self) -> Array:
-        """An array that takes no memory, with the shape and type of the stored map."""
-        return np.broadcast_to(
-            np.zeros((), np.uint8 if self.part.dtype == bool else self.part.dtype), self.shape
-        )
-
     def planes(self) -> Iterator[Array]:
         """Along the last axis, in Fortran order. Like planes beyond the box are one object."""
         *sides, depth = self.box

@@ -1,10 +1,12 @@
 """Reading and writing an image of any format."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from isofront.arrays import Array
 from isofront.errors import InputError
@@ -118,6 +120,21 @@ def save_image(image: Image, path: str | PathLike[str]) -> Path:
     return path
 
 
+def is_written_by_planes(reference: Image) -> bool:
+    """Whether the maps on this grid are NIfTI volumes, which need never be whole in memory."""
+    return len(reference.shape) == 3 and not reference.is_picture
+
+
+def write_planes(
+    planes: Iterable[Array], dtype: DTypeLike, reference: Image, stem: str | PathLike[str], channels: int = 1
+) -> Path:
+    """`write_like` for a volume that comes in planes along its last axis, one channel after another."""
+    path, shape = Path(f"{stem}.nii.gz"), (*reference.shape, *[channels] * (channels > 1))
+    outline = replace(reference, data=np.broadcast_to(np.zeros((), dtype), shape), has_channels=channels > 1)
+    module_for("nifti").write(outline, path, planes)
+    return path
+
+
 def write_like(array: Array | Boxed, reference: Image, path_without_suffix: str | PathLike[str]) -> Path:
     """Write labels, a mask or a map on the grid of `reference`, and return the path with its suffix.
 
@@ -125,12 +142,9 @@ def write_like(array: Array | Boxed, reference: Image, path_without_suffix: str 
     An axis of `array` beyond those of `reference` holds channels.
     """
     if isinstance(array, Boxed):
-        if len(reference.shape) == 3 and not reference.is_picture:
-            path, outline = Path(f"{path_without_suffix}.nii.gz"), array.stand_in()
-            module_for("nifti").write(
-                replace(reference, data=outline, has_channels=False), path, array.planes()
-            )
-            return path
+        if is_written_by_planes(reference):
+            dtype = np.uint8 if array.part.dtype == bool else array.part.dtype
+            return write_planes(array.planes(), dtype, reference, path_without_suffix)
         array = array.whole()
     has_channels = array.size != np.prod(reference.shape)
     array = array.reshape(*reference.shape, -1) if has_channels else array.reshape(reference.shape)

@@ -58,7 +58,9 @@ def _slicer(result: Saveable, folder: Path) -> None:
 
 
 def _itksnap(result: Saveable, folder: Path) -> None:
-    write_label_file(folder / "labels.txt", _segments(result).styles)
+    write_label_file(
+        folder / "labels.txt", {number: style for number, style in result.styles.items() if number}
+    )
 
 
 def _dicom_seg(result: Saveable, folder: Path) -> None:

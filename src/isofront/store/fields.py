@@ -1,13 +1,15 @@
 """Arrays of the image's size, made from a segmentation that covers only a box."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from isofront.arrays import Array, bounding_box
+from isofront.arrays import Array, Roi, bounding_box
 from isofront.inputs.prepare import Prepared
-from isofront.io.boxed import Boxed
+from isofront.io.boxed import Boxed, planes_of
 from isofront.measure.objects import Objects
 from isofront.measure.volumes import labels_in_box
 from isofront.segmentation import Segmentation
@@ -108,3 +110,21 @@ def whole_bias(found: Segmentation, prepared: Prepared) -> Array | None:
     margins = [(side.start, size - side.stop) for side, size in zip(found.box, image.shape, strict=True)]
     bias = np.moveaxis(np.pad(found.bias, [(0, 0), *margins], mode="edge"), 0, -1)
     return bias.reshape(*prepared.shape, *image.data.shape[len(image.shape) :])
+
+
+def bias_planes(bias: Array, box: Roi, shape: tuple[int, ...]) -> Iterator[Array]:
+    """One channel of `whole_bias` for a volume, along the last axis. Those beyond the box are one object."""
+    *margins, (before, after) = (
+        (side.start, size - side.stop) for side, size in zip(box, shape, strict=True)
+    )
+    for at, part in enumerate(planes_of(bias)):
+        copies = 1 + before * (at == 0) + after * (at == bias.shape[-1] - 1)
+        yield from repeat(np.pad(part.T, margins[::-1], mode="edge").T, copies)
+
+
+def without_bias(values: Array, bias: Array, zeros: ArrayLike) -> Array:
+    offset = np.asarray(zeros, np.float32)
+    corrected: Array = np.subtract(values, offset, dtype=np.float32)
+    corrected /= bias
+    corrected += offset
+    return corrected

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from threading import Event, Lock
 from typing import Any
@@ -15,8 +15,9 @@ from isofront.backend.threads import map_on_threads
 from isofront.errors import InputError
 from isofront.inputs.prepare import Prepared
 from isofront.io import write_like
-from isofront.io.boxed import Boxed
+from isofront.io.boxed import Boxed, planes_of
 from isofront.io.folder import RECORD, check_destination, replacing
+from isofront.io.images import is_written_by_planes, write_planes
 from isofront.io.limits import check_memory
 from isofront.io.manifest import MANIFEST, owned_files
 from isofront.io.tables import write_json, write_table
@@ -37,7 +38,7 @@ _USUAL = (
     *(f"{name}.{suffix}" for name in ("labels", "partial", "strokes") for suffix in ("nii.gz", "png", "tif")),
 )
 _STROKES = "strokes."
-_BYTES_PER_VOXEL = 8
+_WHOLE_MAPS = {"fast", "bids"}
 _VALUES_AT_ONCE = 1 << 20
 
 
@@ -70,12 +71,18 @@ def save_result(
     exports, read = export_names(export), inputs_in(folder, result.prepared)
     check_exports(exports, result.prepared)
     check_folder(folder, overwrite=overwrite)
-    check_memory(_BYTES_PER_VOXEL * _voxels_held(result, exports), "Saving the result", "Crop the image")
+    check_memory(_least_bytes(result, exports), "Saving the result", "Crop the image")
     with replacing(folder, overwrite=overwrite, even_edited=even_edited, inputs={*inputs, *read}) as new:
         _write_tables(result, new)  # First, because measuring the objects takes all the threads itself.
+        biased = [partial(_write_biased, result, new / name) for name in ("corrected", "bias")]
         images = [partial(_write_image, result, make, new / name) for name, make in _images(result).items()]
         _side_by_side(
-            [partial(_write_texts, result, new, exports), partial(_write_fronts, result, new), *images]
+            [
+                partial(_write_texts, result, new, exports),
+                partial(_write_fronts, result, new),
+                *biased,
+                *images,
+            ]
         )
         for name in exports:
             EXPORTS[name](result, new)
@@ -117,19 +124,17 @@ def volume_rows(result: Saveable) -> list[dict[str, Any]]:
     ]
 
 
-def _voxels_held(result: Saveable, exports: tuple[str, ...]) -> int:
-    """A scan's usual maps are written plane by plane from the solved box. The others are made whole."""
-    found, image = result.segmentation, result.image
-    is_whole = exports or image.is_picture or found.bias is not None
-    return math.prod(image.shape if is_whole else found.fractions.shape[1:])
+def _least_bytes(result: Saveable, exports: tuple[str, ...]) -> int:
+    """The objects' numbers cover the solved box. Only pictures and some exports need a whole map."""
+    image, solved = result.image, result.segmentation.fractions[0].size
+    is_whole = not is_written_by_planes(image) or not _WHOLE_MAPS.isdisjoint(exports)
+    return 4 * (solved + is_whole * math.prod(image.shape))
 
 
-def _images(result: Saveable) -> dict[str, Callable[[], Array | Boxed | None]]:
+def _images(result: Saveable) -> dict[str, Callable[[], Boxed | None]]:
     """The slowest to write come first."""
     solved = result.segmentation, result.prepared
     return {
-        "corrected": lambda: result.corrected,
-        "bias": lambda: result.bias,
         **{
             f"fraction-{k}": partial(fields.boxed_fraction, *solved, k)
             for k in result.segmentation.class_numbers
@@ -157,7 +162,26 @@ def _write_fronts(result: Saveable, folder: Path) -> None:
     write_like(in_part, result.image, folder / "partial")
 
 
-def _write_image(result: Saveable, make: Callable[[], Array | Boxed | None], path: Path) -> None:
+def _write_biased(result: Saveable, path: Path) -> None:
+    """The bias field or the corrected image, as the path's name says."""
+    found, image, is_field = result.segmentation, result.image, path.name == "bias"
+    if (bias := found.bias) is None:
+        return
+    if not is_written_by_planes(image):
+        write_like(getattr(result, path.name), image, path)
+        return
+
+    def planes() -> Iterator[Array]:
+        for field, channel, zero in zip(bias, image.channels, found.bias_zeros or repeat(0), strict=False):
+            gains = fields.bias_planes(field, found.box, image.shape)
+            yield from (
+                gains if is_field else map(fields.without_bias, planes_of(channel), gains, repeat(zero))
+            )
+
+    write_planes(planes(), np.float32, image, path, len(bias))
+
+
+def _write_image(result: Saveable, make: Callable[[], Boxed | None], path: Path) -> None:
     if (array := make()) is not None:
         write_like(array, result.image, path)
 

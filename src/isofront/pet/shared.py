@@ -33,12 +33,14 @@ def shared_contrasts(contrasts: Array, backgrounds: Array, errors: Array) -> Arr
     Any one better-known object's uptake is as likely as a new one.
     """
     shared = contrasts.copy()
-    for index, (contrast, background, error) in enumerate(zip(contrasts, backgrounds, errors, strict=True)):
-        ratios = (contrasts + backgrounds - background) / contrast
+    for index in np.argsort(errors).tolist():
+        contrast, background, error = contrasts[index], backgrounds[index], errors[index]
+        ratios = (shared + backgrounds - background) / contrast
         peers = (ratios > 0) & (errors < error)
         if peers.any():
             gaps, variances = np.log(ratios[peers]), error**2 + errors[peers] ** 2 + _SAME_UPTAKE_SD**2
-            evidence = np.exp(-0.5 * gaps**2 / variances) / np.sqrt(2 * np.pi * variances)
+            # Student's t with 4 degrees of freedom: a small object's contrast is often far too low.
+            evidence = 0.375 * (1 + gaps**2 / variances / 4) ** -2.5 / np.sqrt(variances)
             shift = np.sum(evidence * gaps * error**2 / variances) / (evidence.sum() + 1 / _UPTAKE_RANGE)
             shared[index] *= np.exp(shift)
     return shared

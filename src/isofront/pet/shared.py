@@ -7,6 +7,7 @@ from isofront.pet.fit import BlurPrior
 
 _HALO_SD, _FLATNESS_SD = 0.08, 0.3
 _SAME_UPTAKE_SD = 0.01  # Of the contrast: scanners do not recover one uptake alike at all sizes and places.
+_HEAVY_TAILS = 0.5  # The degrees of freedom of a contrast's error, times that error.
 _UPTAKE_RANGE = 2.0  # The span of the log contrasts of unrelated objects.
 
 
@@ -39,8 +40,11 @@ def shared_contrasts(contrasts: Array, backgrounds: Array, errors: Array) -> Arr
         peers = (ratios > 0) & (errors < error)
         if peers.any():
             gaps, variances = np.log(ratios[peers]), error**2 + errors[peers] ** 2 + _SAME_UPTAKE_SD**2
-            # Student's t with 4 degrees of freedom: a small object's contrast is often far too low.
-            evidence = 0.375 * (1 + gaps**2 / variances / 4) ** -2.5 / np.sqrt(variances)
+            # Student's t, whose tails grow with the error: a small object's contrast can be far off.
+            freedom = max(_HEAVY_TAILS / error, 4)
+            evidence = (1 + gaps**2 / variances / freedom) ** (-(freedom + 1) / 2) / np.sqrt(
+                2 * np.pi * variances
+            )
             shift = np.sum(evidence * gaps * error**2 / variances) / (evidence.sum() + 1 / _UPTAKE_RANGE)
             shared[index] *= np.exp(shift)
     return shared

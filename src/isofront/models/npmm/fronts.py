@@ -1,6 +1,7 @@
 """Equation 30: one front a tissue, moved by its log odds, the inhibition, the edge term and curvature."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -97,18 +98,29 @@ def pure_fronts(
 
     `labels` and `seeds` hold class indices, or `OUTSIDE`. `curvature` is in voxels.
     """
-
-    def within(planes: slice) -> Array:
-        own, shares = in_c_order(labels[planes]), fractions[:, planes]
-        held = np.full_like(own, OUTSIDE) if seeds is None else seeds[planes]
-        mixes = np.zeros_like(own, bool) if mixed is None else in_c_order(mixed[planes])
-        phis = filled(shares.shape, band_width(spacing), np.float32, like=shares)
-        for k, share in enumerate(shares):
-            if (start := (share > np.float32(purity)) | (held == k)).any():
-                box = padded_box(bounding_box(start), [_REACH] * own.ndim, own.shape)
-                mask = own[box] != OUTSIDE
-                fronts = Fronts(spacing, None if mask.all() else mask, held[box], curvature * min(spacing))
-                fronts.inhibited(k, own[box], share[box], purity, mixes[box], phis[k][box])
-        return to_device(phis, "cpu")
-
+    # Not a closure, so that a result can be pickled.
+    within = partial(_pure_fronts_within, fractions, labels, spacing, purity, seeds, mixed, curvature)
     return LocalFronts(fractions.shape, within, _REACH)
+
+
+def _pure_fronts_within(
+    fractions: Array,
+    labels: Array,
+    spacing: Spacing,
+    purity: float,
+    seeds: Array | None,
+    mixed: Array | None,
+    curvature: float,
+    planes: slice,
+) -> Array:
+    own, shares = in_c_order(labels[planes]), fractions[:, planes]
+    held = np.full_like(own, OUTSIDE) if seeds is None else seeds[planes]
+    mixes = np.zeros_like(own, bool) if mixed is None else in_c_order(mixed[planes])
+    phis = filled(shares.shape, band_width(spacing), np.float32, like=shares)
+    for k, share in enumerate(shares):
+        if (start := (share > np.float32(purity)) | (held == k)).any():
+            box = padded_box(bounding_box(start), [_REACH] * own.ndim, own.shape)
+            mask = own[box] != OUTSIDE
+            fronts = Fronts(spacing, None if mask.all() else mask, held[box], curvature * min(spacing))
+            fronts.inhibited(k, own[box], share[box], purity, mixes[box], phis[k][box])
+    return to_device(phis, "cpu")

@@ -40,7 +40,7 @@ def answer(descent: Descent) -> Segmentation:
         labels,
         image.spacing,
         descent.model.purity,
-        seeds=descent.seeds,
+        seeds=None if image.problem.seeds is None else descent.seeds,
         mixed=mixed,
         curvature=curvature,
     )

@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from benchmarks.cases import load_peers, load_suite
 from benchmarks.gpu import against_the_cpu, has_gpu
 from benchmarks.inputs import three_tissues
 from benchmarks.tables import DOCS, cases_and_tables, publish, seconds, table
-from benchmarks.timing import allocated_bytes, peak_bytes, python, timed, warm_seconds
+from benchmarks.timing import allocated_bytes, python, timed, warm_seconds
 from isofront import phantoms
 from isofront.backend.threads import limit_threads
 from isofront.filters.mean_shift import mean_shift
@@ -91,21 +90,13 @@ def parts_of(phantom, folder):
     yield "Saving, report included", partial(result.save, folder / "saved", overwrite=True)
 
 
-def commands_of(phantom, folder):
-    scan = isofront.save_image(phantom.image, folder / "scan.nii.gz")
-    seeds = isofront.save_image(replace(phantom.image, data=phantom.seeds), folder / "seeds.nii.gz")
-    words = ["-m", "isofront", "segment", scan, "--seeds", seeds, "-o", folder / "out", "--overwrite"]
-    for method in methods_for(phantom):
-        yield f"`{method}`", python(*words, "--method", method)
-
-
-def by_size(jobs_of, bytes_of, runs, _, scratch):
+def part_by_part(_, scratch):
     cells = {}
     for size, (shape, radius) in SIZES.items():
         (scratch / size).mkdir()
-        for name, work in jobs_of(phantoms.ball((1.0,) * len(shape), shape, radius=radius), scratch / size):
-            took = warm_seconds(work, runs)
-            peak = f", {bytes_of(work) / 1e6:.0f} MB" if math.prod(shape) > 1e6 else ""
+        for name, work in parts_of(phantoms.ball((1.0,) * len(shape), shape, radius=radius), scratch / size):
+            took = warm_seconds(work, 1 if math.prod(shape) > 1e6 else 3)
+            peak = f", {allocated_bytes(work) / 1e6:.0f} MB" if math.prod(shape) > 1e6 else ""
             cells.setdefault(name, {})[size] = seconds(took) + peak
     rows = [[name, *(each.get(size, "") for size in SIZES)] for name, each in cells.items()]
     return table(["Work", *SIZES], rows)
@@ -150,8 +141,7 @@ def main():
     tables = {
         "scaling": as_the_image_grows,
         "peers": against_peers,
-        "parts": partial(by_size, parts_of, allocated_bytes, 3),
-        "commands": partial(by_size, commands_of, peak_bytes, 1),
+        "parts": part_by_part,
         "corrections": corrections,
     } | ({"gpu": on_the_gpu} if has_gpu() else {})
     root, names = cases_and_tables("speed", __doc__, tables)

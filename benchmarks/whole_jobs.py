@@ -20,8 +20,7 @@ from benchmarks.timing import command_peak, python, timed, warm_seconds
 from isofront import phantoms
 from isofront.report import render_report
 from isofront.store.exports import EXPORTS
-
-FILE_EXPORTS = [name for name in EXPORTS if name not in ("dicom-seg", "rtstruct")]  # Those need DICOM input.
+from tests import dicom_files
 
 
 def faster(work, ours, peer, theirs):
@@ -68,8 +67,12 @@ def bias_field(run):
 def ct(run):
     from skimage.measure import marching_cubes
 
-    isofront.segment(torso(16, 64), classes=4).save(run.scratch / "warm", export=FILE_EXPORTS)
-    image = torso(30, 128) if run.small else torso(300)
+    def as_dicom(image, name):
+        dicom_files.save(dicom_files.slices(image.data, image.affine, "CT"), run.scratch / name)
+        return isofront.load(run.scratch / name)
+
+    isofront.segment(as_dicom(torso(16, 64), "tiny"), classes=4).save(run.scratch / "warm", export=EXPORTS)
+    image = as_dicom(torso(30, 128) if run.small else torso(300), "series")
     result, solve = timed(lambda: isofront.segment(image, classes=4))
     name = f"{' × '.join(map(str, image.shape))} CT"
     of_solve = partial(share, other="Its solve", theirs=solve)
@@ -77,7 +80,7 @@ def ct(run):
     yield of_solve(f"{name}, the report", timed(lambda: render_report(result))[1])
     saving = timed(partial(result.save, run.scratch / "saved", overwrite=True))[1]
     yield of_solve(f"{name}, final fronts, saving and the report", saving)
-    for export in FILE_EXPORTS:  # From a copy each, which holds no mesh or map that another has made.
+    for export in EXPORTS:  # From a copy each, which holds no mesh or map that another has made.
         (folder := run.scratch / export).mkdir()
         yield of_solve(f"{name}, `{export}`", timed(partial(EXPORTS[export], replace(result), folder))[1])
         shutil.rmtree(folder)

@@ -44,7 +44,7 @@ def _spell(scaled: Array, decimals: int, prefix: Array, separator: int, end: int
             if part:
                 shown = False
                 for _ in range(decimals):
-                    shown |= part % ten > 0
+                    shown |= bool(part % ten)
                     text[at - one] = _DIGIT_0 + np.uint8(part % ten)
                     at, part = at - np.uint64(shown), part // ten
                 at -= one

@@ -68,7 +68,9 @@ def class_contours(found: Segmentation, number: int, axis: int) -> Contours:
     region, fractions = labels_in_box(found) == number, found.fractions
     if ndim == 2:
         region, fractions, axis = region[None], fractions[:, None], 0
-    boundary = Boundary(region, fractions, found.class_numbers.index(number), np.delete(range(3), axis))
+    boundary = Boundary(
+        region, fractions, found.class_numbers.index(number), [a for a in range(3) if a != axis]
+    )
     segments, count = boundary.segments(), len(boundary.points)
     following, order, begins = np.empty(count, np.int32), np.empty(count, np.int32), np.zeros(count, bool)
     following[segments[:, 0]] = segments[:, 1]

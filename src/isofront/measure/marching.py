@@ -77,7 +77,7 @@ class Boundary:
 
 def _is_cut(codes: Array, bit: int) -> Array:
     """Whether the boundary cuts the edge from the first corner along this axis."""
-    return (codes ^ codes >> (1 << bit)) & 1
+    return np.asarray((codes ^ codes >> (1 << bit)) & 1)
 
 
 def _segments_on(side: Sequence[int], code: int) -> list[int]:
@@ -130,7 +130,7 @@ def _table(edges_of: Callable[[int], list[int]]) -> tuple[Array, Array]:
 
 
 @formula
-def _lead(fractions: Array, row: int, i: int, j: int, k: int) -> Real:
+def _lead(fractions: Array, row: int, i: Real, j: Real, k: Real) -> Real:
     """How far the class is ahead of, or behind, its largest rival. Beyond the mask that rival has it all."""
     classes, planes, rows, columns = fractions.shape
     if min(i, j, k) < 0 or i == planes or j == rows or k == columns:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from isofront.arrays import Array
+from isofront.arrays import Array, box_shape
 from isofront.backend.threads import map_on_threads
 from isofront.errors import InputError
 from isofront.inputs.prepare import Prepared
@@ -126,7 +126,7 @@ def volume_rows(result: Saveable) -> list[dict[str, Any]]:
 
 def _least_bytes(result: Saveable, exports: tuple[str, ...]) -> int:
     """The objects' numbers cover the solved box. Only pictures and some exports need a whole map."""
-    image, solved = result.image, result.segmentation.fractions[0].size
+    image, solved = result.image, math.prod(box_shape(result.segmentation.box))
     is_whole = not is_written_by_planes(image) or not _WHOLE_MAPS.isdisjoint(exports)
     return 4 * (solved + is_whole * math.prod(image.shape))
 

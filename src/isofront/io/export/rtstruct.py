@@ -7,8 +7,10 @@ from typing import Any
 
 import highdicom
 from pydicom import Dataset
-from pydicom.charset import default_encoding
+from pydicom.charset import convert_encodings, default_encoding
 from pydicom.dataelem import RawDataElement
+from pydicom.filebase import DicomBytesIO
+from pydicom.filewriter import write_sequence_item
 from pydicom.tag import Tag
 from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage
 
@@ -20,7 +22,12 @@ from isofront.io.dicom.frames import DicomFrame
 from isofront.io.export.source_series import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.palette import colour_of
 
-_CONTOUR_DATA = Tag("ContourData")
+_CONTOUR_ELEMENTS = (
+    (Tag("ContourImageSequence"), "SQ"),
+    (Tag("ContourGeometricType"), "CS"),
+    (Tag("NumberOfContourPoints"), "IS"),
+    (Tag("ContourData"), "DS"),
+)
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"  # What planning systems expect in a reference to a study.
 
 
@@ -30,7 +37,7 @@ def write_rtstruct(
     """`outlines` holds, by class number, loops of voxel indices that each lie in one slice."""
     with copying_as_it_is():
         slices = source_frames(grid)
-        plan = _structure_set(slices)
+        plan, references = _structure_set(slices), [_encoded(_reference(frame)) for frame in slices]
         plan.StructureSetROISequence = [
             _item(
                 ROINumber=number,
@@ -45,8 +52,9 @@ def write_rtstruct(
             for number in outlines
         ]
         for item, loops in zip(plan.ROIContourSequence, outlines.values(), strict=True):
+            item.set_original_encoding(True, True, default_encoding)
             if loops:
-                item.ContourSequence = [_contour(loop, grid, slices) for loop in loops]
+                item.ContourSequence = [_contour(loop, grid, slices, references) for loop in loops]
         plan.RTROIObservationsSequence = [
             _item(
                 ObservationNumber=number,
@@ -56,6 +64,8 @@ def write_rtstruct(
             )
             for number in outlines
         ]
+        # Otherwise pydicom would parse the ready-made bytes, to look for elements of unclear type.
+        plan.set_original_encoding(True, True, convert_encodings(UTF8))
         plan.save_as(path)
 
 
@@ -100,21 +110,32 @@ def _structure_set(slices: Sequence[DicomFrame]) -> Dataset:
     return plan
 
 
-def _contour(loop: Array, grid: Image, slices: Sequence[DicomFrame]) -> Dataset:
-    frame = slices[round(loop[0, 2]) if loop.shape[1] == 3 else 0]
+def _contour(loop: Array, grid: Image, slices: Sequence[DicomFrame], references: Sequence[bytes]) -> Dataset:
+    """Of ready-made bytes, since pydicom would build and check an object for each value."""
+    index = round(loop[0, 2]) if loop.shape[1] == 3 else 0
     # From the frame's own position, so that the loop lies in its plane however the header was rounded.
-    points = loop[:, :2] @ (LPS_TO_RAS @ grid.affine)[:3, :2].T + frame.position
-    item = _item(
-        ContourImageSequence=[_reference(frame)],
-        ContourGeometricType="CLOSED_PLANAR",
-        NumberOfContourPoints=len(points),
+    points = loop[:, :2] @ (LPS_TO_RAS @ grid.affine)[:3, :2].T + slices[index].position
+    values = (
+        references[index],
+        b"CLOSED_PLANAR",
+        b"%d" % len(points),
+        b"".join(decimal_rows(points, 4, "\\", end="\\"))[:-1],
     )
-    # As ready-made bytes, since pydicom would build and check an object for each coordinate.
-    text = b"".join(decimal_rows(points, 4, "\\", end="\\"))[:-1]
-    text += b" " * (len(text) % 2)
-    item[_CONTOUR_DATA] = RawDataElement(_CONTOUR_DATA, "DS", len(text), text, 0, True, True)
+    elements = {}
+    for (tag, kind), value in zip(_CONTOUR_ELEMENTS, values, strict=True):
+        even = value + b" " * (len(value) % 2)
+        elements[tag] = RawDataElement(tag, kind, len(even), even, 0, True, True)
+    item = Dataset(elements)  # type: ignore[arg-type]
     item.set_original_encoding(True, True, default_encoding)
     return item
+
+
+def _encoded(item: Dataset) -> bytes:
+    """As the value of a sequence of this one item."""
+    buffer = DicomBytesIO()
+    buffer.is_little_endian = buffer.is_implicit_VR = True
+    write_sequence_item(buffer, item, [default_encoding])
+    return bytes(buffer.getvalue())
 
 
 def _reference(frame: DicomFrame) -> Dataset:

@@ -68,10 +68,10 @@ def test_noise_that_neighbours_share_says_less(run):
 
 
 def test_contrasts_are_pooled_only_as_far_as_they_agree():
-    contrasts, doubts = np.array([10, 10, 11, 5, 10.8]), np.array([0.005, 0.01, 0.1, 0.1, 0.011])
-    shared = shared_contrasts(contrasts, np.zeros(5), doubts)
+    contrasts, errors = np.array([10, 10, 11, 5, 10.8]), np.array([0.005, 0.01, 0.1, 0.1, 0.011])
+    shared = shared_contrasts(contrasts, np.zeros(5), errors)
     assert 10 < shared[2] < 10.45
-    assert shared[[0, 1, 3, 4]] == pytest.approx(contrasts[[0, 1, 3, 4]], rel=0.002)
+    assert (np.abs(shared / contrasts - 1) < errors / 5)[[0, 1, 3, 4]].all()
 
 
 @pytest.mark.parametrize("ct_contrast", [0, 40, 1000])

@@ -4,14 +4,11 @@ import os
 import re
 import subprocess
 import sys
-import threading
 import time
 import tracemalloc
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 
 def timed(work):
@@ -24,25 +21,6 @@ def warm_seconds(work, runs=3):
     """The median of some runs after a first, which may compile."""
     work()
     return float(np.median([timed(work)[1] for _ in range(runs)]))
-
-
-def peak_bytes(work):
-    """The most resident memory above that at the start, with any child processes', sampled every 5 ms."""
-    process, done = psutil.Process(), threading.Event()
-    sizes = [process.memory_info().rss]
-    others = set(process.children())
-
-    def watch():
-        while not done.wait(0.005):
-            with suppress(psutil.NoSuchProcess):
-                sizes.append(sum(each.memory_info().rss for each in {process, *process.children()} - others))
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    work()
-    done.set()
-    watcher.join()
-    return max(sizes) - sizes[0]
 
 
 def allocated_bytes(work):

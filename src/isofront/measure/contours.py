@@ -8,8 +8,7 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import kernel
-from isofront.measure.marching import Boundary
-from isofront.measure.volumes import labels_in_box
+from isofront.measure.marching import Boundary, class_region
 from isofront.segmentation import Segmentation
 
 
@@ -64,13 +63,13 @@ def class_contours(found: Segmentation, number: int, axis: int) -> Contours:
     """The loops in each slice across `axis`. A 2D image is one slice."""
     from scipy import ndimage
 
-    ndim = len(found.box)
-    region, fractions = labels_in_box(found) == number, found.fractions
+    ndim, fractions, (region, box) = len(found.box), found.fractions, class_region(found, number)
+    if not region.size:
+        return Contours(np.zeros((0, ndim)), np.zeros(1, int), np.zeros(0, bool))
     if ndim == 2:
-        region, fractions, axis = region[None], fractions[:, None], 0
-    boundary = Boundary(
-        region, fractions, found.class_numbers.index(number), [a for a in range(3) if a != axis]
-    )
+        region, box, fractions, axis = region[None], (slice(0, 1), *box), fractions[:, None], 0
+    axes = [other for other in range(3) if other != axis]
+    boundary = Boundary(region, box, fractions, found.class_numbers.index(number), axes)
     segments, count = boundary.segments(), len(boundary.points)
     following, order, begins = np.empty(count, np.int32), np.empty(count, np.int32), np.zeros(count, bool)
     following[segments[:, 0]] = segments[:, 1]

@@ -10,12 +10,23 @@ from functools import cache
 
 import numpy as np
 
-from isofront.arrays import Array
+from isofront.arrays import Array, Roi, bounding_box, padded_box, whole_box
 from isofront.backend.compile import Real, formula, kernel
+from isofront.measure.volumes import labels_in_box
+from isofront.segmentation import Segmentation
 
 # A boundary through a voxel's very centre would give triangles and edges of no size.
 _LEAST_LEAD = np.float32(1e-3)
 _ZERO, _ONE = np.float32(0), np.float32(1)
+
+
+def class_region(found: Segmentation, number: int, margin: int = 0) -> tuple[Array, Roi]:
+    """Where a class is the label, within its own box and a margin. The box is empty if the class is."""
+    region = labels_in_box(found) == number
+    if not region.any():
+        return region[(box := whole_box((0,) * region.ndim))], box
+    box = padded_box(bounding_box(region), [margin] * region.ndim, region.shape)
+    return np.ascontiguousarray(region[box]), box
 
 
 class Boundary:
@@ -25,8 +36,10 @@ class Boundary:
 
     Parameters
     ----------
-    region : ndarray of bool, shape (I, J, K)
-        Where the class is the label.
+    region : ndarray of bool
+        Where the class is the label, within `box`.
+    box : tuple of 3 slice
+        It holds the whole region.
     fractions : ndarray of float32, shape (classes, I, J, K)
         Those of every class.
     row : int
@@ -37,12 +50,12 @@ class Boundary:
     Attributes
     ----------
     points : ndarray of float32, shape (N, 3)
-        Voxel indices, in the order of the array.
+        Indices into a class's fractions, in the order of the array.
     voxels : ndarray, shape (N,)
-        The flat index of the region's voxel next to each point.
+        The flat index into `region` of the voxel next to each point.
     """
 
-    def __init__(self, region: Array, fractions: Array, row: int, axes: Sequence[int]) -> None:
+    def __init__(self, region: Array, box: Roi, fractions: Array, row: int, axes: Sequence[int]) -> None:
         rimmed = np.zeros([size + 2 for size in region.shape], np.uint8)
         rimmed[1:-1, 1:-1, 1:-1] = region
         codes, self._strides = rimmed.ravel(), [rimmed.strides[axis] for axis in axes]
@@ -53,8 +66,8 @@ class Boundary:
         self._frequencies = np.bincount(self._codes, minlength=256)
         count = sum(self._frequencies @ _is_cut(np.arange(256), bit) for bit in range(len(axes)))
         self.points, self.voxels = np.empty((count, 3), np.float32), np.empty(count, np.int32)
-        fractions = np.ascontiguousarray(fractions)
-        _place(self._cells, self._codes, np.array(axes), fractions, row, self.points, self.voxels)
+        fractions, ends = np.ascontiguousarray(fractions), np.array([(each.start, each.stop) for each in box])
+        _place(self._cells, self._codes, np.array(axes), ends, fractions, row, self.points, self.voxels)
 
     def triangles(self) -> Array:
         """(F, 3) rows of `points`, anticlockwise as seen from outside."""
@@ -144,22 +157,25 @@ def _lead(fractions: Array, row: int, i: Real, j: Real, k: Real) -> Real:
 
 @kernel
 def _place(
-    cells: Array, codes: Array, axes: Array, fractions: Array, row: int, points: Array, voxels: Array
-) -> None:
+    cells: Array, codes: Array, axes: Array, box: Array, fractions: Array, row: int, points: Array,
+    voxels: Array,
+) -> None:  # fmt: skip
     """Each cell places the points on the edges from its first corner."""
-    height, width, point = fractions.shape[2], fractions.shape[3], 0
+    height, width, point = box[1, 1] - box[1, 0], box[2, 1] - box[2, 0], 0
+    origin = (box[0, 0] * height + box[1, 0]) * width + box[2, 0]
     for index in range(cells.size):
         code = codes[index]
         line, column = divmod(np.uint32(cells[index]), np.uint32(width + 2))
         plane, line = divmod(line, np.uint32(height + 2))
-        i, j, k = np.int64(plane) - 1, np.int64(line) - 1, np.int64(column) - 1
+        i, j, k = box[0, 0] + plane - 1, box[1, 0] + line - 1, box[2, 0] + column - 1
         for bit in range(axes.size):
             if (code ^ code >> (1 << bit)) & 1:
                 u, v, w = i + (axes[bit] == 0), j + (axes[bit] == 1), k + (axes[bit] == 2)
                 near = _lead(fractions, row, i, j, k)
                 points[point, 0], points[point, 1], points[point, 2] = i, j, k
                 points[point, axes[bit]] += near / (near + _lead(fractions, row, u, v, w))
-                voxels[point] = (i * height + j) * width + k if code & 1 else (u * height + v) * width + w
+                inner = (i * height + j) * width + k if code & 1 else (u * height + v) * width + w
+                voxels[point] = inner - origin
                 point += 1
 
 

@@ -1,22 +1,25 @@
 """Smooth, closed surfaces that enclose the volumes found from the fractions."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import TypeAlias
 
 import numpy as np
 
-from isofront.arrays import Array
+from isofront.arrays import Array, Roi, Spacing
 from isofront.backend.compile import Real, formula, kernel
+from isofront.backend.threads import map_on_threads
 from isofront.image import Image
-from isofront.measure.marching import Boundary
+from isofront.measure.marching import Boundary, class_region
 from isofront.measure.regions import connected_parts, share_out
-from isofront.measure.volumes import labels_in_box
 from isofront.segmentation import Segmentation
 
 Vector: TypeAlias = tuple[Real, Real, Real]
 
 _TAUBIN_STEPS, _TAUBIN_ROUNDS = (np.float32(0.5), np.float32(-0.53)), 8
 _OFFSET_STEPS = 6
+_MARGIN = 3  # Voxels, as far as `share_out` looks for a fraction's object.
 _FURTHEST_OFFSET = 0.5  # In voxels.
 
 
@@ -45,18 +48,15 @@ class Mesh:
 def class_surface(found: Segmentation, image: Image, number: int) -> Mesh:
     """Marching cubes on the fractions, smoothed, with each object swollen or shrunk to its own volume."""
     row = found.class_numbers.index(number)
-    region = np.ascontiguousarray(labels_in_box(found) == number)
-    boundary = Boundary(region, found.fractions, row, (0, 1, 2))
-    if not len(boundary.points):
+    region, box = class_region(found, number, _MARGIN)
+    if not region.size:
         return Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
-    parts, count = connected_parts(region)
-    sizes = share_out(parts, count, found.fractions[row], image.spacing)[0]
-    owners = parts.ravel()[boundary.voxels] - 1
-    del parts, region
-    points, faces = boundary.points, boundary.triangles()
-    _smooth(points, boundary.segments())
-    normals = np.zeros_like(points)
-    _add_normals(points, faces, normals)
+    jobs = (
+        partial(_smooth_mesh, region, box, found.fractions, row),
+        partial(_parts_and_sizes, region, box, found.fractions[row], image.spacing),
+    )
+    (points, normals, faces, voxels), (parts, sizes) = map_on_threads(call, jobs)
+    owners = parts.ravel()[voxels] - 1
     offsets = _offsets_to_sizes(points, normals, faces, owners, sizes)
     affine, vertices = image.affine[:3].astype(float), np.empty((len(points), 3))
     affine[:, 3] += affine[:, :3] @ [side.start for side in found.box]
@@ -66,13 +66,28 @@ def class_surface(found: Segmentation, image: Image, number: int) -> Mesh:
     return Mesh(vertices, faces)
 
 
-def _smooth(points: Array, segments: Array) -> None:
-    """Taubin's filter, which takes out the voxels' steps and hardly shrinks the surface."""
+def _parts_and_sizes(region: Array, box: Roi, fraction: Array, spacing: Spacing) -> tuple[Array, ...]:
+    """The objects within the box, and their volumes, in which what lies beyond it is shared in proportion."""
+    parts, count = connected_parts(region)
+    sizes = share_out(parts, count, fraction[box], spacing)[0]
+    return parts, sizes * (fraction.sum(axis=-1).sum(dtype=np.float64) / sizes.sum())
+
+
+def _smooth_mesh(region: Array, box: Roi, fractions: Array, row: int) -> tuple[Array, ...]:
+    """The points, their normals, the triangles, and each point's voxel.
+
+    Taubin's filter takes out the voxels' steps and hardly shrinks the surface.
+    """
+    boundary = Boundary(region, box, fractions, row, (0, 1, 2))
+    points, faces = boundary.points, boundary.triangles()
     neighbours, spare = np.empty((len(points), 4), np.uint32), np.empty_like(points)
-    _list_neighbours(segments, np.zeros(len(points), np.uint8), neighbours)
+    _list_neighbours(boundary.segments(), np.zeros(len(points), np.uint8), neighbours)
     for _ in range(_TAUBIN_ROUNDS):
         _relax(points.ravel(), neighbours, _TAUBIN_STEPS[0], spare.ravel())
         _relax(spare.ravel(), neighbours, _TAUBIN_STEPS[1], points.ravel())
+    spare.fill(0)
+    _add_normals(points, faces, spare)
+    return points, spare, faces, boundary.voxels
 
 
 def _offsets_to_sizes(points: Array, normals: Array, faces: Array, owners: Array, sizes: Array) -> Array:

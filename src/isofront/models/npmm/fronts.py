@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from isofront.arrays import Array, Spacing, bounding_box, padded_box, places_of
-from isofront.backend.device import filled, in_c_order, to_device
+from isofront.backend.device import filled, in_c_order, to_device, to_host
 from isofront.backend.threads import in_slabs
 from isofront.filters.edges import gradient
 from isofront.levelset.front import Front, band_width, front_from, keep_sides
@@ -119,7 +119,7 @@ def _pure_fronts_within(
     phis = filled(shares.shape, band_width(spacing), np.float32, like=shares)
     for k, share in enumerate(shares):
         if (start := (share > np.float32(purity)) | (held == k)).any():
-            box = padded_box(bounding_box(start), [_REACH] * own.ndim, own.shape)
+            box = padded_box(bounding_box(to_host(start)), [_REACH] * own.ndim, own.shape)
             mask = own[box] != OUTSIDE
             fronts = Fronts(spacing, None if mask.all() else mask, held[box], curvature * min(spacing))
             fronts.inhibited(k, own[box], share[box], purity, mixes[box], phis[k][box])

@@ -17,7 +17,7 @@ from training.scenes import Scene, generate_scene
 from training.user import corrected, first_prompt
 
 WEIGHTS = Path(__file__).parent.parent / "src" / "isofront" / "prior"
-_STEPS = {2: 20_000, 3: 30_000}
+_STEPS = {2: 8_000, 3: 27_500}
 _BATCH, _WAITING, _PROMPTS_A_SCENE, _STEPS_A_CHECKPOINT = 8, 96, 2, 250
 _LEARNING_RATE, _WARM_UP_STEPS, _DECAY_SHARE = 3e-3, 100, 0.5
 
@@ -106,14 +106,14 @@ def train(ndim: int, steps: int, seed: int, checkpoint: Path, output: Path) -> N
     trainer = Trainer(ndim)
     if checkpoint.exists():
         trainer.resume(checkpoint)
-    examples, scores, began = Examples(Chance(ndim, [seed, trainer.step])), [], time.perf_counter()
+    examples, scores, began = Examples(Chance(ndim, [seed, trainer.step])), [], time.monotonic()
     while trainer.step < steps:
         share = min((trainer.step + 1) / _WARM_UP_STEPS, 1, (1 - trainer.step / steps) / _DECAY_SHARE)
         scores.append(trainer.learn(examples, _LEARNING_RATE * share))
         if trainer.step % _STEPS_A_CHECKPOINT == 0 or trainer.step == steps:
             trainer.save(checkpoint)
             print(
-                f"{ndim}D step {trainer.step}: Dice {np.mean(scores):.3f}, {time.perf_counter() - began:.0f} s",
+                f"{ndim}D step {trainer.step}: Dice {np.mean(scores):.3f}, {time.monotonic() - began:.0f} s",
                 flush=True,
             )
             scores.clear()

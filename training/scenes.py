@@ -11,7 +11,7 @@ from training.chance import Chance, smooth_step
 from training.tissues import Painting
 
 _SHAPES = {
-    shapes.mass: 0.38, shapes.organ: 0.17, shapes.lobed: 0.17, shapes.spiky: 0.06, shapes.tube: 0.12,
+    shapes.mass: 0.36, shapes.organ: 0.17, shapes.lobed: 0.17, shapes.spiky: 0.06, shapes.tube: 0.14,
     shapes.wall: 0.06, shapes.folds: 0.02, shapes.scattered: 0.02,
 }  # fmt: skip
 _SURROUNDINGS = {
@@ -52,7 +52,8 @@ def generate_scene(chance: Chance) -> Scene:
 
 
 def _attempt(chance: Chance) -> Scene | None:
-    # Most windows fit their object. The others teach the network to show that it needs a wider or closer look.
+    # Most windows fit their object. The others teach the network to show that it needs a wider or closer
+    # look.
     size = chance.log_between(
         *chance.pick({(12.5, 20): 0.72, (5.5, 12.5): 0.1, (20, 40): 0.12, (40, 100): 0.06})
     )
@@ -74,7 +75,9 @@ def _attempt(chance: Chance) -> Scene | None:
     surroundings(painting)
     is_thin = is_network or shape in (shapes.tube, shapes.wall, shapes.folds)
     level = _object_level(painting, modality, surroundings, is_thin)
-    if not is_thin and surroundings is not tissues.aerated and chance.happens(0.3):
+    if surroundings is not tissues.aerated and not is_network and chance.happens(0.3):
+        tissues.add_host(painting, centre, level)
+    if not is_thin and surroundings is not tissues.aerated and chance.happens(0.25):
         tissues.push_aside(painting, centre, distance)
     if surroundings is tissues.aerated:
         distance = _add_chest_wall(painting, centre, distance)

@@ -10,7 +10,7 @@ from training.chance import Chance
 def mass(chance: Chance, grid: Array, centre: Array, radius: float, roughness: float = 1.0) -> Array:
     """An ellipsoid that may be boxy, bent, tapered and bumpy, like a tumour or a solid organ."""
     ratios = np.array([1, chance.between(0.42, 1), chance.between(0.3, 1)][: chance.ndim])
-    semi_axes = radius * ratios ** chance.pick({0.3: 0.15, 1.0: 0.7, 1.5: 0.15})
+    semi_axes = radius * ratios ** chance.pick({0.3: 0.15, 1.0: 0.63, 1.6: 0.22})
     # Bodies are scanned along their length, so what is long often lies across the slices.
     turn = (
         np.linalg.qr(np.eye(chance.ndim) + 0.25 * chance.rotation())[0]

@@ -55,7 +55,7 @@ class Painting:
         self.image += smooth_step(distance, softness * self.chance.cell) * (values - self.image)
 
     def rim(self, distance: Array, level: Array, gaps: float) -> None:
-        """Paint a thin layer round a shape. It is missing over more of the outline as `gaps` rises from −2."""
+        """Paint a thin layer round a shape. More of it is missing as `gaps` rises from −2."""
         chance = self.chance
         thickness = chance.field(0.25 * self.size, 0.7 * self.size) - gaps
         thickness = np.clip(thickness * (self.size * chance.log_between(0.02, 0.14)), 0, 0.3 * self.size)
@@ -146,7 +146,7 @@ def plain(painting: Painting) -> None:
 
 
 def push_aside(painting: Painting, centre: Array, distance: Array) -> None:
-    """Displace what has been painted so that it wraps round the object, as tissue does round a growing mass."""
+    """Displace the painting so that it wraps round the object, as tissue does round a growing mass."""
     chance = painting.chance
     pull = chance.between(0.4, 0.9) * np.exp(np.maximum(distance, 0) * (-1 / (0.6 * painting.size)))
     last, flat = chance.shape[0] - 1, 0
@@ -182,6 +182,18 @@ def add_neighbours(painting: Painting, centre: Array, distance: Array, own_level
         width = size * chance.log_between(0.04, 0.2)
         painting.paint(shapes.vessels(chance, painting.grid, chance.count(1, 4), width), painting.level())
     return distance
+
+
+def add_host(painting: Painting, centre: Array, level: Array) -> None:
+    """A larger organ or muscle that holds the object, or lies against it, and has far plainer edges."""
+    chance, size = painting.chance, painting.size
+    place = centre + chance.direction() * size * chance.between(0.1, 0.9)
+    maker = chance.pick({shapes.mass: 0.5, shapes.organ: 0.25, shapes.lobed: 0.25})
+    host = maker(chance, painting.grid, place, size * chance.between(1, 2.2))
+    if chance.happens(0.7):
+        around = painting.filler if chance.happens(0.7) else painting.air
+        painting.paint(host - size * chance.log_between(0.08, 0.8), painting.tissue(around))
+    painting.paint(host, painting.tissue(level + chance.sign() * painting.any_level(0, 0.16)))
 
 
 def add_body_outline(painting: Painting, centre: Array, distance: Array) -> None:

@@ -1,4 +1,4 @@
-"""A simulated user, who prompts for a scene's object in many styles and then corrects the network's errors."""
+"""A simulated user, who prompts for an object in many styles and then corrects the network's errors."""
 
 from dataclasses import replace
 

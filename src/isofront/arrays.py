@@ -120,3 +120,26 @@ def indices_in(voxels: Array, box: Roi) -> tuple[Array, ...]:
     """Those of these (n, ndim) voxels that lie in a box, as an index into the array that it cuts out."""
     places = voxels - [side.start for side in box]
     return tuple(places[((places >= 0) & (places < box_shape(box))).all(axis=1)].T)
+
+
+def lie_in(voxels: Array, box: Roi, region: Array) -> Array:
+    """Whether each of (n, ndim) voxels lies in a boolean region that covers `box`."""
+    places = voxels - [side.start for side in box]
+    found = ((places >= 0) & (places < region.shape)).all(axis=1)
+    found[found] = region[tuple(places[found].T)]
+    return np.asarray(found)
+
+
+def boxes_meet(box: Roi, other: Roi) -> bool:
+    return all(box_shape(common_box(box, other)))
+
+
+def widened(region: Array, voxels: int | Sequence[int]) -> Array:
+    """A boolean region, grown by so many voxels each way along each axis."""
+    wide = region.copy()
+    for axis, reach in enumerate(np.broadcast_to(voxels, region.ndim)):
+        planes = wide.swapaxes(0, axis)
+        for _ in range(reach):
+            planes[1:] |= planes[:-1]
+            planes[:-1] |= planes[1:]
+    return wide

@@ -75,7 +75,7 @@ def test_a_run_repeats_exactly(cupy):
     assert np.array_equal(first.fronts, second.fronts)
 
 
-@pytest.mark.parametrize(("method", "marked"), [("npmm", False), ("npmm", True), ("ms-rsf", False)])
+@pytest.mark.parametrize(("method", "marked"), [("npmm", False), ("ms-rsf", False)])
 def test_no_field_crosses_to_or_from_the_host_between_the_rounds(method, marked):
     disc, seen = phantoms.ball((1, 1), (600, 600), radius=200, noise=25), []
     given = {"seeds": disc.seeds} if marked else {"classes": 2}

@@ -112,7 +112,9 @@ def with_seeds(prepared: Prepared, seeded: SeedInput, count: int | None, backgro
     """The same input with other prompts. Nothing else is read or checked again, and the mask stays."""
     if background is not None and not isinstance(background, Integral):
         raise InputError(f"The background must be a class number, not {background!r}.")
-    prompts = replace(seeded.prompts, classes=count, background=int(background or 0) or None)
+    prompts = replace(
+        seeded.prompts, classes=count, background=None if background is None else int(background)
+    )
     problem = prompts.posed(prepared.problem)
     _check_problem(problem, prompts)
     kept = [warning for warning in prepared.warnings if warning not in prepared.seed_warnings]
@@ -209,12 +211,12 @@ def _check_problem(problem: Problem, prompts: Prompts) -> None:
     numbers, background, mask = problem.class_numbers, problem.background, problem.mask
     if len(numbers) > MAX_CLASSES:
         raise InputError(f"There are {len(numbers)} classes, and the limit is {MAX_CLASSES}. Merge some.")
-    if background is not None and background not in numbers:
+    if background and background not in numbers:
         raise InputError(
             f"The background is to be class {background}, which has no seeds. Seed it, or name none: "
             "what belongs to no seeded class is the background anyway."
         )
-    if background is not None and set(numbers) <= {0, background}:
+    if background and set(numbers) <= {0, background}:
         raise InputError(f"Only the background, class {background}, is seeded. Seed an object too.")
     if len(numbers) == 2 and 0 in numbers:
         labelled = max(prompts.numbers.size, 0 if problem.start is None else np.count_nonzero(problem.start))

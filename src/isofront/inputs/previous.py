@@ -81,7 +81,7 @@ def _reseeded(earlier: Earlier, seeds: Any, classes: int | None, background: int
         count = counted if seeds is not None else classes or problem.classes
     else:
         count = class_count(problem, seeded.prompts, classes)
-    if background is None and problem.background in _classes_of(problem, seeded, count):
+    if background is None and problem.background in (0, *_classes_of(problem, seeded, count)):
         background = problem.background
     prepared = with_seeds(before, seeded, count, background)
     return (

@@ -1,7 +1,7 @@
 """The network's input: one window's image and prompts as fourteen channels.
 
-Training and segmentation share this file, so a change to any number in it needs new weights. No channel depends
-on the image's units or offset.
+Training and segmentation share this file, so a change to any number in it needs new weights. No channel
+depends on the image's units or offset.
 """
 
 from dataclasses import dataclass
@@ -85,7 +85,8 @@ def _encode_image(view: View, likely: Array, unlikely: Array, cell: float, out: 
         level = np.median(blurred.ravel()[own])
         offsets = np.sort(np.abs(blurred.ravel()[sample] - level))
         spread = np.float32(blurred.ravel()[sample].std() + 0.1 * offsets[-1] + 1e-20)
-        # Air or bone sets the spread of a CT, and would flatten the soft tissue's contrast without this scale.
+        # Air or bone sets the spread of a CT, and would flatten the soft tissue's contrast without this
+        # scale.
         fine = np.float32(offsets[offsets.size // 6] + 0.02 * spread)
         linear[c] = (channel - level) / spread
         compressed[c] = np.arcsinh((channel - level) / (2 * fine))

@@ -1,4 +1,4 @@
-"""Geodesic distance: the cheapest path from a seed, where each step pays for the intensity that it crosses."""
+"""Geodesic distance: the cheapest path from a seed, where a step pays for its change in intensity."""
 
 import numpy as np
 
@@ -15,15 +15,18 @@ def geodesic_distances(intensities: Array, step: float, sources: tuple[Array, Ar
         intensities: (channels, *shape) float32. With no channels, the distance is the city-block one.
         step: What a step to a face neighbour costs, beside the sum of its changes in intensity.
         sources: Two boolean images.
-        sweeps: Raster passes, by turns forwards and backwards. Two give straight paths, and more follow bends.
+        sweeps: Raster passes, by turns forwards and backwards. Two give straight paths, and more follow
+            bends.
     """
     shape = sources[0].shape
     volume = (1, *shape)[-3:]
     # A voxel holds the cost of the step from its predecessor along each axis.
     costs = np.full((3, *volume), step, np.float32)
     for channel in intensities.reshape(len(intensities), *volume):
-        for axis, cost in enumerate(costs):
-            cost.swapaxes(0, axis)[1:] += np.abs(np.diff(channel, axis=axis)).swapaxes(0, axis)
+        # The first voxel of each line has no predecessor, so what wraps round to it is never read.
+        flat = channel.ravel()
+        for cost, stride in zip(costs.reshape(3, -1), (volume[1] * volume[2], volume[2], 1), strict=True):
+            cost[stride:] += np.abs(flat[stride:] - flat[:-stride])
     distances = FAR * ~np.stack(sources).reshape(2, *volume)
     for sweep in range(sweeps):
         _sweep(distances[0], distances[1], costs, sweep % 2)

@@ -26,7 +26,8 @@ class Target:
         outside: The seeds of the other classes.
         span: Its box or diameter, if it has one.
         outlined: The axis and index of each slice on which its seeds are whole.
-        previous: An earlier answer or a starting mask, as a boolean array and the part of the image that it covers.
+        previous: An earlier answer or a starting mask, as a boolean array and the part of the image that it
+            covers.
     """
 
     label: int
@@ -38,7 +39,7 @@ class Target:
 
     @cached_property
     def bounds(self) -> Array:
-        """(2, ndim): the lowest and highest voxel that the prompts and the previous answer show it to reach."""
+        """(2, ndim): the lowest and highest voxel that its prompts and its previous outline reach."""
         places = [self.inside, *([] if self.span is None else [np.array(self.span.ends)])]
         if self.previous is not None and self.previous[1].any():
             roi, region = self.previous
@@ -89,7 +90,7 @@ class Look:
 
 
 def look(problem: Problem, target: Target, window: Window, *, mirrored: bool = False) -> Look:
-    view = _view(problem, target, window)
+    view = view_of(problem, target, window)
     if not view.known.any():
         return Look(window, np.full(view.known.shape, -SURE, np.float32), view.known)
     found = np.clip(log_odds(view, _slice_axes(problem, target), mirrored=mirrored), -SURE, SURE)
@@ -104,7 +105,7 @@ def look(problem: Problem, target: Target, window: Window, *, mirrored: bool = F
     return Look(window, found, view.known)
 
 
-def _view(problem: Problem, target: Target, window: Window) -> View:
+def view_of(problem: Problem, target: Target, window: Window) -> View:
     image, known = window.image(problem.channels, problem.mask)
     own, others = window.counts(target.inside), window.counts(target.outside)
     for axis, index in target.outlined:

@@ -26,7 +26,7 @@ def log_odds(view: View, slice_axes: tuple[float, ...], *, mirrored: bool = Fals
 
 @dataclass(frozen=True)
 class _Turn:
-    """Flips and an order of the axes. They follow from the image, so how it was stored makes no difference."""
+    """Flips and an order of the axes. They follow from the image, so its storage order does not matter."""
 
     flips: tuple[int, ...]
     order: tuple[int, ...]
@@ -41,7 +41,9 @@ class _Turn:
         return cls(tuple(axis for axis in range(ndim) if (moments[axis] < 0) != mirrored), tuple(order))
 
     def apply(self, channels: Array) -> Array:
-        return np.flip(channels, [1 + axis for axis in self.flips]).transpose(0, *np.add(self.order, 1))
+        return np.flip(channels, tuple(1 + axis for axis in self.flips)).transpose(
+            0, *(1 + a for a in self.order)
+        )
 
     def undo(self, field: Array) -> Array:
         return np.ascontiguousarray(np.flip(field.transpose(np.argsort(self.order).tolist()), self.flips))

@@ -1,13 +1,15 @@
 """Choosing the window: the network is most accurate where the object fills about two thirds of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from isofront.arrays import Array, Roi, box_around, common_box, enclosing_box, recut
+from isofront.arrays import Array, Roi, Spacing, box_around, box_shape, common_box, enclosing_box, recut
 from isofront.backend.threads import map_on_threads
-from isofront.prior.look import SURE, Look, Target, look
+from isofront.prior.look import SURE, Look, Target, look, view_of
+from isofront.prior.nearest_seeds import geodesic_log_odds
 from isofront.prior.window import Window
 from isofront.problem import Problem
 
@@ -15,42 +17,42 @@ _ROOM = 1.4  # A fitted window's side, as a multiple of the object's longest ext
 _LEAST_VOXELS = {2: 36, 3: 14}  # Along the side of the narrowest window.
 _FIRST_VOXELS = {2: 64, 3: 24}  # Along the side of the first window that is tried for a click.
 _WIDER = 1.9  # From one trial window to the next.
-_MOST_REFITS = 5
-_SIZE_BONUS = (
-    0.04  # A part of an object often looks like an object. So doubling the size is worth this much Dice.
-)
-_ENCLOSING = 0.6  # The mean direction to a loop of seeds has length 0, and to half of one 0.64.
+_MOST_REFITS, _MOST_STRETCH = 5, 3
+# A part of an object often looks like an object. So an answer twice as wide may be this much less sure.
+_SIZE_BONUS = 0.05
+_ENCLOSING = 0.75  # The mean direction to a loop of seeds has length 0, and to half of one 0.64.
+_FENCE_ROOM = 0.8  # The share of a fence of seeds that its object is first taken to fill.
+_GEODESIC_WEIGHT = 2.0  # Of the distances to the seeds, beside the network, within a fence on several planes.
 
 
 @dataclass(frozen=True, eq=False)
 class SpatialPrior:
-    """The mean opinion of several looks at one object."""
+    """Where one object is thought to lie.
 
-    looks: tuple[Look, ...]
+    Attributes:
+        log_odds: Makes the float32 log odds, for the voxels of any box, that they belong to the object.
+        roi: The box that holds the object.
+        side: That of a window that fits the object, in mm. It sets the scale of every other length.
+    """
 
-    @property
-    def roi(self) -> Roi:
-        """The box that holds the object."""
-        return enclosing_box(*(box_around(each.bounds) for each in self.looks))
-
-    @property
-    def side(self) -> float:
-        return self.looks[0].window.side
-
-    def log_odds(self, roi: Roi) -> Array:
-        """The float32 log odds that each voxel of `roi` belongs to the object."""
-        fields = []
-        for each in self.looks:
-            seen = common_box(roi, each.window.roi)
-            fields.append(recut(each.window.on_voxels(each.log_odds, seen), seen, roi, -SURE))
-        return np.asarray(sum(fields) / np.float32(len(fields)))
+    log_odds: Callable[[Roi], Array]
+    roi: Roi
+    side: float
 
 
 def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     """Find the object from windows of several sizes, keep the surest answer, and add a second opinion."""
-    candidates = map_on_threads(partial(_settled, problem, target), _trial_windows(problem, target))
-    best = max(candidates, key=lambda each: each.confidence + _SIZE_BONUS * np.log2(each.window.side))
-    return SpatialPrior((best, look(problem, target, _refitted(problem, target, best), mirrored=True)))
+    fence = _fence(problem, target)
+    candidates = map_on_threads(partial(_settled, problem, target), _trial_windows(problem, target, fence))
+    best = max(candidates, key=_merit)
+    # The network leans on an earlier outline, so the second opinion is taken without it.
+    afresh = replace(target, previous=None) if len(target.inside) or target.span else target
+    looks = [best, look(problem, afresh, best.window, mirrored=True)]
+    if _is_solid(fence, problem) and not target.outlined and target.previous is None:
+        geodesic = np.float32(_GEODESIC_WEIGHT) * geodesic_log_odds(view_of(problem, target, best.window))
+        looks = [replace(each, log_odds=each.log_odds + geodesic) for each in looks]
+    roi = enclosing_box(*(box_around(each.bounds) for each in looks))
+    return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side)
 
 
 def encloses(seeds: Array, centre: Array) -> bool:
@@ -60,53 +62,92 @@ def encloses(seeds: Array, centre: Array) -> bool:
     return len(seeds) > 1 and bool(np.linalg.norm(directions.mean(axis=0)) < _ENCLOSING)
 
 
-def _trial_windows(problem: Problem, target: Target) -> list[Window]:
-    """One window where the prompts show the object's size, and otherwise ever wider ones."""
-    window, spacing = _fitted(problem, target.bounds), np.array(problem.spacing)
-    if target.span is not None or target.outlined or target.previous is not None:
-        return [window]
-    voxel = float(spacing.prod()) ** (1 / len(spacing))
-    sides, widest = (
-        [max(1.5 * window.side, _FIRST_VOXELS[len(spacing)] * voxel)],
-        max(spacing * problem.shape),
+def _merit(seen: Look) -> float:
+    """An answer that fills the image is sure only because it has no boundary to be wrong about."""
+    filled = int(seen.region.sum()) / max(int(seen.known.sum()), 1)
+    return seen.confidence + _SIZE_BONUS * float(np.log2(seen.window.side)) - max(filled - 0.35, 0)
+
+
+def _mean_log_odds(looks: list[Look], roi: Roi) -> Array:
+    total = np.zeros(box_shape(roi), np.float32)
+    for each in looks:
+        seen = common_box(roi, each.window.roi)
+        total += recut(each.window.on_voxels(each.log_odds, seen), seen, roi, -SURE)
+    return total / np.float32(len(looks))
+
+
+def _fence(problem: Problem, target: Target) -> Array | None:
+    """The (2, ndim) bounds of the other classes' seeds, where they are loops round the object's."""
+    around = target.outside[:: len(target.outside) // 2000 + 1]
+    if len(around) < 10 or not encloses(
+        around * problem.spacing, target.bounds.mean(axis=0) * problem.spacing
+    ):
+        return None
+    bounds = np.array([around.min(axis=0), around.max(axis=0)])
+    # A few dabs are no fence, and neither are loops round a whole field of objects.
+    extents, own = (np.ptp(each, axis=0) * problem.spacing for each in (bounds, target.bounds))
+    length = len(target.outside) * min(problem.spacing)
+    return (
+        bounds
+        if length > 1.5 * extents.max() and extents.max() < 12 * (own.max() + min(problem.spacing))
+        else None
     )
-    around = target.outside[:: len(target.outside) // 1000 + 1] * spacing
-    if encloses(around, window.centre * spacing):
-        reach = 2 * float(np.median(np.linalg.norm(around - window.centre * spacing, axis=1)))
-        widest = min(widest, max(_ROOM * reach, window.side))
-    sides[0] = min(sides[0], _ROOM * widest)
-    while sides[-1] * _WIDER < 1.1 * widest:
-        sides.append(sides[-1] * _WIDER)
+
+
+def _is_solid(fence: Array | None, problem: Problem) -> bool:
+    """Whether a fence lies on more than one plane."""
+    extents = np.zeros(1) if fence is None else np.ptp(fence, axis=0) * problem.spacing
+    return len(extents) == 3 and bool(extents.min() > 0.25 * extents.max())
+
+
+def _trial_windows(problem: Problem, target: Target, fence: Array | None) -> list[Window]:
+    """One window where the prompts show the object's size, and otherwise ever wider ones."""
+    bounds, spacing = target.bounds, problem.spacing
+    if len(target.outlined) > 1 or (target.span is not None and target.span.kind == "box"):
+        return [_fitted(problem, bounds, _stretched(bounds, spacing))]
+    if target.span is not None or target.outlined or target.previous is not None:
+        return [_fitted(problem, bounds, spacing)]
+    if fence is not None:
+        inner = fence.mean(axis=0) + _FENCE_ROOM * (fence - fence.mean(axis=0))
+        bounds = np.array([np.minimum(inner, bounds)[0], np.maximum(inner, bounds)[1]])
+        return [
+            _fitted(problem, bounds, _stretched(bounds, spacing) if _is_solid(fence, problem) else spacing)
+        ]
+    window, widest = _fitted(problem, bounds, spacing), float(np.max(np.multiply(spacing, problem.shape)))
+    voxel = float(np.prod(spacing)) ** (1 / len(spacing))
+    sides = [min(max(1.5 * window.side, _FIRST_VOXELS[len(spacing)] * voxel), _ROOM * widest)]
+    while sides[-1] < 0.75 * widest:
+        sides.append(min(sides[-1] * _WIDER, 1.15 * widest))
     return [replace(window, side=side) for side in sides]
 
 
 def _settled(problem: Problem, target: Target, window: Window) -> Look:
-    """Look, fit the window to what was seen, and look again, until the window fits."""
+    """Look, fit the window to what was seen, and look again, until the window fits.
+
+    The network tends to fill its window, so a window widens only where it cuts the object.
+    """
     for _ in range(_MOST_REFITS):
         seen = look(problem, target, window)
-        fitted = _refitted(problem, target, seen)
-        shift = np.abs((fitted.centre - window.centre) * problem.spacing).max()
-        if (
-            abs(np.log(fitted.side / window.side)) < 0.2
-            and shift < 0.1 * window.side
-            and not seen.cut_sides.any()
-        ):
+        if target.span is not None and target.span.kind == "box":
+            break
+        bounds = seen.bounds + seen.cut_sides * [[-0.15], [0.15]] * window.side / window.spacing
+        bounds = np.clip(bounds, 0, np.array(problem.shape) - 1)
+        bounds = np.array([np.minimum(bounds, target.bounds)[0], np.maximum(bounds, target.bounds)[1]])
+        fitted = _fitted(problem, bounds, window.spacing)
+        shift = np.abs((fitted.centre - window.centre) * window.spacing).max()
+        if not seen.cut_sides.any() and fitted.side > 0.7 * window.side and shift < 0.15 * window.side:
             break
         window = fitted
     return seen
 
 
-def _refitted(problem: Problem, target: Target, seen: Look) -> Window:
-    if target.span is not None and target.span.kind == "box":
-        return _fitted(problem, target.bounds)
-    bounds = seen.bounds + seen.cut_sides * [[-0.15], [0.15]] * seen.window.side / problem.spacing
-    bounds = np.clip(bounds, 0, np.array(problem.shape) - 1)
-    return _fitted(
-        problem, np.array([np.minimum(bounds, target.bounds)[0], np.maximum(bounds, target.bounds)[1]])
-    )
+def _fitted(problem: Problem, bounds: Array, spacing: Spacing) -> Window:
+    side = _ROOM * float(((bounds[1] - bounds[0] + 1) * spacing).max())
+    least = _LEAST_VOXELS[len(spacing)] * min(spacing)
+    return Window(bounds.mean(axis=0), max(side, least), problem.shape, spacing)
 
 
-def _fitted(problem: Problem, bounds: Array) -> Window:
-    side = _ROOM * float(((bounds[1] - bounds[0] + 1) * problem.spacing).max())
-    least = _LEAST_VOXELS[len(problem.shape)] * min(problem.spacing)
-    return Window(bounds.mean(axis=0), max(side, least), problem.shape, problem.spacing)
+def _stretched(bounds: Array, spacing: Spacing) -> Spacing:
+    """A spacing under which a long or flat object is nearer a ball, and so gets more of the cells."""
+    extents = (bounds[1] - bounds[0] + 1) * spacing
+    return tuple((spacing * np.minimum(extents.max() / extents, _MOST_STRETCH)).tolist())

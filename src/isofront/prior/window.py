@@ -101,7 +101,7 @@ class Window:
         return _apply(matrices, field)
 
     def _averaging(self, roi: Roi) -> tuple[Roi, list[Array]]:
-        """The part of an array over `roi` to read, and for each axis the matrix from that part to the cells."""
+        """The part of an array over `roi` to read, and each axis's matrix from it to the cells."""
         part, matrices = [], []
         places = self.to_voxels(np.arange(self.cells)[:, None]).T
         for along, centre, step, size, side in zip(
@@ -117,7 +117,7 @@ class Window:
         return tuple(part), matrices
 
     def _groups(self) -> list[tuple[Array, Array]]:
-        """Along each axis, the voxels' and the cells' indices on whichever of the two grids is the coarser."""
+        """Along each axis, the voxels' and the cells' indices on the coarser of the two grids."""
         groups, cells = [], np.arange(self.cells)
         for centre, step, size in zip(self.centre, self.steps, self.shape, strict=True):
             if step >= 1:
@@ -129,7 +129,7 @@ class Window:
 
 
 def _weights(places: Array, samples: Array, width: float) -> Array:
-    """The (places, samples) matrix that averages over `width` samples, or interpolates if that is under one."""
+    """The (places, samples) matrix that averages over `width` samples, or interpolates if under one."""
     offsets = np.abs(np.clip(places, samples[0], samples[-1])[:, None] - samples)
     weights = np.clip((max(width, 1) + 1) / 2 - offsets, 0, 1)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)

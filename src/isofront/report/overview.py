@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from isofront.arrays import Array, Roi, bounding_box, box_shape, padded_box, whole_box
+from isofront.image import ClassStyle
 from isofront.palette import Colour, colour_of
 from isofront.report.greyscale import grey_windows, object_window, rounded
 from isofront.report.places import ObjectPlace, box_in_image, central_voxel, listed_objects
@@ -39,7 +40,9 @@ class Overview:
         return {number: row for row, number in enumerate(numbers) if number in self.result.foreground}
 
     def colour(self, number: int) -> Colour:
-        return colour_of(self.result.styles[number])
+        return colour_of(
+            self.result.styles.get(number, ClassStyle(""))
+        )  # An edit may have merged a seed's class.
 
     @cached_property
     def objects(self) -> list[ObjectPlace]:

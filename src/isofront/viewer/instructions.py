@@ -133,10 +133,12 @@ def _solved(
     ):
         earlier = None
     count = classes or (prompts.classes if prompts.labels else None)
+    # Each new class is an object. Only among seeds that were loaded together may one be the background.
+    has_only_objects = earlier is not None and earlier.unedited.segmentation.outside == 0
     return segment(
         seeds=prompts if prompts.labels else None,
         classes=count if instructions.by_intensity and not guided else None,
-        background=prompts.background or 0,
+        background=prompts.background or (0 if has_only_objects else None),
         method=model,
         previous=None if earlier is None else earlier.unedited,
         progress=progress,

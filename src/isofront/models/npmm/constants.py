@@ -1,5 +1,41 @@
 """The constants of the default method, by the term of the energy that they belong to."""
 
+# Prompted objects: what the prompts mean.
+
+# Strokes belong to one object when the gap between them is less than this share of the longer one.
+LINKING_GAP = 0.75
+# A class is the background when its tissue covers this share of the image's border.
+BORDER_SHARE = 0.6
+# The seeds mean every tissue when less than this share of the image is unlike all of them.
+UNSEEDED_SHARE = 0.04
+# The network's outline replaces a starting mask when the image changes this many times as much across it.
+ROUGH_START = 1.4
+
+# Prompted objects: the prior π. Lengths are shares of the side of the network's window.
+
+# Log odds from which a voxel is as good as settled, and a front moves at full speed.
+CLEAR_LOG_ODDS = 4.0
+# An object that is thinner than this may go on where the network does not see it.
+THIN = 0.15
+# A correction does not spread through a layer that is thinner than about this.
+LAYER = 0.025
+# The log odds that a background stroke must overcome, for each of its own lengths that it acts over, up to
+# two.
+INERTIA = 0.6
+
+# Prompted objects: the densities p, their weight w, and the weight λ of the area in voxels.
+
+# The surroundings are learned from within about twice this distance.
+SHELL = 0.06
+# The most voxels on each side of a boundary that are taken to be mixed.
+DEEPEST_MIXING = 3
+MIXTURE_WEIGHT, MOST_LOG_RATIO = 3.0, 5.0
+# Local levels are half trusted where their squared contrast is this many times their variance.
+SCATTER = 6.0
+# The share of its weight that the mixture yields to local levels that are fully trusted.
+LOCAL_PRECEDENCE = 0.75
+LEAST_AREA_WEIGHT, AREA_WEIGHT_A_NOISE = 0.1, 4.0
+
 # Whole images: the densities p_k.
 
 # The voxels that a density is learned from. A cube's NP window costs far more than a square's.

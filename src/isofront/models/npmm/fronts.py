@@ -32,11 +32,7 @@ class Fronts:
         self._spacing, self._mask, self.weight = spacing, mask, weight
         self._seeded = places_of(seeds != OUTSIDE)
         self._seeded_classes = seeds[self._seeded]
-        self._curvature: Array | float = weight
-        self._advection: list[Array] | None = None
-        if stopping is not None:
-            self._curvature = np.float32(weight) * stopping
-            self._advection = [np.negative(along, out=along) for along in gradient(self._curvature, spacing)]
+        self._curvature, self._advection = boundary_terms(weight, stopping, spacing)
 
     def moved(self, k: int, region: Array, speed: Array, voxels: float) -> Array:
         """Class k's φ after the time in which a front at full speed would cross so many voxels."""
@@ -82,6 +78,16 @@ class Fronts:
         if self._mask is not None:
             np.copyto(phi, band_width(spacing) / 6, where=~self._mask & (phi < 0))
         return phi
+
+
+def boundary_terms(
+    weight: float, stopping: Array | None, spacing: Spacing
+) -> tuple[Array | float, list[Array] | None]:
+    """The curvature's weight and the advection that descend the area, weighted by g if that is given."""
+    if stopping is None:
+        return weight, None
+    curvature = np.float32(weight) * stopping
+    return curvature, [np.negative(along, out=along) for along in gradient(curvature, spacing)]
 
 
 def claim(k: int, labels: Array, phi: Array, deepest: Array) -> None:

@@ -3,7 +3,15 @@
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.filters.intensity import even_sample, noise_level, scale
+from isofront.filters.intensity import (
+    even_sample,
+    face_steps,
+    mask_sample,
+    noise_level,
+    principal_channels,
+    scale,
+    shifted,
+)
 from isofront.filters.pooling import pooled
 from isofront.filters.smoothing import gaussian
 from isofront.mixture.bins import MOST_CHANNELS, Binned
@@ -11,8 +19,9 @@ from isofront.mixture.density import class_density
 from isofront.mixture.mixed import mixed_shares
 from isofront.mixture.model import Mixture, fit_mixture
 from isofront.mixture.purity import OUTSIDE, Boundaries, deep_inside
-from isofront.models.npmm.objects import constants
-from isofront.models.npmm.variants import NPMM
+from isofront.models.npmm import constants
+from isofront.models.npmm.parameters import Parameters
+from isofront.prior.encoding import CELLS
 from isofront.problem import Problem
 
 _SAMPLE = 1500
@@ -27,9 +36,11 @@ class Neighbourhood:
     """
 
     def __init__(self, problem: Problem, *, pooling: bool) -> None:
-        self.spacing = problem.spacing
+        self.spacing, self.device = problem.spacing, problem.device
         self.mask = None if problem.mask is None else np.ascontiguousarray(problem.mask)
-        self.raw = scale(problem).values[:MOST_CHANNELS]
+        self.raw = principal_channels(
+            scale(problem).values, mask_sample(self.mask, problem.shape), MOST_CHANNELS
+        )
         self.raw_noise = [noise_level(channel, self.mask) for channel in self.raw]
         self.binned = Binned.of(pooled(self.raw, self.raw_noise, self.mask) if pooling else self.raw)
         self.noise = [noise_level(channel, self.mask) for channel in self.binned.values]
@@ -40,27 +51,38 @@ class Appearance:
 
     Attributes:
         mixture: Of the object, of its darker and its brighter surroundings, and of their mixes.
-        overlap: Bhattacharyya's coefficient of the object's density and the surroundings', from 0 to 1.
-        evenness: Near 1 where the object is one level with noise, and near 0 where it varies from place to place.
+        confusion: Bhattacharyya's coefficient of the object's density and the surroundings', from 0 to 1.
+        overlap: The same for the even part of the surroundings, into which a front could leak.
+        evenness: Near 1 where the object is one level with noise, and near 0 where it varies from place to
+            place.
+        sharpness: 1 where the edge is no wider than a cell of the network's window, and near 0 where it is
+            blurred.
         shares: Each voxel's place between the local levels of the surroundings (0) and of the object (1).
         trust: From 0 to 1, how far the contrast between those levels stands above their scatter.
     """
 
-    def __init__(self, image: Neighbourhood, region: Array, reach: float, model: NPMM) -> None:
-        """Surroundings are taken from within about 2 `reach` mm. Both sides must hold some voxels."""
+    def __init__(self, image: Neighbourhood, region: Array, side: float, model: Parameters) -> None:
+        """`side` is that of the network's window, in mm. Neither the region nor the rest may be empty."""
         self.binned, self._image, self._estimator = image.binned, image, model.density
         labels = region.astype(np.uint8)
         if image.mask is not None:
             labels[~image.mask] = OUTSIDE
-        depths = np.minimum(Boundaries(labels, self.binned.values).depths, constants.DEEPEST).tolist()
+        depths = np.minimum(Boundaries(labels, self.binned.values).depths, constants.DEEPEST_MIXING).tolist()
         deep, near = (
             deep_inside(labels, depths),
-            _near(region, reach / np.array(image.spacing)) & (labels != OUTSIDE),
+            _near(region, constants.SHELL * side / np.array(image.spacing)) & (labels != OUTSIDE),
         )
         core, clear = _most_of(region, deep), _most_of(labels == 0, deep)
         shell = _most_of(clear, near, 0)
         self._fit_mixture(core, shell, near, mixed_shares(model.downsampling, region.ndim, len(image.raw)))
+        edge = min(depth * step for depth, step in zip(depths, image.spacing, strict=True))
+        self.sharpness = min(max(side / CELLS[3], min(image.spacing)) / edge, 1) ** 2
         self._compare_levels(core, clear, shell, [depth + 0.5 for depth in depths])
+
+    @property
+    def reliability(self) -> float:
+        """From 0 to 1, how well two densities that do not vary in space describe the boundary."""
+        return (1 - self.overlap) ** 4 * self.evenness * self.sharpness
 
     def _fit_mixture(self, core: Array, shell: Array, near: Array, shares: Array) -> None:
         first, image = self.binned.values[0], self._image
@@ -82,7 +104,16 @@ class Appearance:
             ]
         )
         sizes = sizes[kept]
-        self.overlap = float(np.sqrt(pure[0] * np.tensordot(sizes[1:] / sizes[1:].sum(), pure[1:], 1)).sum())
+        self.confusion = float(
+            np.sqrt(pure[0] * np.tensordot(sizes[1:] / sizes[1:].sum(), pure[1:], 1)).sum()
+        )
+        # Only even surroundings can be taken for the object. A mix that looks like it is a thin sheet.
+        even, values = even_sample(shell, 2 * _SAMPLE), self.binned.values.reshape(len(image.raw), -1)
+        neighbours = shifted(even, face_steps(shell.ndim), shell.shape, image.mask)
+        roughness = np.square(values[:, neighbours] - values[:, None, even]).sum(axis=(0, 1))
+        even = even[roughness <= np.median(roughness)]
+        alike = class_density(self.binned, shell, even, image.noise, 0.1, "histogram")
+        self.overlap = float(np.sqrt(pure[0] * alike).sum())
         contacts = {(0, 1): 1.0} if len(kept) == 2 else {(0, 1): 0.4, (0, 2): 0.4, (1, 2): 0.2}
         observed = self.binned.histogram(even_sample(near | core | shell, 4 * _SAMPLE))
         noise = float(np.square(image.raw_noise).sum()) * self.binned.shape[0] ** 2
@@ -91,29 +122,28 @@ class Appearance:
 
     def _compare_levels(self, core: Array, clear: Array, shell: Array, widths: list[float]) -> None:
         values = self.binned.values
-        own, own_scatter, own_weight = _local_level(values, core, core, widths)
-        other, other_scatter, other_weight = _local_level(values, clear, shell, widths)
+        own, own_scatter, own_weight = local_level(values, core, core, widths)
+        other, other_scatter, other_weight = local_level(values, clear, shell, widths)
         contrast = np.square(own - other).sum(axis=0) + np.float32(1e-9)
-        self.shares = np.clip(((values - other) * (own - other)).sum(axis=0) / contrast, 0, 1)
+        self.shares = np.clip(shares_between(values, other, own), 0, 1)
 
         at = even_sample(core, _SAMPLE)
         levels, raw = (each.reshape(len(values), -1)[:, at] for each in (own, self._image.raw))
         drift, grain = (_spread(each) for each in (levels, raw - levels))
         usual = float(np.median(contrast.ravel()[at]))
-        self.evenness = 1 / (1 + (drift / (constants.EVEN * grain + 1e-4 * usual + 1e-12)) ** 2)
-        self.evenness = max(self.evenness, constants.EVEN_FLOOR)
-        self.stats = drift, grain, usual
+        # A drift that is small beside the noise, or beside the contrast, does not move a boundary.
+        self.evenness = 1 / (1 + (drift / (grain + 0.003 * usual + 1e-12)) ** 2)
 
         scatter = own_scatter + other_scatter + np.float32(np.square(self._image.noise).sum() / 2 + 1e-6)
         support = np.minimum(own_weight, other_weight)
         self.trust = contrast / (contrast + np.float32(constants.SCATTER) * scatter)
-        self.trust *= np.float32(self.evenness) * support / (support + np.float32(0.01))
+        self.trust *= np.float32(self.evenness * self.sharpness) * support / (support + np.float32(0.01))
 
 
-def _local_level(
+def local_level(
     values: Array, region: Array, usual: Array, widths: list[float]
 ) -> tuple[Array, Array, Array]:
-    """A region's mean, variance and share within a Gaussian window. Where it is absent, those of `usual` stand in."""
+    """A region's local mean, variance and share. Where it is absent, those of `usual` stand in."""
     sample = values.reshape(len(values), -1)[:, even_sample(usual, _SAMPLE)]
     middle, scarce, unit = np.median(sample, axis=1), np.float32(1e-3), (1.0,) * region.ndim
     weight = gaussian(region, widths, unit) + scarce
@@ -124,6 +154,12 @@ def _local_level(
     squares = gaussian(np.square(values).sum(axis=0) * region, widths, unit)
     squares += scarce * (np.square(middle).sum() + sample.var(axis=1).sum())
     return mean, np.maximum(squares / weight - np.square(mean).sum(axis=0), 0), weight
+
+
+def shares_between(values: Array, first: Array, second: Array) -> Array:
+    """Where (channels, *shape) values lie on the line from the `first` level (0) to the `second` (1)."""
+    way = second - first
+    return np.asarray(((values - first) * way).sum(axis=0) / (np.square(way).sum(axis=0) + np.float32(1e-9)))
 
 
 def _spread(sample: Array) -> float:

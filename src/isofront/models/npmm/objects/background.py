@@ -6,36 +6,68 @@ from itertools import combinations
 import numpy as np
 from scipy import ndimage
 
-from isofront.arrays import Array, bounding_box, whole_box
-from isofront.models.npmm.objects import constants
+from isofront.arrays import Array, bounding_box, numbers_in, whole_box
+from isofront.models.npmm import constants
 from isofront.prior.search import encloses
 from isofront.problem import Problem
 
 _SAMPLE_VOXELS = 30_000
 
 
-def enclosing_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None:
-    """The class that the user named as background, or else one whose seeds go round all other prompts."""
+def background_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None:
+    """The class that surrounds the objects, which may be 0; or None where the seeds mean every tissue."""
     if problem.background is not None:
         return problem.background
+    start, mask = problem.start, problem.mask
+    if start is not None and (start.all() if mask is None else start[mask].all()):
+        faces = np.concatenate([start.take([0, -1], axis).ravel() for axis in range(start.ndim)])
+        numbers, counts = np.unique(faces[faces > 0] if faces.any() else start[start > 0], return_counts=True)
+        return int(numbers[counts.argmax()])
+    if (enclosing := _enclosing_class(problem, seeds)) is not None:
+        return enclosing
+    if start is not None or 0 in problem.class_numbers or not seeds:
+        return 0
+    survey = Survey(problem, seeds)
+    if not survey.are_distinct:
+        return 0
+    if (outer := survey.outer_class()) is not None:
+        return outer
+    return None if not (problem.spans or problem.outlined) and survey.is_fully_seeded() else 0
+
+
+def _enclosing_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None:
+    """The class whose seeds go round all other prompts. One with a box, an outline or a mask is an object."""
     places = {
         number: voxels[:: len(voxels) // 1000 + 1] * problem.spacing for number, voxels in seeds.items()
     }
-    spans = {span.label for span in problem.spans} | {
-        label for each in problem.outlined for label in each.labels
-    }
-    candidates = [number for number in places if number not in spans]
-    if not candidates:
-        return None
-    widest = max(candidates, key=lambda number: places[number].var(axis=0).sum())
-    others = [each for number, each in places.items() if number != widest]
-    others += [np.array(span.ends) * problem.spacing for span in problem.spans]
-    if not others:
+    objects = {span.label for span in problem.spans}.union(*(each.labels for each in problem.outlined))
+    others = [np.array(span.ends) * problem.spacing for span in problem.spans]
+    if problem.start is not None:
+        objects.update(numbers_in(problem.start))
+        others.append(
+            np.array([[(side.start + side.stop) / 2 for side in bounding_box(problem.start)]])
+            * problem.spacing
+        )
+    widest = max(
+        sorted(places.keys() - objects), key=lambda number: places[number].var(axis=0).sum(), default=None
+    )
+    others += [each for number, each in places.items() if number != widest]
+    if widest is None or not others:
         return None
     inner = np.concatenate(others)
     centre = inner.mean(axis=0)
     is_outermost = np.square(inner - centre).mean() < np.square(places[widest] - centre).mean()
-    return widest if is_outermost and encloses(places[widest], centre) else None
+    # Corrections scatter the first object's seeds round a background dab too, so only a full loop counts for
+    # it.
+    is_first = widest == min(filter(None, problem.class_numbers))
+    goes_round = _is_loop(places[widest] - centre) if is_first else encloses(places[widest], centre)
+    return widest if is_outermost and goes_round else None
+
+
+def _is_loop(offsets: Array) -> bool:
+    """Whether places lie in nearly every direction from the origin, within their main plane."""
+    across, along = (offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -2:]).T
+    return bool(np.count_nonzero(np.histogram(np.arctan2(across, along), 16, (-np.pi, np.pi))[0]) >= 14)
 
 
 class Survey:
@@ -104,7 +136,7 @@ class Survey:
 
 
 def _values_round(problem: Problem, voxels: Array) -> Array:
-    """(channels, n) values at seeds. A click or a dab is too few to show a spread, so its neighbours count too."""
+    """(channels, n) values at seeds. A dab is too small to show a spread, so its neighbours count too."""
     voxels = voxels[:: len(voxels) // 2000 + 1]
     if len(voxels) < 30:
         steps = np.argwhere(np.ones((3,) * voxels.shape[1])) - 1

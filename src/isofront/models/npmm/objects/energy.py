@@ -2,51 +2,59 @@
 
     E = ∫ u [−w · log p(I/b) − log π] dx + λ · Area
 
-`prior_term` is log π. The image's part has two factors: `mixture_term` from the densities of the whole object
-and its surroundings, and `local_term` from their levels on the two sides of each piece of boundary, which takes
-the place of a bias field b. `area_weight` is λ.
+`prior_term` is log π, and `area_weight` is λ. The image speaks through `mixture_term`, from the densities of
+the whole object and its surroundings, and through `local_term`, from their levels on the two sides of each
+piece of boundary. Those levels take the place of a bias field b.
 """
 
 import numpy as np
 
 from isofront.arrays import Array, Spacing, boundary_faces
 from isofront.mixture.bins import look_up
-from isofront.models.npmm.objects import constants
+from isofront.models.npmm import constants
 from isofront.models.npmm.objects.appearance import Appearance
 from isofront.prior.look import SURE
 
 
 def prior_term(log_odds: Array, region: Array, spacing: Spacing, side: float) -> Array:
-    """The spatial prior, cut off the lower the thinner the object is for a window with this `side` in mm.
+    """The spatial prior, whose vote against an object is cut off the lower the thinner that object is.
 
-    The network cannot see what is thinner than its cells, so it must not stop a front from following a vessel.
+    The network cannot see what is thinner than the cells of its window, which has this `side` in mm. So it
+    must not stop a front from following a vessel or a wall.
     """
     area = sum(faces / step for faces, step in zip(boundary_faces(region), spacing, strict=True))
-    thickness = 2 * region.ndim * np.count_nonzero(region) / max(area, 1e-9) / side
-    limit = np.float32(SURE * min(thickness / constants.THIN, 1) ** 2)
+    thickness = 2 * region.ndim * np.count_nonzero(region) / max(area, 1e-9)
+    limit = np.float32(SURE * min(thickness / side / constants.THIN, 1) ** 2)
     return np.asarray(np.clip(log_odds, -limit, SURE))
 
 
 def mixture_term(appearance: Appearance) -> Array:
-    """The log ratio of the mixture's posteriors, where a mixed voxel counts for its main tissue.
+    """The log ratio of the two sides' densities, each with its partial-volume classes.
 
-    Its weight w falls as the two densities overlap, and as the object varies from place to place.
+    At a sharp edge a mixed voxel counts for its main tissue. At a blurred one it counts for both, which
+    leaves it to the prior. The weight w falls as the densities overlap, and where the local levels know
+    better.
     """
-    posteriors = appearance.mixture.log_posteriors(with_mixed=True)
-    ratios = np.clip(
-        posteriors[0] - np.logaddexp.reduce(posteriors[1:]),
-        -constants.MOST_LOG_RATIO,
-        constants.MOST_LOG_RATIO,
+    mixture, sharpness = appearance.mixture, appearance.sharpness
+    own = mixture.compositions[:, 0]
+    sides = sharpness * np.array([own >= 0.5, own <= 0.5]) + (1 - sharpness) * np.array(
+        [own > 0.1, own < 0.9]
     )
-    weight = constants.MIXTURE_WEIGHT * (1 - appearance.overlap) ** constants.WP * appearance.evenness
-    return look_up((weight * ratios).astype(np.float32), appearance.binned.index)
+    sides = sides * mixture.weights + 1e-12
+    tails = np.array([mixture.tails[0], mixture.tails[1:].mean(axis=0)])
+    inside, outside = np.log(sides / sides.sum(axis=1, keepdims=True) @ mixture.densities + 1e-4 * tails)
+    ratios = np.clip(inside - outside, -constants.MOST_LOG_RATIO, constants.MOST_LOG_RATIO)
+    ratios *= constants.MIXTURE_WEIGHT * appearance.reliability
+    yielded = np.float32(constants.LOCAL_PRECEDENCE) * appearance.trust
+    return np.asarray(look_up(ratios.astype(np.float32), appearance.binned.index) * (1 - yielded))
 
 
 def local_term(appearance: Appearance) -> Array:
-    """Which of the two local levels each voxel lies nearer to, as far as their contrast stands above scatter."""
-    return np.asarray(np.float32(constants.LOCAL_WEIGHT) * appearance.trust * (2 * appearance.shares - 1))
+    """Which of the two local levels each voxel lies nearer to, as far as those levels are trusted."""
+    return np.asarray(np.float32(SURE) * appearance.trust * (2 * appearance.shares - 1))
 
 
-def area_weight(smoothness: float, spacing: Spacing) -> float:
-    """λ in mm, for speeds that are cut off at ±1."""
-    return smoothness * constants.AREA * min(spacing)
+def area_weight(appearance: Appearance, spacing: Spacing) -> float:
+    """λ in mm, for speeds that are cut off at ±1. It grows with the noise in the mixture's term."""
+    noisiness = appearance.reliability * appearance.confusion
+    return (constants.LEAST_AREA_WEIGHT + constants.AREA_WEIGHT_A_NOISE * noisiness) * min(spacing)

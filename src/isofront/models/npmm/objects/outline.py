@@ -1,7 +1,6 @@
 """One object's outline: a front starts on the prior's boundary and descends the energy."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,27 +16,22 @@ from isofront.arrays import (
     padded_box,
     recut,
 )
-from isofront.filters.edges import edge_stopping, gradient
+from isofront.backend.device import to_device, to_host
+from isofront.filters.edges import edge_stopping
 from isofront.levelset.coverage import coverage
-from isofront.levelset.front import Front
+from isofront.levelset.front import front_from
 from isofront.mixture.purity import deep_inside
-from isofront.models.npmm.objects import constants, energy
+from isofront.models.npmm import constants
+from isofront.models.npmm.fronts import boundary_terms
+from isofront.models.npmm.objects import energy
 from isofront.models.npmm.objects.appearance import Appearance, Neighbourhood
-from isofront.models.npmm.variants import NPMM
+from isofront.models.npmm.parameters import Parameters
 from isofront.prior.look import SURE, Target
+from isofront.prior.search import SpatialPrior
 from isofront.problem import Problem
 
 _LEAD = np.float32(0.501)  # The least fraction of a voxel that lies inside the outline.
 _MOST_STRETCHES = 400  # Of a front's travel, each of a few voxels.
-
-
-@dataclass(frozen=True, eq=False)
-class Prior:
-    """Log odds on any part of the image. They favour the object only within `roi`, and resolve `side` mm in 40 cells."""
-
-    log_odds: Callable[[Roi], Array]
-    roi: Roi
-    side: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,67 +49,84 @@ class Outline:
 
 
 def find_outline(
-    problem: Problem, target: Target, prior: Prior, model: NPMM, within: Roi | None = None
+    problem: Problem, target: Target, prior: SpatialPrior, model: Parameters, within: Roi | None = None
 ) -> Outline:
-    """Solve `within` a given box, or else round the object, in a box that grows while the front reaches a side."""
-    roi, region, history = within or _box_round(problem, target, prior), None, []
-    while True:
-        log_odds, held = prior.log_odds(roi), _held_voxels(problem, target, roi)
-        phi = _with_sides(
-            -log_odds if region is None else np.float32(0.5) - region, held, min(problem.spacing)
-        )
-        if not (
-            (phi < 0).any() and ((phi >= 0) if problem.mask is None else (phi >= 0) & problem.mask[roi]).any()
-        ):
-            return Outline(roi, (phi < 0).astype(np.float32), log_odds)
-        image = Neighbourhood(problem.crop(roi), pooling=model.pooling)
-        for _ in range(constants.ROUNDS):
-            before = phi < 0
-            appearance = Appearance(image, before, constants.SHELL * prior.side, model)
-            evidence = energy.mixture_term(appearance) + energy.local_term(appearance)
-            total = energy.prior_term(log_odds, before, problem.spacing, prior.side) + evidence
-            phi, at_rest = _descended(phi, total, held, image, model)
-            region = phi < 0
-            history.append(np.count_nonzero(region != before) / region.size)
-            if history[-1] < 0.05 * before.mean() or not region.any() or not (~region & (held >= 0)).any():
-                break
-        wider = roi if within else _grown(roi, region, problem.shape)
-        if wider == roi:
-            log_odds = np.where(region, total, log_odds + evidence)
-            log_odds[held != 0] = held[held != 0] * 2 * SURE
-            return Outline(roi, _fractions(phi, appearance, held, image), log_odds, tuple(history), at_rest)
-        roi, region = wider, recut(region, roi, wider)
+    """Solve `within` a given box, or else in one round the object that grows as the front needs."""
+    roi = within or _box_round(problem, target, prior)
+    outline = _solved(problem, target, prior, model, roi, None)
+    while within is None and (wider := _grown(roi, outline.fraction > 0.5, problem.shape)) != roi:
+        outline = _solved(problem, target, prior, model, wider, recut(outline.fraction, roi, wider))
+        roi = wider
+    return outline
+
+
+def _solved(
+    problem: Problem, target: Target, prior: SpatialPrior, model: Parameters, roi: Roi, start: Array | None
+) -> Outline:
+    """Learn the object's appearance and move its front, and do so again if it moved far."""
+    log_odds, held, part = prior.log_odds(roi), _held_voxels(problem, target, roi), problem.crop(roi)
+    phi = _with_sides(-log_odds if start is None else np.float32(0.5) - start, held, min(part.spacing))
+    if not _has_both_sides(phi, part.mask):
+        return Outline(roi, (phi < 0).astype(np.float32), log_odds)
+    image, history = Neighbourhood(part, pooling=model.pooling), []
+    for _ in range(2):
+        before = phi < 0
+        appearance = Appearance(image, before, prior.side, model)
+        evidence = energy.mixture_term(appearance) + energy.local_term(appearance)
+        shape = energy.prior_term(log_odds, before, part.spacing, prior.side)
+        weight = model.smoothness * energy.area_weight(appearance, part.spacing)
+        # A vessel's tip is a small share of the boundary, so a thin object rests only when hardly a voxel
+        # changes.
+        tolerance = 5e-4 if shape.min() > -SURE / 2 else 0.01
+        phi, at_rest = _descended(phi, shape + evidence, held, weight, image, model.edges, tolerance)
+        history.append(float(np.mean((phi < 0) != before)))
+        if history[-1] < 0.05 * before.mean() or not _has_both_sides(phi, part.mask):
+            break
+    # Look-alikes that the front did not reach keep the prior's full vote against them.
+    log_odds = np.where(held, held * np.float32(2 * SURE), np.where(phi < 0, shape, log_odds) + evidence)
+    return Outline(roi, _fractions(phi, appearance, image), log_odds, tuple(history), at_rest)
+
+
+def _has_both_sides(phi: Array, mask: Array | None) -> bool:
+    return bool((phi < 0).any() and (phi >= 0 if mask is None else (phi >= 0) & mask).any())
 
 
 def _descended(
-    phi: Array, log_odds: Array, held: Array, image: Neighbourhood, model: NPMM
+    phi: Array,
+    log_odds: Array,
+    held: Array,
+    weight: float,
+    image: Neighbourhood,
+    edges: str,
+    tolerance: float,
 ) -> tuple[Array, bool]:
-    """The front's φ once it has moved under φ_t = −speed·|∇φ| + λκ|∇φ|, and whether it came to rest."""
-    spacing, weight = image.spacing, energy.area_weight(model.smoothness, image.spacing)
+    """The front's φ once it has moved under φ_t = −speed·|∇φ| + λκ|∇φ|, and whether it came to rest.
+
+    It rests when a few voxels' travel changes no more than this `tolerance`, as a share of its boundary.
+    """
+    spacing, device = image.spacing, image.device
     speed = np.where(held, held, np.clip(log_odds / np.float32(constants.CLEAR_LOG_ODDS), -1, 1))
-    front = Front(phi, spacing, whole_band=False)
-    if model.edges in ("auto", "none"):
-        front.set_terms(speed, weight)
-    else:
-        curvature = np.float32(weight) * edge_stopping(image.binned.values, spacing, model.edges, image.mask)
-        front.set_terms(speed, curvature, [-along for along in gradient(curvature, spacing)])
-    region = phi < 0
-    # A vessel's tip is a small share of the boundary, so the front is at rest only when hardly a voxel changes.
-    few = 5e-4 * sum(boundary_faces(region))
+    stopping = None
+    if edges not in ("auto", "none"):
+        stopping = to_device(edge_stopping(image.binned.values, spacing, edges, image.mask), device)
+    front = front_from(to_device(phi, device), spacing, whole_band=False)
+    front.set_terms(to_device(speed, device), *boundary_terms(weight, stopping, spacing))
+    region = front.phi < 0
+    few = tolerance * sum(boundary_faces(region))
     for _ in range(_MOST_STRETCHES):
         front.advance(math.ceil((2 * min(spacing) + max(spacing)) / min(front.time_step, 1e9)))
         before, region = region, front.phi < 0
         if at_rest := bool(np.count_nonzero(region != before) <= few):
             break
-    return _with_sides(front.phi, held, min(spacing)), at_rest
+    return _with_sides(to_host(front.phi), held, min(spacing)), at_rest
 
 
-def _fractions(phi: Array, appearance: Appearance, held: Array, image: Neighbourhood) -> Array:
-    """From where the front cuts each voxel and, as far as the local levels are trusted, from its intensity."""
+def _fractions(phi: Array, appearance: Appearance, image: Neighbourhood) -> Array:
+    """From where the front cuts each voxel and, as far as local levels are trusted, from its intensity."""
     fraction, region = np.empty_like(phi), phi < 0
     coverage(phi, image.spacing, out=fraction)
     mixed = ~deep_inside(region.view(np.uint8), [1] * phi.ndim)
-    fraction += mixed * appearance.trust * (appearance.shares - fraction)
+    fraction += mixed * np.sqrt(appearance.trust) * (appearance.shares - fraction)
     fraction = np.where(region, np.maximum(fraction, _LEAD), np.minimum(fraction, 1 - _LEAD))
     return fraction if image.mask is None else fraction * image.mask
 
@@ -147,12 +158,13 @@ def _held_voxels(problem: Problem, target: Target, roi: Roi) -> Array:
 def with_room(problem: Problem, roi: Roi, side: float) -> Roi:
     """A box with enough of the surroundings added to learn them from."""
     margins = (
-        np.ceil(1.5 * constants.SHELL * side / np.array(problem.spacing)).astype(int) + constants.DEEPEST
+        np.ceil(1.5 * constants.SHELL * side / np.array(problem.spacing)).astype(int)
+        + constants.DEEPEST_MIXING
     )
     return padded_box(roi, margins.tolist(), problem.shape)
 
 
-def _box_round(problem: Problem, target: Target, prior: Prior) -> Roi:
+def _box_round(problem: Problem, target: Target, prior: SpatialPrior) -> Roi:
     return with_room(problem, enclosing_box(prior.roi, box_around(target.bounds)), prior.side)
 
 

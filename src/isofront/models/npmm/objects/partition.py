@@ -1,18 +1,26 @@
 """The classes' fractions while objects are added and mended, and the segmentation that they end as."""
 
-from functools import partial
-
 import numpy as np
 
-from isofront.arrays import Array, Roi, Spacing, box_shape, enclosing_box, indices_in, recut, within_box
+from isofront.arrays import (
+    Array,
+    Roi,
+    box_around,
+    box_shape,
+    enclosing_box,
+    indices_in,
+    lie_in,
+    recut,
+    within_box,
+)
 from isofront.filters.intensity import even_sample, scale
 from isofront.filters.smoothing import gaussian
 from isofront.mixture.mixed import mixed_shares
 from isofront.mixture.model import fit_mixture
 from isofront.mixture.purity import OUTSIDE
-from isofront.models.npmm.fronts import Fronts
+from isofront.models.npmm.fronts import pure_fronts
 from isofront.models.npmm.objects.outline import Outline
-from isofront.models.npmm.variants import NPMM
+from isofront.models.npmm.parameters import Parameters
 from isofront.problem import Problem
 from isofront.segmentation import MixtureFit, Segmentation, Step
 
@@ -38,7 +46,7 @@ class Partition:
     def of(
         cls, problem: Problem, numbers: tuple[int, ...], background: int, found: Segmentation
     ) -> "Partition":
-        """A copy of an earlier answer. Its classes that are gone, and its own background, join the background."""
+        """A copy of an earlier answer, whose background and whose vanished classes join this background."""
         partition = cls(problem, numbers, background, found.box)
         partition.fractions[numbers.index(background)], partition.blur = 0, found.blur
         for number, fraction in zip(found.class_numbers, found.fractions, strict=True):
@@ -62,6 +70,23 @@ class Partition:
             np.maximum(largest, fraction, out=largest)
         return rows
 
+    def held_by(self, labels: list[int], roi: Roi) -> Array:
+        """Where these classes fill most of a voxel."""
+        return np.asarray(
+            sum((self.fraction(each, roi) for each in labels), np.zeros(box_shape(roi), np.float32)) > 0.5
+        )
+
+    def labels_at(self, voxels: Array) -> Array:
+        if len(voxels):
+            self.cover(box_around(voxels))
+        at = indices_in(voxels, self.roi)
+        return np.asarray(self.numbers).take(np.argmax([fraction[at] for fraction in self.fractions], axis=0))
+
+    def make_background(self, label: int) -> None:
+        """Give a class all that class 0 has, and its place."""
+        self.fractions[self.numbers.index(label)] += self.fractions[0]
+        self.fractions, self.numbers, self.background = self.fractions[1:], self.numbers[1:], label
+
     def cover(self, roi: Roi) -> None:
         if (wider := enclosing_box(self.roi, roi)) != self.roi:
             blank = Partition(self._problem, self.numbers, self.background, wider)
@@ -75,7 +100,7 @@ class Partition:
     def grow(
         self, label: int, outline: Outline, where: Array | bool = True, wins: Array | bool = False
     ) -> None:
-        """Raise a class's fraction to the outline's, from the background, and from other objects where it `wins`."""
+        """Raise a class's fraction to the outline's. It takes from other objects only where it `wins`."""
         own = self.fraction(label, outline.roi)
         wanted = np.maximum(outline.fraction - own, 0) * where
         givers = [
@@ -107,10 +132,11 @@ class Partition:
 
     def hold(self, label: int, seeds: Array) -> None:
         """Seeds keep their label."""
-        at = indices_in(seeds, self.roi)
-        shares = self.fractions[(slice(None), *at)]
-        shares[:, shares.argmax(axis=0) != self.numbers.index(label)] = np.equal(self.numbers, label)[:, None]
-        self.fractions[(slice(None), *at)], self.uncertainty[at] = shares, 0
+        seeds = seeds[lie_in(seeds, self.roi, np.broadcast_to(True, self.uncertainty.shape))]
+        wrong = indices_in(seeds[self.labels_at(seeds) != label], self.roi)
+        for number, fraction in zip(self.numbers, self.fractions, strict=True):
+            fraction[wrong] = number == label
+        self.uncertainty[indices_in(seeds, self.roi)] = 0
 
     def step(self, stage: str, done: float) -> Step:
         numbers = np.zeros(OUTSIDE + 1, np.min_scalar_type(max(self.numbers)))
@@ -124,7 +150,7 @@ class Partition:
         part = self._problem.crop(roi)
         mask = None if part.mask is None else np.ascontiguousarray(part.mask)
         channels = scale(part).values
-        values = channels[blurred_channel(channels) if len(channels) > 1 else 0]
+        values = channels[blurred_channel(list(channels)) if len(channels) > 1 else 0]
         seeds = np.full(part.shape, OUTSIDE, np.uint8)
         if part.seeds is not None:
             seeds[part.seeds > 0] = np.searchsorted(self.numbers, part.seeds[part.seeds > 0])
@@ -135,7 +161,7 @@ class Partition:
             sharp.apply(self.fractions[(slice(None), *within_box(roi, self.roi))])
             self.blur = sharp.fwhm
 
-    def segmentation(self, model: NPMM) -> Segmentation:
+    def segmentation(self, model: Parameters) -> Segmentation:
         part, rows = self._problem.crop(self.roi), self.rows(self.roi)
         if part.mask is not None:
             self.uncertainty *= part.mask
@@ -144,7 +170,7 @@ class Partition:
             box=self.roi,
             outside=self.background,
             fractions=self.fractions,
-            fronts=partial(_pure_fronts, self.fractions, rows, part.spacing, model.purity),
+            fronts=pure_fronts(self.fractions, rows, part.spacing, model.purity),
             converged=self._at_rest,
             stop_reason="The fronts came to rest."
             if self._at_rest
@@ -156,17 +182,7 @@ class Partition:
         )
 
 
-def _pure_fronts(fractions: Array, rows: Array, spacing: Spacing, purity: float) -> Array:
-    fronts, phis = (
-        Fronts(spacing, rows != OUTSIDE, np.full_like(rows, OUTSIDE), 0.1 * min(spacing)),
-        np.empty_like(fractions),
-    )
-    for k, fraction in enumerate(fractions):
-        fronts.inhibited(k, rows, fraction, purity, np.zeros(rows.shape, bool), phis[k])
-    return phis
-
-
-def _summary(part: Problem, fractions: Array, rows: Array, background: int, model: NPMM) -> MixtureFit:
+def _summary(part: Problem, fractions: Array, rows: Array, background: int, model: Parameters) -> MixtureFit:
     """The classes' mixture on the first channel, for the report. Each object was solved with its own."""
     samples = [
         even_sample(rows != OUTSIDE, 8000),

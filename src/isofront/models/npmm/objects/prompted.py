@@ -5,20 +5,32 @@ from functools import partial
 
 import numpy as np
 
-from isofront.arrays import Array, Roi, box_around, box_shape, common_box, enclosing_box, recut, within_box
+from isofront.arrays import (
+    Array,
+    Roi,
+    box_around,
+    box_shape,
+    boxes_meet,
+    enclosing_box,
+    lie_in,
+    recut,
+    within_box,
+)
 from isofront.models.base import Run
-from isofront.models.npmm.objects.outline import Prior, find_outline, with_room
+from isofront.models.npmm.objects.gaps import close_gaps
+from isofront.models.npmm.objects.outline import find_outline, with_room
 from isofront.models.npmm.objects.partition import Partition
-from isofront.models.npmm.objects.start import lie_in, start_priors
+from isofront.models.npmm.objects.start import start_priors
 from isofront.models.npmm.objects.targets import locate_objects, target_of
-from isofront.models.npmm.variants import NPMM
+from isofront.models.npmm.parameters import Parameters
 from isofront.prior.look import SURE, Target
+from isofront.prior.search import SpatialPrior
 from isofront.problem import Problem
 from isofront.segmentation import Step
 
 
-def segment_objects(problem: Problem, model: NPMM, seeds: Mapping[int, Array], background: int) -> Run:
-    """Every class but `background` is made of the objects that its prompts mean, and that class has the rest."""
+def segment_objects(problem: Problem, model: Parameters, seeds: Mapping[int, Array], background: int) -> Run:
+    """Every class but `background` is made of the objects that its prompts mean."""
     numbers, found = classes_of(problem, background), []
     labels = [number for number in numbers if number != background]
     for k, label in enumerate(labels):
@@ -41,13 +53,14 @@ def segment_objects(problem: Problem, model: NPMM, seeds: Mapping[int, Array], b
     )
     for done, (target, prior) in enumerate(found, 1):
         rivals = [other for each, other in found if each.label != target.label]
-        contested = Prior(partial(_against, prior, rivals), prior.roi, prior.side) if rivals else prior
+        contested = SpatialPrior(partial(_against, prior, rivals), prior.roi, prior.side) if rivals else prior
         outline = find_outline(problem, target, contested, model)
         partition.note(outline)
         strongest, roi = recut(strongest, roi, partition.roi, -np.inf), partition.roi
         rival = strongest[within_box(outline.roi, roi)]
         partition.grow(target.label, outline, wins=outline.log_odds > rival)
         np.maximum(rival, outline.log_odds, out=rival, where=outline.fraction > 0)
+        close_gaps(problem, partition, target.label, outline.roi)
         yield partition.step("Moving the fronts", 0.4 + 0.5 * done / len(found))
     if model.blur != 0:
         partition.allow_for_blur(partition.roi, model.blur)
@@ -61,7 +74,9 @@ def classes_of(problem: Problem, background: int) -> tuple[int, ...]:
     return tuple(sorted({*filter(None, problem.class_numbers), background}))
 
 
-def _objects_of(problem: Problem, seeds: Mapping[int, Array], label: int) -> Iterator[tuple[Target, Prior]]:
+def _objects_of(
+    problem: Problem, seeds: Mapping[int, Array], label: int
+) -> Iterator[tuple[Target, SpatialPrior]]:
     blank = target_of(problem, seeds, label)
     own = seeds.get(label, blank.inside)
     if problem.start is not None:
@@ -69,26 +84,23 @@ def _objects_of(problem: Problem, seeds: Mapping[int, Array], label: int) -> Ite
             yield target, prior
             assert target.previous is not None
             own = own[~lie_in(own, *target.previous)]
-    for target, found in locate_objects(
-        problem, blank, own, [each for each in problem.spans if each.label == label]
-    ):
-        yield target, Prior(found.log_odds, found.roi, found.side)
+    yield from locate_objects(problem, blank, own, [each for each in problem.spans if each.label == label])
 
 
-def _against(prior: Prior, rivals: list[Prior], roi: Roi) -> Array:
+def _against(prior: SpatialPrior, rivals: list[SpatialPrior], roi: Roi) -> Array:
     """An object's log odds against the likeliest of the background and the other classes' objects.
 
     Two neighbours that each half claim a voxel thus leave no gap of background between them.
     """
     own = _chances(prior, roi)
-    others = [_chances(each, roi) for each in rivals if all(box_shape(common_box(each.roi, roi)))]
+    others = [_chances(each, roi) for each in rivals if boxes_meet(each.roi, roi)]
     strongest = np.max([1 - own - sum(others), *others], axis=0)
     return np.asarray(np.clip(np.log(own / np.maximum(strongest, 1e-6)), -SURE, SURE))
 
 
-def _chances(prior: Prior, roi: Roi) -> Array:
+def _chances(prior: SpatialPrior, roi: Roi) -> Array:
     return np.asarray(1 / (1 + np.exp(-prior.log_odds(roi))))
 
 
-def _first_labels(label: int, prior: Prior, background: int) -> Array:
+def _first_labels(label: int, prior: SpatialPrior, background: int) -> Array:
     return np.where(prior.log_odds(prior.roi) > 0, label, background)

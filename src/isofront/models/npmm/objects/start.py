@@ -1,4 +1,4 @@
-"""A starting mask as the spatial prior: kept where it is good, and replaced by the network's where it is rough."""
+"""A starting mask as the spatial prior: kept if it is good, and replaced by the network's if it is rough."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from isofront.arrays import Array, Roi, bounding_box, enclosing_box, in_image, recut
+from isofront.arrays import Array, Roi, bounding_box, enclosing_box, in_image, lie_in, recut
 from isofront.filters.intensity import scale
 from isofront.filters.smoothing import gaussian
-from isofront.models.npmm.objects import constants
-from isofront.models.npmm.objects.outline import Prior, with_room
+from isofront.models.npmm import constants
+from isofront.models.npmm.objects.outline import with_room
 from isofront.prior.look import SURE, Target
-from isofront.prior.search import spatial_prior
+from isofront.prior.search import SpatialPrior, spatial_prior
 from isofront.problem import Problem
 
 _MOST_PARTS = (
@@ -21,7 +21,7 @@ _MOST_PARTS = (
 )
 
 
-def start_priors(problem: Problem, blank: Target, seeds: Array) -> Iterator[tuple[Target, Prior]]:
+def start_priors(problem: Problem, blank: Target, seeds: Array) -> Iterator[tuple[Target, SpatialPrior]]:
     """The parts of one class's starting mask, each with the seeds that lie in it."""
     assert problem.start is not None
     region = problem.start == blank.label
@@ -37,19 +37,11 @@ def start_priors(problem: Problem, blank: Target, seeds: Array) -> Iterator[tupl
         own_roi, own = in_image(box, roi), parts[box] == number
         target = replace(blank, inside=seeds[lie_in(seeds, own_roi, own)], previous=(own_roi, own))
         side = 1.4 * float(np.max(np.multiply(own.shape, problem.spacing)))
-        given = Prior(partial(_mask_log_odds, problem, own_roi, own), own_roi, side)
+        given = SpatialPrior(partial(_mask_log_odds, problem, own_roi, own), own_roi, side)
         yield target, given if count > _MOST_PARTS else _better_of(problem, target, given)
 
 
-def lie_in(voxels: Array, roi: Roi, region: Array) -> Array:
-    """Whether each of (n, ndim) voxels lies in a region that covers `roi`."""
-    places = voxels - [side.start for side in roi]
-    found = ((places >= 0) & (places < region.shape)).all(axis=1)
-    found[found] = region[tuple(places[found].T)]
-    return np.asarray(found)
-
-
-def _better_of(problem: Problem, target: Target, given: Prior) -> Prior:
+def _better_of(problem: Problem, target: Target, given: SpatialPrior) -> SpatialPrior:
     """The network's outline, if it follows the image's edges far better than the mask does."""
     assert target.previous is not None
     roi, region = target.previous
@@ -60,7 +52,7 @@ def _better_of(problem: Problem, target: Target, given: Prior) -> Prior:
     # The network mends a mask of about the right size. One that is far too small is only a seed.
     as_seeds = replace(target, inside=np.concatenate([target.inside, core]), previous=None)
     found = [spatial_prior(problem, each) for each in (target, as_seeds)]
-    priors = [given, *(Prior(each.log_odds, each.roi, each.side) for each in found)]
+    priors = [given, *found]
     roi = with_room(problem, enclosing_box(*(each.roi for each in priors)), 0)
     strengths = _edge_strengths(problem.crop(roi), [each.log_odds(roi) > 0 for each in priors])
     return priors[int(np.argmax(strengths / constants.ROUGH_START ** np.array([0, 1, 3])))]
@@ -84,6 +76,6 @@ def _edge_strengths(part: Problem, regions: list[Array]) -> Array:
 def _mask_log_odds(problem: Problem, own_roi: Roi, own: Array, roi: Roi) -> Array:
     """Log odds that are 0 on the mask's boundary, and sure a few voxels from it."""
     region = recut(own, own_roi, roi)
-    smooth = gaussian(region, constants.START_SLOPE * min(problem.spacing), problem.spacing)
+    smooth = gaussian(region, 2 * min(problem.spacing), problem.spacing)
     graded = np.float32(2 * SURE) * smooth - np.float32(SURE)
-    return np.where(region, np.maximum(graded, 1), np.minimum(graded, -1))
+    return np.asarray(np.where(region, np.maximum(graded, 1), np.minimum(graded, -1)))

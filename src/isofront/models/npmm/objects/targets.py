@@ -7,11 +7,14 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
-from isofront.arrays import Array, bounding_box, box_around, indices_in, places_of
-from isofront.models.npmm.objects import constants
+from isofront.arrays import Array, bounding_box, box_around, box_shape, indices_in, padded_box, places_of
+from isofront.models.npmm import constants
 from isofront.prior.look import Target
 from isofront.prior.search import SpatialPrior, spatial_prior
+from isofront.prior.slices import with_drawn_slices
 from isofront.problem import Problem, Span
+
+_MOST_STROKES = 1000  # More than this are not sorted into objects.
 
 
 def seeds_by_class(seeds: Array | None) -> dict[int, Array]:
@@ -37,7 +40,7 @@ def target_of(
 def locate_objects(
     problem: Problem, blank: Target, seeds: Array, spans: list[Span]
 ) -> Iterator[tuple[Target, SpatialPrior]]:
-    """The objects that one class's seeds and spans mean. Seeds that turn out to lie in one object are joined."""
+    """The objects that one class's seeds and spans mean. Seeds that lie in one object are joined."""
     groups = grouped(seeds, _linking_spacing(problem, blank))
     waiting = [replace(blank, span=span) for span in spans]
     while waiting or groups:
@@ -52,11 +55,11 @@ def locate_objects(
             joined = [group for group, does in zip(groups, joins, strict=True) if does]
             groups = [group for group, does in zip(groups, joins, strict=True) if not does]
             target = replace(target, inside=np.concatenate([target.inside, *joined]))
-        yield target, prior
+        yield target, with_drawn_slices(problem, target, prior)
 
 
 def grouped(voxels: Array, spacing: Array | tuple[float, ...]) -> list[Array]:
-    """Voxels in groups, the largest first. Strokes are of one group when the gap between them is small for their size."""
+    """Voxels in groups of strokes that lie close together for their size, the largest group first."""
     if not len(voxels):
         return []
     # A coarse grid bounds the work, however far apart the voxels are.
@@ -66,7 +69,7 @@ def grouped(voxels: Array, spacing: Array | tuple[float, ...]) -> list[Array]:
     pieces = ndimage.label(occupied, np.ones((3,) * occupied.ndim))[0][tuple(blocks.T)] - 1
     order = np.argsort(pieces, kind="stable")
     firsts = np.flatnonzero(np.diff(pieces[order], prepend=-1))
-    if len(firsts) > constants.MOST_STROKES:
+    if len(firsts) > _MOST_STROKES:
         return [voxels]
     low, high = (ends.reduceat(voxels[order], firsts) * spacing for ends in (np.minimum, np.maximum))
     links = are_near(np.array([low, high])[:, :, None], np.array([low, high])[:, None])
@@ -90,7 +93,7 @@ def _linking_spacing(problem: Problem, target: Target) -> Array:
 
 def _reaches(prior: SpatialPrior, voxels: Array) -> bool:
     """Whether some of these voxels may well lie in the object."""
-    seen = prior.looks[0].window.roi
+    seen = padded_box(prior.roi, [size // 3 + 1 for size in box_shape(prior.roi)], voxels.max(axis=0) + 1)
     inside = np.transpose(indices_in(voxels, seen)) + [side.start for side in seen]
     if not len(inside):
         return False

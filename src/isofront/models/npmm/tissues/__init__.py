@@ -1,13 +1,13 @@
 """The energy over a whole image, where the prior π_k is the mixture's weights or an atlas."""
 
 from isofront.models.base import Run
+from isofront.models.npmm.parameters import Parameters
 from isofront.models.npmm.tissues.descent import Descent
 from isofront.models.npmm.tissues.outputs import answer
-from isofront.models.npmm.variants import NPMM
 from isofront.problem import Problem
 
 
-def segment_tissues(problem: Problem, model: NPMM, *, with_fronts: bool = True) -> Run:
+def segment_tissues(problem: Problem, model: Parameters, *, with_fronts: bool = True) -> Run:
     """Divide a whole image among classes that are counted, seeded, given by an atlas or yet to be found."""
     descent = Descent(problem, model)
     if with_fronts:

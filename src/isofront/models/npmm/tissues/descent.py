@@ -16,11 +16,11 @@ from isofront.mixture.shells import false_shells
 from isofront.mixture.specks import noise_specks
 from isofront.models.npmm import constants
 from isofront.models.npmm.fronts import Fronts, claim
+from isofront.models.npmm.parameters import Parameters
 from isofront.models.npmm.tissues.densities import Densities
 from isofront.models.npmm.tissues.first_classes import first_classes
 from isofront.models.npmm.tissues.intensities import Intensities
 from isofront.models.npmm.tissues.scores import Scores
-from isofront.models.npmm.variants import NPMM
 from isofront.problem import Problem
 from isofront.segmentation import Step
 
@@ -36,7 +36,7 @@ class Descent:
         scores: Those that last moved the classes.
     """
 
-    def __init__(self, problem: Problem, model: NPMM) -> None:
+    def __init__(self, problem: Problem, model: Parameters) -> None:
         self.model, self.numbers = model, problem.class_numbers
         self.image = image = Intensities(problem, pooling=model.pooling, bias_field=model.bias_field)
         self.history: list[float] = []

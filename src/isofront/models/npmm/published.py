@@ -12,17 +12,17 @@ from isofront.mixture.bins import look_up
 from isofront.mixture.purity import OUTSIDE
 from isofront.models.base import Run
 from isofront.models.npmm.fronts import Fronts, claim
+from isofront.models.npmm.parameters import Parameters
 from isofront.models.npmm.tissues.descent import Descent
 from isofront.models.npmm.tissues.outputs import answer
 from isofront.models.npmm.tissues.scores import Scores
-from isofront.models.npmm.variants import NPMM
 from isofront.problem import Problem
 
 _MOST_INHIBITION = 1.25
 _LEAST_TRAVEL = 18  # Voxels a round. Fronts that start at their seeds have far to go.
 
 
-def segment_as_published(problem: Problem, model: NPMM) -> Run:
+def segment_as_published(problem: Problem, model: Parameters) -> Run:
     """Grow one front a tissue from its seeds, or without seeds from the voxels that the mixture gives it."""
     descent = _KeptApart(problem, model)
     yield descent.step("Learning the classes")

@@ -1,0 +1,205 @@
+"""Clicks, boxes, diameters, outlines and corrections under the default method, on images with known truth."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import isofront
+from isofront import Box, Diameter, Outlines, Point
+from isofront.backend.threads import limit_threads
+from isofront.measure.overlap import dice
+from isofront.models.npmm.objects import energy
+
+
+def ball(shape, radius, centre=None):
+    centre = np.subtract(shape, 1) / 2 if centre is None else centre
+    return np.clip(radius + 0.5 - np.linalg.norm(np.indices(shape).T - centre, axis=-1).T, 0, 1)
+
+
+def noisy(values, sd=10, correlation=0):
+    noise = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=values.shape), correlation)
+    return values + sd * noise / noise.std()
+
+
+def volume(result, label=1):
+    return result.fractions[label].sum()
+
+
+BALL = ball((44, 44, 44), 11)
+IMAGE = noisy(50 + 120 * BALL)
+STROKE = np.zeros(BALL.shape, np.uint8)
+STROKE[22, 15:28, 22] = 1
+OUTLINES = (BALL > 0.5) * np.isin(np.arange(44), (14, 22, 29))
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        Point(1, (22, 22, 22)),
+        Point(1, (14, 20, 24)),
+        Point(1, (25, 28, 17)),
+        STROKE,
+        Box(1, (10, 9, 10), (33, 34, 33)),
+        Diameter(1, (11, 21, 21), (32, 22, 21)),
+        Outlines(OUTLINES.astype(np.uint8)),
+    ],
+    ids=["central click", "click", "another click", "stroke", "box", "diameter", "outlines"],
+)
+def test_every_prompt_gives_the_volume_inside_the_outline(prompt):
+    result = isofront.segment(IMAGE, prompt)
+    assert result.classes == (0, 1)
+    assert volume(result) == pytest.approx(BALL.sum(), rel=0.03)
+    assert volume(result) == pytest.approx(np.sum(result.labels == 1), rel=0.02)
+    assert not result.warnings
+
+
+def test_a_click_is_not_held_by_correlated_noise():
+    inside = ball((72, 72, 72), 25)
+    result = isofront.segment(noisy(100 * inside, 6, 1.5), Point(1, (30, 40, 36)))
+    assert volume(result) == pytest.approx(inside.sum(), rel=0.03)
+
+
+@pytest.mark.parametrize("labels", [(1, 1), (1, 2)])
+def test_each_object_has_its_own_contrast_and_the_rest_is_background(labels):
+    centres = (16, 16, 15), (50, 48, 15)
+    faint, bright = (ball((64, 64, 30), 6, each) for each in centres)
+    result = isofront.segment(noisy(80 * faint + 500 * bright, 7), list(map(Point, labels, centres)))
+    found = sum(result.fractions[label] for label in set(labels))
+    assert result.classes[0] == 0
+    assert [found[:32].sum(), found[32:].sum()] == pytest.approx([faint.sum(), bright.sum()], rel=0.05)
+
+
+def test_a_tumour_in_an_organ_leaves_no_gap_and_takes_no_background():
+    organ, tumour, seeds = ball((56,) * 3, 17), ball((56,) * 3, 5), np.zeros((56,) * 3, np.uint8)
+    seeds[24:32, 17, 28], seeds[26:30, 28, 28] = 1, 2
+    result = isofront.segment(noisy(90 * organ + 110 * tumour), seeds)
+    assert [volume(result), volume(result, 2)] == pytest.approx(
+        [(organ - tumour).sum(), tumour.sum()], rel=0.05
+    )
+    assert result.labels[ball((56,) * 3, 14) == 1].all()
+
+
+def test_the_padding_round_a_ct_is_no_tissue():
+    body, scanned = ball((110, 110), 36), ball((110, 110), 54) > 0.5
+    result = isofront.segment(np.where(scanned, noisy(1030 * body - 1000, 15), -2048), Point(1, (50, 60)))
+    assert volume(result) == pytest.approx(body.sum(), rel=0.03)
+
+
+def test_a_loop_is_the_background_unless_the_user_says_that_there_is_none():
+    cavity, wall = ball((90, 90), 12), ball((90, 90), 24)
+    seeds = (ball((90, 90), 2) == 1) + 2 * (np.abs(ball((90, 90), 18) - 0.5) < 0.5)
+    image = noisy(200 * cavity + 80 * wall)
+    assert isofront.segment(image, seeds).classes == (1, 2)
+    assert dice(isofront.segment(image, seeds, background=0).labels == 2, wall - cavity > 0.5) > 0.97
+
+
+def test_a_good_start_is_kept_where_the_image_shows_no_edge():
+    half = (BALL > 0.5) & (np.indices(BALL.shape)[0] < 26)
+    assert dice(isofront.segment(noisy(60 * BALL, 30, 1), start=half).labels == 1, half) > 0.85
+
+
+def tree():
+    y, x = np.indices((360, 360))
+    trunk = np.clip(3.5 - np.abs(y - 180 - 25 * np.sin(x / 40)), 0, 1) * (np.abs(x - 180) < 165)
+    branches = [
+        np.clip(2 - np.abs(x - at - (y - 180) / 4), 0, 1) * (np.abs(y - 180) < 160) for at in (90, 250)
+    ]
+    return np.max([trunk, *branches], axis=0)
+
+
+def test_thin_branches_are_followed_to_their_ends():
+    result = isofront.segment(noisy(100 * tree(), 8), Point(1, (205, 63)))
+    assert dice(result.labels == 1, tree() > 0.5) > 0.95
+
+
+def without(monkeypatch, term):
+    nothing = {
+        "prior_term": lambda log_odds, *_: np.zeros_like(log_odds),
+        "area_weight": lambda *_: 0.0,
+    }.get(term, lambda appearance: np.zeros_like(appearance.shares))
+    monkeypatch.setattr(energy, term, nothing)
+
+
+def touching_twins():
+    own = ball((100, 140), 22, (50, 48))
+    return noisy(100 * np.maximum(own, ball((100, 140), 22, (50, 90)))), Box(1, (26, 24), (74, 80)), own
+
+
+def large_disc_in_noise():
+    disc = ball((420, 420), 170)
+    return noisy(100 * disc, 45), Point(1, (210, 210)), disc
+
+
+def large_disc_on_a_ramp():
+    y, x = np.indices((600, 600)) - 299.5
+    disc = np.clip(230.5 + 3 * np.sin(60 * np.arctan2(y, x)) - np.hypot(y, x), 0, 1)
+    return noisy(60 * disc + y / 4, 4), Box(1, (55, 55), (545, 545)), disc
+
+
+@pytest.mark.parametrize(
+    ("term", "scene"),
+    [
+        ("prior_term", touching_twins),
+        ("mixture_term", lambda: (noisy(100 * tree(), 8), Point(1, (205, 63)), tree())),
+        ("local_term", large_disc_on_a_ramp),
+        ("area_weight", large_disc_in_noise),
+    ],
+)
+def test_each_term_of_the_energy_earns_its_place(monkeypatch, term, scene):
+    image, prompt, truth = scene()
+    errors = [np.sum((isofront.segment(image, prompt).labels == 1) != (truth > 0.5))]
+    without(monkeypatch, term)
+    errors.append(np.sum((isofront.segment(image, prompt).labels == 1) != (truth > 0.5)))
+    assert errors[1] > 1.15 * errors[0]
+
+
+@pytest.mark.parametrize(("order", "flips"), [((0, 1, 2), (0, 2)), ((2, 0, 1), (1,))])
+def test_a_click_does_not_depend_on_storage_or_threads(order, flips):
+    image = noisy(30 * np.maximum(BALL, ball(BALL.shape, 8, (30, 28, 20))), 12, 1)
+    click = np.zeros(BALL.shape, np.uint8)
+    click[20, 21, 23] = 1
+    plain, earlier = isofront.segment(image, click).labels, limit_threads(3)
+    try:
+        assert np.array_equal(isofront.segment(image, click).labels, plain)
+    finally:
+        limit_threads(earlier)
+    turned = isofront.segment(*(np.flip(each.transpose(order), flips) for each in (image, click))).labels
+    assert dice(turned == 1, np.flip(plain.transpose(order), flips) == 1) > 0.99
+
+
+def test_a_background_stroke_removes_a_whole_leak_in_3d_and_nothing_else():
+    own, other = ball((72, 44, 44), 12, (24, 22, 22)), ball((72, 44, 44), 11, (44, 22, 22))
+    image, seeds = noisy(100 * np.maximum(own, other)), np.zeros(own.shape, np.uint8)
+    seeds[20:28, 22, 22] = 1
+    first = isofront.segment(image, seeds, start=np.maximum(own, other) > 0.5)
+    seeds[40:51, 22, 22] = 2
+    mended = isofront.segment(image, seeds, background=2, previous=first)
+    assert dice(first.labels == 1, own > 0.5) < 0.8
+    assert dice(mended.labels == 1, own > 0.5) > 0.93
+    assert np.array_equal(mended.fractions[1][:20], first.fractions[1][:20])
+
+
+def test_strokes_give_the_same_answer_at_once_or_one_by_one():
+    lobes = [ball((70, 70, 40), 10, centre) for centre in ((24, 24, 20), (40, 28, 20), (42, 45, 20))]
+    image = noisy(np.max([lobe * level for lobe, level in zip(lobes, (100, 160, 70), strict=True)], axis=0))
+    seeds, result = np.zeros(image.shape, np.uint8), None
+    for stroke in (np.s_[20:27, 24, 20], np.s_[38:45, 27, 20], np.s_[42, 42:50, 20]):
+        seeds[stroke] = 1
+        result = isofront.segment(image, seeds, previous=result)
+    assert dice(result.labels == 1, np.max(lobes, axis=0) > 0.5) > 0.93
+    assert dice(result.labels == 1, isofront.segment(image, seeds).labels == 1) > 0.93
+
+
+def test_a_stroke_moves_one_object_of_a_counted_result_to_another_class():
+    kept, moved = ball((80, 140), 14, (40, 35)), ball((80, 140), 14, (40, 100))
+    image, seeds = noisy(100 * (kept + moved)), np.zeros(kept.shape, np.uint8)
+    counted = isofront.segment(image, classes=2)
+    seeds[40, 96:104] = 1
+    mended = isofront.segment(image, seeds, previous=counted)
+    assert dice(mended.labels == 2, kept > 0.5) > 0.98
+    assert np.array_equal(mended.fractions[2][:, :70], counted.fractions[2][:, :70])
+
+
+def test_an_object_that_is_lost_in_noise_gets_a_warning_by_its_name():
+    result = isofront.segment(noisy(4 * BALL, 10, 1), Point(1, (22, 22, 22)), names={1: "Lesion"})
+    assert any(each.startswith("Lesion has an uncertain outline") for each in result.warnings)

@@ -1,6 +1,7 @@
 """What a scanner does to anatomy: gain, blur, coarse voxels, noise and a limited field of view."""
 
 import numpy as np
+from scipy import ndimage
 
 from isofront.arrays import Array, bounding_box
 from isofront.filters.smoothing import gaussian
@@ -78,6 +79,10 @@ def field_of_view(chance: Chance, truth: Array) -> Array:
             planes[: max(round(side.start - length * chance.between(-0.25, 0.6)), 0)] = False
         if chance.happens(cuts):
             planes[round(side.stop + length * chance.between(-0.25, 0.6)) :] = False
+    if chance.happens(0.04):  # The user's mask may follow the object closely.
+        known &= (
+            ndimage.binary_dilation(truth, iterations=chance.count(1, 4)) if chance.happens(0.6) else truth
+        )
     return known
 
 

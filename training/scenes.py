@@ -101,6 +101,8 @@ def _attempt(chance: Chance) -> Scene | None:
     else:
         _paint_object(painting, visible, level, is_thin)
     image = painting.image
+    if modality == "slice" and not is_thin and chance.happens(0.07 if chance.ndim == 2 else 0.02):
+        image = _grain_alone(chance, distance) + 0.1 * chance.between(0, 1) * image
     if modality == "ultrasound":
         image = scanner.add_echo_artefacts(chance, image, truth)
     elif modality == "radiograph":
@@ -125,6 +127,12 @@ def _add_chest_wall(painting: Painting, centre: Array, distance: Array) -> Array
         np.abs(inward + painting.size * chance.between(0.3, 0.8)) - 0.1 * painting.size, painting.level()
     )
     return np.maximum(distance, -inward)
+
+
+def _grain_alone(chance: Chance, distance: Array) -> Array:
+    """An object of the same mean as its surroundings, which is smoother or rougher than they are."""
+    spread = 0.1 * chance.between(2, 5) ** (chance.sign() * (smooth_step(distance, chance.cell) - 0.5))
+    return spread * chance.field(0.2, 0.6)
 
 
 def _as_seen(painting: Painting, distance: Array) -> Array:

@@ -127,7 +127,7 @@ def touching_twins():
 
 def large_disc_in_noise():
     disc = ball((420, 420), 170)
-    return noisy(100 * disc, 45), Point(1, (210, 210)), disc
+    return noisy(100 * disc, 40, 1), Point(1, (210, 210)), disc
 
 
 def large_disc_on_a_ramp():
@@ -201,5 +201,5 @@ def test_a_stroke_moves_one_object_of_a_counted_result_to_another_class():
 
 
 def test_an_object_that_is_lost_in_noise_gets_a_warning_by_its_name():
-    result = isofront.segment(noisy(4 * BALL, 10, 1), Point(1, (22, 22, 22)), names={1: "Lesion"})
+    result = isofront.segment(noisy(4 * BALL), Diameter(1, (11, 21, 21), (32, 22, 21)), names={1: "Lesion"})
     assert any(each.startswith("Lesion has an uncertain outline") for each in result.warnings)

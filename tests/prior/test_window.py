@@ -28,7 +28,7 @@ def test_a_ramp_survives_the_way_to_the_cells_and_back(side):
     (cells,), known = window.image((ramp + 1e9,), None)
     inner = tuple(slice(each.start + 2, each.stop - 1) for each in window.roi)
     assert known.all()
-    assert np.ptp(window.on_voxels(cells, inner) - ramp[inner]) < 0.5
+    assert np.ptp(window.on_voxels(cells, inner) - ramp[inner]) < 0.01 * np.ptp(ramp[inner])
 
 
 @SIDES

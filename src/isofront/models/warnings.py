@@ -75,7 +75,7 @@ def _has_leaked(problem: Problem, found: Segmentation, number: int, fraction: Ar
         for end, reached in ((0, side.start == 0), (-1, side.stop == size))
         if reached and size > 2 and fraction.take(end, axis).max() > 0.5
     ]
-    given = [labels[found.box] for labels in (problem.seeds, problem.start) if labels is not None]
+    given = [labels for labels in (problem.seeds, problem.start) if labels is not None]
     if not sides or not given or not found.outside:
         return False
     own, background = (
@@ -86,10 +86,10 @@ def _has_leaked(problem: Problem, found: Segmentation, number: int, fraction: Ar
     seeded, around, region = bounding_box(own), bounding_box(background), fraction > 0.5
     for axis, end in sides:
         sections = np.count_nonzero(region, axis=tuple(a for a in range(region.ndim) if a != axis))
-        # Seeds on the border itself show that the user saw the object reach it.
+        # Loops that end at the image's border show that the user saw the object reach it.
+        fence, inner = around[axis], seeded[axis]
         is_fenced = (
-            1 < around[axis].start < seeded[axis].start - 1
-            and seeded[axis].stop + 1 < around[axis].stop < len(sections) - 1
+            1 < fence.start < inner.start - 1 and inner.stop + 1 < fence.stop < problem.shape[axis] - 1
         )
         if is_fenced and sections[end] > _LEAK_SHARE * sections.max():
             return True

@@ -137,7 +137,7 @@ class Appearance:
         scatter = own_scatter + other_scatter + np.float32(np.square(self._image.noise).sum() / 2 + 1e-6)
         support = np.minimum(own_weight, other_weight)
         self.trust = contrast / (contrast + np.float32(constants.SCATTER) * scatter)
-        self.trust *= np.float32(self.evenness * self.sharpness) * support / (support + np.float32(0.01))
+        self.trust *= np.float32(self.sharpness) * support / (support + np.float32(0.01))
 
 
 def local_level(

@@ -32,7 +32,10 @@ def background_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None
         return 0
     if (outer := survey.outer_class()) is not None:
         return outer
-    return None if not (problem.spans or problem.outlined) and survey.is_fully_seeded() else 0
+    if problem.spans or problem.outlined or not survey.is_fully_seeded():
+        return 0
+    # Of only two tissues, one that lies all along the border is the background, even if it is in pieces.
+    return survey.outer_class(connected=False) if len(seeds) == 2 else None
 
 
 def _enclosing_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None:
@@ -108,11 +111,11 @@ class Survey:
             for a, b in combinations(range(len(own)), 2)
         )
 
-    def outer_class(self) -> int | None:
-        """The class whose tissue runs from its seeds to most of the image's border."""
+    def outer_class(self, *, connected: bool = True) -> int | None:
+        """The class whose tissue covers most of the image's border, and is `connected` to its seeds."""
         border = self._known & ~ndimage.binary_erosion(self._known)
         for k, (number, cells) in enumerate(zip(self._numbers, self._cells, strict=True)):
-            parts = ndimage.label(self._classes == k)[0]
+            parts = ndimage.label(self._classes == k)[0] if connected else self._classes == k
             if np.isin(parts[border], parts[cells][parts[cells] > 0]).mean() > constants.BORDER_SHARE:
                 return number
         return None

@@ -1,6 +1,6 @@
 """Array types, and boxes within arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,6 +39,15 @@ def _filled(region: Array, axes: tuple[int, ...]) -> Array:
 def slice_axis(spacing: Spacing) -> int:
     """The axis that a scan's slices were acquired along: the thickest, or the last of equals."""
     return len(spacing) - 1 - int(np.round(np.divide(spacing, max(spacing)), 3)[::-1].argmax())
+
+
+def overlapping_slabs(planes: int, least: int, reach: int) -> Iterator[tuple[slice, slice]]:
+    """For each slab of at least so many planes: the slab widened by `reach`, and its place in that."""
+    count = max(planes // max(least, 1), 1)
+    for slab in range(count):
+        first, stop = planes * slab // count, planes * (slab + 1) // count
+        start = max(first - reach, 0)
+        yield slice(start, stop + reach), slice(first - start, stop - start)
 
 
 def padded_box(box: Roi, margins: Sequence[int], shape: Sequence[int]) -> Roi:

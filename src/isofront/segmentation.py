@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import cast
 
 import numpy as np
 
-from isofront.arrays import Array, Roi
+from isofront.arrays import Array, Roi, overlapping_slabs
 
 _SLAB_VOXELS, _REACHES_A_SLAB = 1 << 21, 6
 
@@ -89,11 +88,9 @@ class LocalFronts:
     reach: int
 
     def slabs(self) -> Iterator[Array]:
-        planes, plane = self.shape[1], math.prod(self.shape[2:])
-        count = max(planes // max(_SLAB_VOXELS // plane, _REACHES_A_SLAB * self.reach), 1)
-        for first, stop in pairwise(planes * slab // count for slab in range(count + 1)):
-            start = max(first - self.reach, 0)
-            yield self.within(slice(start, stop + self.reach))[:, first - start : stop - start]
+        least = max(_SLAB_VOXELS // math.prod(self.shape[2:]), _REACHES_A_SLAB * self.reach)
+        for widened, own in overlapping_slabs(self.shape[1], least, self.reach):
+            yield self.within(widened)[:, own]
 
     def __call__(self) -> Array:
         fronts, done = np.empty(self.shape, np.float32), 0

@@ -224,3 +224,12 @@ def test_a_few_bright_vessels_take_no_class_from_a_tissue_without_a_peak():
     values[30:66:12, 40:46, 16:19] = 450
     result = isofront.segment(ndimage.gaussian_filter(values, (2, 2, 1)), classes=3, mask=head.labels > 1)
     assert score(result, head, 3, 3) > 0.85
+
+
+def test_fronts_moved_in_slabs_give_the_same_labels(monkeypatch):
+    rng = np.random.default_rng(0)
+    tissues = np.digitize(ndimage.gaussian_filter(rng.standard_normal((200, 24, 24)), 3), [-0.015, 0.015])
+    image = ndimage.gaussian_filter(100.0 * tissues, 0.6) + rng.normal(0, 20, tissues.shape)
+    whole = isofront.segment(image, classes=3).labels
+    monkeypatch.setattr("isofront.models.npmm.constants.SLAB_VOXELS", 1)
+    assert np.mean(isofront.segment(image, classes=3).labels != whole) < 1e-4

@@ -24,8 +24,13 @@ def background_class(found: Segmentation, shape: tuple[int, ...], mask: Array | 
     largest = int(sizes.argmax())
     if sizes[largest] <= sizes.sum() / 2:
         return None
-    rim = edge_of(np.ones(shape, bool) if mask is None else mask[found.box])
-    return found.class_numbers[largest] if found.fractions[largest][rim].mean() > _MOST else None
+    fraction = found.fractions[largest]
+    if mask is None:  # Each face, without the voxels of the faces before it.
+        inner = (fraction[(slice(1, -1),) * axis] for axis in range(len(shape)))
+        rim = np.concatenate([part.swapaxes(0, axis)[[0, -1]].ravel() for axis, part in enumerate(inner)])
+    else:
+        rim = fraction[edge_of(mask[found.box])]
+    return found.class_numbers[largest] if rim.mean() > _MOST else None
 
 
 def connected_parts(region: Array) -> tuple[Array, int]:

@@ -73,6 +73,8 @@ MOST_ROUNDS, MOST_VOXELWISE_ROUNDS = 100, 8
 REST = 0.04
 # How far a front may travel in a round, in voxels.
 TRAVEL = 2.5
+# A large image's fronts move in slabs of about so many voxels, which overlap by so many planes.
+SLAB_VOXELS, SLAB_REACH = 1 << 23, 8
 
 # The curvature, in voxels, of the fronts round the pure voxels.
 FINAL_CURVATURE = 0.1

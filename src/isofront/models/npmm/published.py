@@ -44,8 +44,9 @@ class _KeptApart(Descent):
 
     claimed: Array | None = None
 
-    def advance(self, fronts: Fronts) -> None:
+    def advance(self, weight: float) -> None:
         image, mixture, tissues = self.image, self.densities.mixture, len(self.numbers)
+        fronts = Fronts(image.spacing, image.mask, self.held, weight, self._stopping)
         labels, index = self.scores.best(), image.binned.index
         self.scores = Scores(mixture.log_posteriors(with_mixed=False), index)
         joint = mixture.weights[:, None] * mixture.densities

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from isofront.arrays import Array, boundary_faces
+from isofront.arrays import Array, boundary_faces, overlapping_slabs
 from isofront.backend.device import filled, in_c_order, to_device_of, to_host
 from isofront.backend.threads import copied, in_slabs
 from isofront.filters.edges import edge_stopping
@@ -79,22 +79,35 @@ class Descent:
         for _ in range(constants.MOST_ROUNDS):
             self.rescored()
             weight = self.model.smoothness * self._area_weight() * min(self.image.spacing)
-            self.advance(Fronts(self.image.spacing, self.image.mask, self.held, weight, self._stopping))
+            self.advance(weight)
             yield self.step("Moving the fronts")
             if self.converged:
                 return
 
-    def advance(self, fronts: Fronts) -> None:
-        """One round. Each voxel goes to the front that it lies deepest in; of two, one mirrors the other."""
-
-        def moved(k: int) -> Array:
-            return fronts.moved(k, self.labels == k, self.scores.margin(k), constants.TRAVEL)
-
-        labels, deepest, count = np.zeros_like(self.labels), copied(moved(0)), len(self.numbers)
-        for k in range(1, count):
-            in_slabs(partial(claim, k), labels, -deepest if count == 2 else moved(k), deepest)
+    def advance(self, weight: float) -> None:
+        """One round. A front moves only a few voxels, so a large image is taken in slabs, to save memory."""
+        labels, reach = np.zeros_like(self.labels), constants.SLAB_REACH
+        least = max(constants.SLAB_VOXELS // labels[0].size, 8 * reach)
+        for widened, own in overlapping_slabs(len(labels), least, reach):
+            labels[widened][own] = self._claimed(widened, weight)[own]
         self.relabel(labels)
         self.densities.learn_from_regions(self.labels)
+
+    def _claimed(self, planes: slice, weight: float) -> Array:
+        """Each voxel goes to the front that it lies deepest in; of two, one mirrors the other."""
+        mask, stopping = (
+            None if each is None else each[planes] for each in (self.image.mask, self._stopping)
+        )
+        fronts = Fronts(self.image.spacing, mask, self.held[planes], weight, stopping)
+        before, scores = self.labels[planes], self.scores.within(planes)
+
+        def moved(k: int) -> Array:
+            return fronts.moved(k, before == k, scores.margin(k), constants.TRAVEL)
+
+        labels, deepest, count = np.zeros_like(before), copied(moved(0)), len(self.numbers)
+        for k in range(1, count):
+            in_slabs(partial(claim, k), labels, -deepest if count == 2 else moved(k), deepest)
+        return labels
 
     def hold_shells(self) -> None:
         """Give the mixtures of two classes that look like a third to the one that leads in them."""

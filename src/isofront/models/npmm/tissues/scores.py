@@ -16,6 +16,9 @@ class Scores:
     logs: Array
     index: Array | None = None
 
+    def within(self, planes: slice) -> "Scores":
+        return Scores(self.logs[:, planes]) if self.index is None else Scores(self.logs, self.index[planes])
+
     def best(self) -> Array:
         """The uint8 index of the most probable class."""
         best, top = np.zeros(self.logs.shape[1:], np.uint8, like=self.logs), self.logs[0].copy()

@@ -8,7 +8,9 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import kernel
-from isofront.measure.marching import Boundary, class_region
+from isofront.measure.marching import Boundary
+from isofront.measure.regions import class_region
+from isofront.measure.volumes import labels_in_box
 from isofront.segmentation import Segmentation
 
 
@@ -63,7 +65,11 @@ def class_contours(found: Segmentation, number: int, axis: int) -> Contours:
     """The loops in each slice across `axis`. A 2D image is one slice."""
     from scipy import ndimage
 
-    ndim, fractions, (region, box) = len(found.box), found.fractions, class_region(found, number)
+    ndim, fractions, (region, box) = (
+        len(found.box),
+        found.fractions,
+        class_region(labels_in_box(found), number),
+    )
     if not region.size:
         return Contours(np.zeros((0, ndim)), np.zeros(1, int), np.zeros(0, bool))
     if ndim == 2:

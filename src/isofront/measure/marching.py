@@ -10,23 +10,12 @@ from functools import cache
 
 import numpy as np
 
-from isofront.arrays import Array, Roi, bounding_box, padded_box, whole_box
+from isofront.arrays import Array, Roi
 from isofront.backend.compile import Real, formula, kernel
-from isofront.measure.volumes import labels_in_box
-from isofront.segmentation import Segmentation
 
 # A boundary through a voxel's very centre would give triangles and edges of no size.
 _LEAST_LEAD = np.float32(1e-3)
 _ZERO, _ONE = np.float32(0), np.float32(1)
-
-
-def class_region(found: Segmentation, number: int, margin: int = 0) -> tuple[Array, Roi]:
-    """Where a class is the label, within its own box and a margin. The box is empty if the class is."""
-    region = labels_in_box(found) == number
-    if not region.any():
-        return region[(box := whole_box((0,) * region.ndim))], box
-    box = padded_box(bounding_box(region), [margin] * region.ndim, region.shape)
-    return np.ascontiguousarray(region[box]), box
 
 
 class Boundary:

@@ -10,7 +10,7 @@ from isofront.arrays import Array, Roi
 from isofront.backend.compile import kernel
 from isofront.backend.threads import in_slabs
 from isofront.image import Image
-from isofront.measure.regions import connected_parts, share_out
+from isofront.measure.regions import REACH, class_region, sized_parts
 from isofront.measure.shape import measure_shapes
 from isofront.measure.splitting import split_touching
 from isofront.measure.uptake import pet_channel, sphere_means, voxels_above
@@ -69,23 +69,21 @@ def find_objects(
     ids: Array = np.zeros(labels.shape, np.uint16)
     classes, sizes, centres = [np.zeros(0, int)], [np.zeros(0)], [np.zeros((0, ids.ndim))]
     for number in numbers:
-        region = np.ascontiguousarray(labels == number)
-        parts, count = (
-            split_touching(region, image.channels[0][found.box], image.spacing)
-            if split
-            else connected_parts(region)
-        )
-        size, centre = share_out(
-            parts, count, found.fractions[found.class_numbers.index(number)], image.spacing
-        )
+        # Splitting looks at the intensities round the objects too.
+        region, box = class_region(labels, number, max(labels.shape) if split else REACH)
+        if not region.size:
+            continue
+        apart = split_touching(region, image.channels[0][found.box], image.spacing) if split else None
+        fraction = found.fractions[found.class_numbers.index(number)]
+        parts, size, centre = sized_parts(region, box, fraction, image.spacing, apart)
         order = np.argsort(-size, kind="stable")
         order = order[size[order] * voxel_volume(image) >= min_volume]
         earlier = sum(map(len, sizes))
         ids = ids.astype(np.uint32) if earlier + order.size > np.iinfo(ids.dtype).max else ids
-        rows = np.zeros(count + 1, ids.dtype)
+        rows = np.zeros(size.size + 1, ids.dtype)
         rows[order + 1] = earlier + 1 + np.arange(order.size)
-        in_slabs(lambda ids, parts, rows=rows: np.add(ids, rows.take(parts), out=ids), ids, parts)
-        del region, parts
+        in_slabs(lambda ids, parts, rows=rows: np.add(ids, rows.take(parts), out=ids), ids[box], parts)
+        del region, apart, parts
         classes.append(np.full(order.size, number))
         sizes.append(size[order])
         centres.append(centre[order] + [side.start for side in found.box])

@@ -1,25 +1,25 @@
 """Smooth, closed surfaces that enclose the volumes found from the fractions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from operator import call
 from typing import TypeAlias
 
 import numpy as np
 
-from isofront.arrays import Array, Roi, Spacing
+from isofront.arrays import Array, Roi
 from isofront.backend.compile import Real, formula, kernel
 from isofront.backend.threads import map_on_threads
 from isofront.image import Image
-from isofront.measure.marching import Boundary, class_region
-from isofront.measure.regions import connected_parts, share_out
+from isofront.measure.marching import Boundary
+from isofront.measure.regions import REACH, class_region, sized_parts
+from isofront.measure.volumes import labels_in_box
 from isofront.segmentation import Segmentation
 
 Vector: TypeAlias = tuple[Real, Real, Real]
 
 _TAUBIN_STEPS, _TAUBIN_ROUNDS = (np.float32(0.5), np.float32(-0.53)), 8
 _OFFSET_STEPS = 6
-_MARGIN = 3  # Voxels, as far as `share_out` looks for a fraction's object.
 _FURTHEST_OFFSET = 0.5  # In voxels.
 
 
@@ -48,14 +48,14 @@ class Mesh:
 def class_surface(found: Segmentation, image: Image, number: int) -> Mesh:
     """Marching cubes on the fractions, smoothed, with each object swollen or shrunk to its own volume."""
     row = found.class_numbers.index(number)
-    region, box = class_region(found, number, _MARGIN)
+    region, box = class_region(labels_in_box(found), number, REACH)
     if not region.size:
         return Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
-    jobs = (
+    jobs: tuple[Callable[[], tuple[Array, ...]], ...] = (
         partial(_smooth_mesh, region, box, found.fractions, row),
-        partial(_parts_and_sizes, region, box, found.fractions[row], image.spacing),
+        partial(sized_parts, region, box, found.fractions[row], image.spacing),
     )
-    (points, normals, faces, voxels), (parts, sizes) = map_on_threads(call, jobs)
+    (points, normals, faces, voxels), (parts, sizes, _) = map_on_threads(lambda job: job(), jobs)
     owners = parts.ravel()[voxels] - 1
     offsets = _offsets_to_sizes(points, normals, faces, owners, sizes)
     affine, vertices = image.affine[:3].astype(float), np.empty((len(points), 3))
@@ -64,13 +64,6 @@ def class_surface(found: Segmentation, image: Image, number: int) -> Mesh:
     if np.linalg.det(affine[:, :3]) < 0:  # A mirror turns the triangles inside out.
         faces[:, 0], faces[:, 1] = faces[:, 1], faces[:, 0].copy()
     return Mesh(vertices, faces)
-
-
-def _parts_and_sizes(region: Array, box: Roi, fraction: Array, spacing: Spacing) -> tuple[Array, ...]:
-    """The objects within the box, and their volumes, in which what lies beyond it is shared in proportion."""
-    parts, count = connected_parts(region)
-    sizes = share_out(parts, count, fraction[box], spacing)[0]
-    return parts, sizes * (fraction.sum(axis=-1).sum(dtype=np.float64) / sizes.sum())
 
 
 def _smooth_mesh(region: Array, box: Roi, fractions: Array, row: int) -> tuple[Array, ...]:

@@ -9,25 +9,29 @@ import skimage.data
 from scipy import ndimage
 
 from benchmarks import strokes
-from benchmarks.cases import Case, load_peers, load_suite
+from benchmarks.cases import Case, is_set_aside, load_peers, load_suite
 from benchmarks.tables import DOCS, cases_and_tables, publish, table
 from isofront import NPMM
+from isofront.models.npmm.parameters import Parameters
 from isofront.models.npmm.tissues import segment_tissues
 
-STROKED = ("sarcoma-mr", "sarcoma-pet", "glioma-flair", "hippocampus", "heart", "lobed-thick")
-UNMARKED = ("brain-1mm", "brain-2mm", "brain-thick", "shaded-2d", "nuclei")
-STROKE_PEERS = {
-    "grow_cut": [{"locality": each} for each in (0.0005, 0.002, 0.008)],
-    "graph_cut": [{"weight": each} for each in (3, 10, 30)],
-    "watershed": [{"sigma": each} for each in (0.75, 1.5, 3)],
-    "nearest_stroke": [{}],
-}
+REDRAWN = ("sarcoma-mr", "sarcoma-pet", "glioma-flair", "hippocampus", "lobed-thick")
+STROKED = (
+    *REDRAWN,
+    "heart",
+    "lung-nodule",
+    "breast-ultrasound",
+    "ct-organs",
+    "clear-shapes",
+    "drawn-by-people",
+)
+COUNTED = ("brain-1mm", "brain-2mm", "brain-thick", "brain-tight", "shaded-2d", "nuclei", "nuclei-count")
 
 
 @dataclass(frozen=True)
 class WithoutFronts(NPMM):
     def run(self, problem):
-        return segment_tissues(problem, self, with_fronts=False)
+        return segment_tissues(problem, Parameters(**vars(self)), with_fronts=False)
 
 
 INGREDIENTS = {
@@ -35,10 +39,8 @@ INGREDIENTS = {
     "NP windows, for a histogram": NPMM(density="histogram"),
     "NP windows, for a Gaussian": NPMM(density="gaussian"),
     "Mixed classes": NPMM(downsampling=1),
-    "The spatial prior": NPMM(stroke_prior=False),
-    "The edge term": NPMM(edges="none"),
     "The bias field and local levels": NPMM(bias_field=False),
-    "Pooling": NPMM(pooling=False),
+    "Denoising": NPMM(pooling=False),
     "The level-set evolution": WithoutFronts(),
 }
 
@@ -77,30 +79,28 @@ def ours(case, **options):
 
 
 def best_peer(peers, suite, cases):
-    if cases[0].seeds is None:
-        tools = [("n4_atropos", {})] if "brain" in suite else [("local_threshold", {}), ("otsu", {})]
-    else:
-        tools = [(name, options) for name, tries in STROKE_PEERS.items() for options in tries]
-        tools = [tool for tool in tools if tool[0] != "graph_cut" or cases[0].seeds.max() == 2]
+    names = ["n4_atropos"] if "brain" in suite else ["local_threshold", "otsu"]
     with warnings.catch_warnings(action="ignore"):
-        found = [(name, *scores(cases, partial(peers[name], **options))) for name, options in tools]
+        found = [
+            (name, *scores(cases, peers[name])) for name in (names if suite in COUNTED else ["slicer_grow"])
+        ]
     return max(found, key=lambda each: each[1].mean())
 
 
 def against_peers(suites, peers):
     rows = []
-    for suite in (*STROKED, "photographs", *UNMARKED):
+    for suite in (*STROKED, "photographs", *COUNTED):
         cases = suites(suite)
         (dices, error), (name, theirs, their_error) = scores(cases, ours), best_peer(peers, suite, cases)
-        aside = dices[1::2].mean() if suite in STROKED and len(cases) > 1 else ""
+        aside = dices[is_set_aside(len(cases))].mean() if suite in STROKED and len(cases) > 2 else ""
         peer = [f"`{name}`", theirs.mean(), theirs.min()]
         rows.append([suite, len(cases), dices.mean(), dices.min(), aside, *peer, error, their_error])
-    header = ["Suite", "Cases", "Dice", "Worst", "Set aside", "Best peer", "Its Dice", "Its worst"]
+    header = ["Suite", "Cases", "Dice", "Worst", "Set aside", "Peer", "Its Dice", "Its worst"]
     return table([*header, "Fraction RMSE", "The peer's"], rows)
 
 
 def under_other_strokes(suites, peers):
-    names, rows = [suite for suite in STROKED if suite != "heart"], []
+    names, rows = REDRAWN, []
     for style in strokes.STYLES[1:]:
         rows.append([style])
         for suite in names:
@@ -108,44 +108,24 @@ def under_other_strokes(suites, peers):
                 replace(case, seeds=strokes.redraw(style, case.seeds, case.truth == 1, case.spacing, seed))
                 for seed, case in enumerate(suites(suite))
             ]
-            peer = "" if style == "object-alone" else f" ({scores(cases, peers['grow_cut'])[0].mean():.2f})"
+            peer = f" ({scores(cases, peers['slicer_grow'])[0].mean():.2f})"
             rows[-1].append(f"{scores(cases, ours)[0].mean():.2f}{peer}")
     return table(["Strokes", *names], rows)
 
 
 def without_each_ingredient(suites, _):
-    names, rows = [*STROKED, "brain-1mm", "brain-2mm", "shaded-2d", "nuclei"], []
+    names, rows = ["brain-2mm", "brain-tight", "shaded-2d", "nuclei"], []
     for name, model in INGREDIENTS.items():
         found = {suite: scores(suites(suite), partial(ours, method=model)) for suite in names}
-        errors = [found[suite][1] for suite in ("lobed-thick", "brain-1mm")]
+        errors = [found["brain-2mm"][1]]
         rows.append([name, *(dices.mean() for dices, _ in found.values()), *errors])
-    return table(["Taken away", *names, "RMSE, lobed-thick", "RMSE, brain-1mm"], rows)
-
-
-def with_one_more_stroke(suites, _):
-    """A dab in the thickest error. Errors near it and elsewhere are given as shares of what they were."""
-    rows = []
-    for suite in ("sarcoma-mr", "sarcoma-pet", "hippocampus", "lobed-thick"):
-        measured = []
-        for case in suites(suite):
-            first = case.segment()
-            seeds, near = strokes.mend(case.seeds, first.labels == 1, case.truth == 1, case.spacing)
-            results = [first, case.segment(seeds=seeds, previous=first), case.segment(seeds=seeds)]
-            wrong = [(result.labels == 1) != (case.truth == 1) for result in results]
-            shares = [each[zone].sum() / wrong[0][zone].sum() for each in wrong[1:] for zone in (near, ~near)]
-            dices = [case.dice(result.labels) for result in results]
-            measured.append([dices[0], dices[1], *shares[:2], dices[2], *shares[2:]])
-        rows.append([suite, *np.mean(measured, axis=0)])
-    return table(
-        ["Suite", "Dice before", "Corrected", "Near", "Elsewhere", "Run afresh", "Near", "Elsewhere"], rows
-    )
+    return table(["Taken away", *names, "RMSE, brain-2mm"], rows)
 
 
 def main():
     tables = {
         "peers": against_peers,
         "styles": under_other_strokes,
-        "corrections": with_one_more_stroke,
         "ingredients": without_each_ingredient,
     }
     root, names = cases_and_tables("accuracy", __doc__, tables)

@@ -45,6 +45,11 @@ def load_suite(root, suite):
     return [_load(facts) for facts in sorted(Path(root, suite).glob("*/case.json"))]
 
 
+def is_set_aside(count):
+    """Which of a suite's cases, in the order of their names, no choice was made on."""
+    return np.arange(count) % 3 == 2
+
+
 def load_peers(root):
     """By name, functions from a case to its labels and its fractions (or None)."""
     return runpy.run_path(str(Path(root, "peers.py")))
@@ -56,5 +61,7 @@ def _load(facts_file):
     arrays = {name: np.ascontiguousarray(file.dataobj) for name, file in files.items()}
     if "mask" in arrays:
         arrays["mask"] = arrays["mask"] > 0
+    arrays.pop("instances", None)
+    facts.pop("prompts", None)
     spacing = tuple(map(float, files["truth"].header.get_zooms()))
     return Case(**arrays, spacing=spacing, scored=tuple(facts.pop("score")), **facts)

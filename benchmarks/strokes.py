@@ -1,4 +1,4 @@
-"""Strokes in several styles, drawn by rule from a true outline. The object is class 1, the ground class 2."""
+"""Strokes in several styles, drawn by rule from a true outline. The object is class 1, the background 2."""
 
 import numpy as np
 from scipy import ndimage
@@ -32,22 +32,6 @@ def redraw(style, given, truth, spacing, seed=0):
         canvas, shape = np.moveaxis(seeds, axis, 0)[index], np.moveaxis(truth, axis, 0)[index]
         draw_in_plane(canvas, shape, np.delete(spacing, axis), gap, rng, closed=style != "scribbles")
     return seeds
-
-
-def mend(seeds, found, truth, spacing):
-    """The strokes with one more dab, in the thickest error; and the voxels near that dab."""
-    excess, lack = (
-        ndimage.distance_transform_edt(each, spacing) for each in (found & ~truth, truth & ~found)
-    )
-    label, depth = (2, excess) if excess.max() > lack.max() else (1, lack)
-    centre = np.unravel_index(depth.argmax(), depth.shape)
-    offsets = [
-        (index - at) * step for index, at, step in zip(np.indices(depth.shape), centre, spacing, strict=True)
-    ]
-    near = np.linalg.norm(offsets, axis=0) < 3 * depth.max()
-    return np.where(near & (depth > depth.max() / 2) & (offsets[2] == 0), label, seeds).astype(
-        seeds.dtype
-    ), near
 
 
 def draw_in_plane(canvas, shape, spacing, gap, rng, closed):

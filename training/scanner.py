@@ -1,9 +1,8 @@
 """What a scanner does to anatomy: gain, blur, coarse voxels, noise and a limited field of view."""
 
 import numpy as np
-from scipy import ndimage
 
-from isofront.arrays import Array, bounding_box
+from isofront.arrays import Array, bounding_box, widened
 from isofront.filters.smoothing import gaussian
 from training import shapes
 from training.chance import Chance, smooth_step
@@ -80,9 +79,7 @@ def field_of_view(chance: Chance, truth: Array) -> Array:
         if chance.happens(cuts):
             planes[round(side.stop + length * chance.between(-0.25, 0.6)) :] = False
     if chance.happens(0.04):  # The user's mask may follow the object closely.
-        known &= (
-            ndimage.binary_dilation(truth, iterations=chance.count(1, 4)) if chance.happens(0.6) else truth
-        )
+        known &= widened(truth, chance.count(1, 4) * chance.happens(0.6))
     return known
 
 

@@ -184,7 +184,7 @@ def test_a_leak_to_the_border_is_named():
 def test_classes_that_are_alike_are_named():
     noise = np.random.default_rng(0).normal(100, 10, DISC.labels.shape)
     assert warned(isofront.segment(noise, DISC.seeds), "cannot be told apart")
-    assert warned(isofront.segment(DISC.image, classes=4), "cannot be told apart")
+    assert warned(isofront.segment(DISC.image, classes=4), "no clear tissue")
 
 
 @pytest.mark.parametrize(("order", "flips"), [((0, 1, 2), (0, 1, 2)), ((2, 0, 1), (1,)), ((1, 0, 2), ())])

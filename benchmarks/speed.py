@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import isofront
-from benchmarks import classic_peers, strokes
+from benchmarks import classic_peers
 from benchmarks.cases import load_peers, load_suite
 from benchmarks.gpu import against_the_cpu, has_gpu
 from benchmarks.inputs import three_tissues
@@ -120,18 +120,6 @@ def as_the_image_grows(*_):
     return table(["Voxels", "One thread", "Two threads", "Gain"], rows)
 
 
-def corrections(root, _):
-    shares = []
-    for case in load_suite(root, "sarcoma-mr"):
-        first = case.segment()
-        seeds = strokes.mend(case.seeds, first.labels == 1, case.truth == 1, case.spacing)[0]
-        shares.append(
-            warm_seconds(partial(case.segment, seeds=seeds, previous=first)) / warm_seconds(case.segment)
-        )
-    rows = [["sarcoma-mr", f"{np.mean(shares):.2f}", f"{max(shares):.2f}"]]
-    return table(["Cases", "Mean share of the first run's time", "Largest"], rows)
-
-
 def on_the_gpu(root, _):
     case = load_suite(root, "brain-1mm")[0]
     return against_the_cpu(case.image, case.truth, case.mask)
@@ -142,7 +130,6 @@ def main():
         "scaling": as_the_image_grows,
         "peers": against_peers,
         "parts": part_by_part,
-        "corrections": corrections,
     } | ({"gpu": on_the_gpu} if has_gpu() else {})
     root, names = cases_and_tables("speed", __doc__, tables)
     for name in names:

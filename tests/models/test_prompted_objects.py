@@ -203,3 +203,37 @@ def test_a_stroke_moves_one_object_of_a_counted_result_to_another_class():
 def test_an_object_that_is_lost_in_noise_gets_a_warning_by_its_name():
     result = isofront.segment(noisy(4 * BALL), Diameter(1, (11, 21, 21), (32, 22, 21)), names={1: "Lesion"})
     assert any(each.startswith("Lesion has an uncertain outline") for each in result.warnings)
+
+
+def two_lesions():
+    faint, bright = ball((64, 96), 10, (20, 20)), ball((64, 96), 10, (42, 56))
+    return noisy(1 + 2 * faint + 9 * bright, 0.1), faint
+
+
+def test_a_distant_hot_spot_makes_no_lesion_the_background():
+    image, faint = two_lesions()
+    image[58:62, 88:92] = 400
+    result = isofront.segment(image, [Point(1, (20, 20)), Point(2, (42, 56))])
+    assert volume(result) == pytest.approx(faint.sum(), rel=0.05)
+
+
+def test_a_later_box_cuts_its_object_back():
+    image, faint = two_lesions()
+    first = isofront.segment(image, Point(1, (18, 20)))
+    boxed = isofront.segment(image, [first.prompts, Box(1, (8, 8), (22, 32))], previous=first)
+    assert dice(boxed.labels == 1, (faint > 0.5) & (np.indices(faint.shape)[0] <= 22)) > 0.95
+
+
+@pytest.mark.parametrize("later", [True, False])
+def test_a_box_finds_a_lesion_within_an_organ(later):
+    organ, lesion = ball((90, 90), 32), ball((90, 90), 8, (50, 55))
+    image, click = noisy(100 * organ + 80 * lesion, 6), Point(1, (30, 35))
+    first = isofront.segment(image, click) if later else None
+    result = isofront.segment(image, [click, Box(2, (40, 45), (60, 65))], previous=first)
+    assert dice(result.labels == 2, lesion > 0.5) > 0.93
+
+
+def test_of_two_classes_with_one_box_the_last_has_the_object():
+    image, faint = two_lesions()
+    result = isofront.segment(image, [Box(label, (8, 8), (32, 32)) for label in (1, 2)])
+    assert dice(result.labels == 2, faint > 0.5) > 0.95

@@ -22,7 +22,7 @@ _MOST_REFITS, _MOST_STRETCH = 5, 3
 _SIZE_BONUS = 0.05
 _ENCLOSING = 0.75  # The mean direction to a loop of seeds has length 0, and to half of one 0.64.
 _FENCE_ROOM = 0.8  # The share of a fence of seeds that its object is first taken to fill.
-_GEODESIC_WEIGHT = 2.0  # Of the distances to the seeds, beside the network, within a fence on several planes.
+_GEODESIC_SHARE = 2 / 3  # Of the prior within a fence on several planes. The network has the rest.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,11 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     afresh = replace(target, previous=None) if len(target.inside) or target.span else target
     looks = [best, look(problem, afresh, best.window, mirrored=True)]
     if _is_solid(fence, problem) and not target.outlined and target.previous is None:
-        geodesic = np.float32(_GEODESIC_WEIGHT) * geodesic_log_odds(view_of(problem, target, best.window))
-        looks = [replace(each, log_odds=each.log_odds + geodesic) for each in looks]
+        geodesic = geodesic_log_odds(view_of(problem, target, best.window))
+        looks = [
+            replace(each, log_odds=each.log_odds + _GEODESIC_SHARE * (geodesic - each.log_odds))
+            for each in looks
+        ]
     roi = enclosing_box(*(box_around(each.bounds) for each in looks))
     return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side)
 

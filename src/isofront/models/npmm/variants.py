@@ -123,8 +123,10 @@ class NPMM(NPMMICLS):
     >>> import isofront
     >>> from isofront.phantoms import ball
     >>> phantom = ball((1, 1))
-    >>> result = isofront.segment(phantom.image, isofront.Point(1, (24, 24)),
-    method=isofront.NPMM(smoothness=2)) >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9 True
+    >>> click = isofront.Point(1, (24, 24))
+    >>> result = isofront.segment(phantom.image, click, method=isofront.NPMM(smoothness=2))
+    >>> isofront.compare(result, phantom.labels == 1)[1].dice > 0.9
+    True
     """
 
     name: ClassVar[str] = "npmm"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from isofront.arrays import Array
+from isofront.arrays import Array, Spacing
 from isofront.filters.intensity import (
     even_sample,
     face_steps,
@@ -67,7 +67,9 @@ class Appearance:
         labels = region.astype(np.uint8)
         if image.mask is not None:
             labels[~image.mask] = OUTSIDE
-        depths = np.minimum(Boundaries(labels, self.binned.values).depths, constants.DEEPEST_MIXING).tolist()
+        depths = np.minimum(
+            Boundaries(labels, self.binned.values).depths, deepest_mixing(image.spacing)
+        ).tolist()
         deep, near = (
             deep_inside(labels, depths),
             _near(region, constants.SHELL * side / np.array(image.spacing)) & (labels != OUTSIDE),
@@ -77,7 +79,7 @@ class Appearance:
         self._fit_mixture(core, shell, near, mixed_shares(model.downsampling, region.ndim, len(image.raw)))
         edge = min(depth * step for depth, step in zip(depths, image.spacing, strict=True))
         self.sharpness = min(max(side / CELLS[3], min(image.spacing)) / edge, 1) ** 2
-        self._compare_levels(core, clear, shell, [depth + 0.5 for depth in depths])
+        self._compare_levels(core, clear, shell, [(depth + 1) / 2 for depth in depths])
 
     @property
     def reliability(self) -> float:
@@ -138,6 +140,11 @@ class Appearance:
         support = np.minimum(own_weight, other_weight)
         self.trust = contrast / (contrast + np.float32(constants.SCATTER) * scatter)
         self.trust *= np.float32(self.sharpness) * support / (support + np.float32(0.01))
+
+
+def deepest_mixing(spacing: Spacing) -> list[int]:
+    """Along each axis, the most voxels on one side of a boundary that may be mixed."""
+    return [max(round(constants.DEEPEST_MIXING * min(spacing) / step), 1) for step in spacing]
 
 
 def local_level(

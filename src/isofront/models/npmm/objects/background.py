@@ -98,7 +98,7 @@ class Survey:
         ]
         own = [_values_round(problem, voxels) for voxels in seeds.values()]
         self._levels = np.array([np.median(each, axis=1) for each in own])
-        floor = 0.01 * np.ptp(np.hstack([self._values, self._levels.T]), axis=1) + 1e-300
+        floor = 1e-6 * np.ptp(np.hstack([self._values, self._levels.T]), axis=1) + 1e-300
         self._spreads = np.array([np.maximum(each.std(axis=1), floor) for each in own])
         scores = (
             np.linalg.norm((self._values.T[:, None] - self._levels) / self._spreads, axis=2)

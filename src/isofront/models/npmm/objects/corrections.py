@@ -59,7 +59,9 @@ class Corrector:
             losers = [number for number in np.unique(labels).tolist() if number != target.label]
             if tissues and (losers or target.span):
                 self._change_class(replace(target, inside=target.inside[labels != target.label]), losers)
-            elif losers or target.span:
+            elif target.span:
+                self._take_span(target, box_around(np.array(target.span.ends)))
+            elif losers:
                 self._mend(target, labels, losers)
         for label, voxels in self._seeds.items():
             partition.hold(label, voxels)
@@ -77,7 +79,7 @@ class Corrector:
         rivals = [number for number in losers if number != partition.background]
         extended = outline = None
         if label != partition.background:
-            extended = None if target.span else self._object_near(label, stroke)
+            extended = self._object_near(label, stroke)
             if extended is None:
                 outline = find_outline(
                     self._problem, target, spatial_prior(self._problem, target), self._model
@@ -92,11 +94,39 @@ class Corrector:
         if extended is not None and partition.background in losers:
             partition.grow(label, *self._solved_again(extended, stroke[labels != label], grows=True))
         elif outline is not None:
-            partition.note(outline)
-            partition.grow(label, outline)
-            close_gaps(self._problem, partition, label, outline.roi)
-            if self._model.blur != 0:  # Objects under one blur learn it from each other.
-                partition.allow_for_blur(partition.roi if partition.blur else outline.roi, self._model.blur)
+            self._add(label, outline, wins=False)
+
+    def _take_span(self, target: Target, box: Roi) -> None:
+        """A box or a diameter states an object anew, whichever class held its voxels before."""
+        partition, problem, label = self._partition, self._problem, target.label
+        outline = find_outline(problem, target, spatial_prior(problem, target), self._model)
+        voxels = np.argwhere(outline.fraction > 0.5) + [side.start for side in outline.roi]
+        labels = partition.labels_at(voxels)
+        is_restated = label != partition.background and np.sum(labels == label) > len(labels) / 2
+        earlier = self._object_near(label, voxels[labels == label], touching=True) if is_restated else None
+        if earlier is not None and earlier.previous is not None:
+            # Seeds far from the span show that the earlier outline holds a second object too.
+            near = with_room(
+                problem, enclosing_box(box, in_image(bounding_box(outline.fraction), outline.roi)), 0
+            )
+            if len(indices_in(earlier.inside, near)[0]) == len(earlier.inside):
+                roi = padded_box(earlier.previous[0], [1] * len(box), problem.shape)
+                partition.clear(
+                    label,
+                    roi,
+                    widened(recut(earlier.previous[1], earlier.previous[0], roi), 1),
+                    partition.background,
+                )
+        is_taken = ~np.isin(labels, (label, partition.background))
+        self._add(label, outline, wins=int(is_taken.sum()) > len(labels) / 2)
+
+    def _add(self, label: int, outline: Outline, *, wins: bool) -> None:
+        partition = self._partition
+        partition.note(outline)
+        partition.grow(label, outline, wins=wins)
+        close_gaps(self._problem, partition, label, outline.roi)
+        if self._model.blur != 0:  # Objects under one blur learn it from each other.
+            partition.allow_for_blur(partition.roi if partition.blur else outline.roi, self._model.blur)
 
     def _marks_a_leak(self, target: Target, outline: Outline, is_on_objects: Array) -> bool:
         """Whether a new class's first stroke lies on an object, but in a tissue that is mostly round it."""
@@ -123,10 +153,8 @@ class Corrector:
             kept[parts[indices_in(target.inside, roi)]] = True
             # A prompt may lie near the object's edge, so the largest part stays in any case.
             kept[np.bincount(parts.ravel())[1:].argmax() + 1] = True
-            loose, nothing = (parts > 0) & ~kept[parts], np.zeros(parts.shape, np.float32)
-            self._partition.shrink(
-                label, Outline(roi, nothing, nothing), loose | widened(loose, 1) & (parts == 0), heir
-            )
+            loose = (parts > 0) & ~kept[parts]
+            self._partition.clear(label, roi, loose | widened(loose, 1) & (parts == 0), heir)
 
     def _solved_again(self, target: Target, stroke: Array, *, grows: bool) -> tuple[Outline, Array]:
         """The object's new outline near the error that a stroke lies in, and where that error is."""

@@ -31,6 +31,7 @@ from isofront.prior.search import SpatialPrior
 from isofront.problem import Problem
 
 _LEAD = np.float32(0.501)  # The least fraction of a voxel that lies inside the outline.
+_MOST_ROOM = 8  # In voxels. A large object has surroundings enough in a thin shell.
 _MOST_STRETCHES = 400  # Of a front's travel, each of a few voxels.
 
 
@@ -157,10 +158,8 @@ def _held_voxels(problem: Problem, target: Target, roi: Roi) -> Array:
 
 def with_room(problem: Problem, roi: Roi, side: float) -> Roi:
     """A box with enough of the surroundings added to learn them from."""
-    margins = (
-        np.ceil(1.5 * constants.SHELL * side / np.array(problem.spacing)).astype(int)
-        + constants.DEEPEST_MIXING
-    )
+    room = min(1.5 * constants.SHELL * side, _MOST_ROOM * min(problem.spacing))
+    margins = np.ceil(room / np.array(problem.spacing)).astype(int) + constants.DEEPEST_MIXING
     return padded_box(roi, margins.tolist(), problem.shape)
 
 

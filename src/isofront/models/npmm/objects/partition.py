@@ -121,6 +121,12 @@ class Partition:
         own -= moved
         self.fraction(heir, outline.roi)[...] += moved
 
+    def clear(self, label: int, roi: Roi, where: Array, heir: int) -> None:
+        """Give all that a class has of these voxels to its heir."""
+        nothing = np.zeros(where.shape, np.float32)
+        self.shrink(label, Outline(roi, nothing, nothing), where, heir)
+        self.uncertainty[within_box(roi, self.roi)][where] = 0
+
     def note(self, outline: Outline, where: Array | None = None) -> None:
         """Record how an outline's solve went. Its uncertainty replaces the earlier one `where` it mends."""
         self.cover(outline.roi)

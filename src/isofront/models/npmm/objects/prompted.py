@@ -58,7 +58,7 @@ def segment_objects(problem: Problem, model: Parameters, seeds: Mapping[int, Arr
         partition.note(outline)
         strongest, roi = recut(strongest, roi, partition.roi, -np.inf), partition.roi
         rival = strongest[within_box(outline.roi, roi)]
-        partition.grow(target.label, outline, wins=outline.log_odds > rival)
+        partition.grow(target.label, outline, wins=outline.log_odds >= rival)
         np.maximum(rival, outline.log_odds, out=rival, where=outline.fraction > 0)
         close_gaps(problem, partition, target.label, outline.roi)
         yield partition.step("Moving the fronts", 0.4 + 0.5 * done / len(found))
@@ -88,18 +88,19 @@ def _objects_of(
 
 
 def _against(prior: SpatialPrior, rivals: list[SpatialPrior], roi: Roi) -> Array:
-    """An object's log odds against the likeliest of the background and the other classes' objects.
+    """An object's log odds, raised where it shares a voxel with other classes' objects.
 
     Two neighbours that each half claim a voxel thus leave no gap of background between them.
     """
-    own = _chances(prior, roi)
-    others = [_chances(each, roi) for each in rivals if boxes_meet(each.roi, roi)]
+    log_odds = prior.log_odds(roi)
+    others = [_chances(each.log_odds(roi)) for each in rivals if boxes_meet(each.roi, roi)]
+    own = _chances(log_odds)
     strongest = np.max([1 - own - sum(others), *others], axis=0)
-    return np.asarray(np.clip(np.log(own / np.maximum(strongest, 1e-6)), -SURE, SURE))
+    return np.asarray(np.maximum(np.log(own / np.maximum(strongest, np.exp(np.float32(-SURE)))), log_odds))
 
 
-def _chances(prior: SpatialPrior, roi: Roi) -> Array:
-    return np.asarray(1 / (1 + np.exp(-prior.log_odds(roi))))
+def _chances(log_odds: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
 def _first_labels(label: int, prior: SpatialPrior, background: int) -> Array:

@@ -9,9 +9,9 @@ from scipy.sparse.csgraph import connected_components
 
 from isofront.arrays import Array, bounding_box, box_around, box_shape, indices_in, padded_box, places_of
 from isofront.models.npmm import constants
+from isofront.prior.drawn_slices import with_drawn_slices
 from isofront.prior.look import Target
 from isofront.prior.search import SpatialPrior, spatial_prior
-from isofront.prior.slices import with_drawn_slices
 from isofront.problem import Problem, Span
 
 _MOST_STROKES = 1000  # More than this are not sorted into objects.

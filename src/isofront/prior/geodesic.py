@@ -1,5 +1,7 @@
 """Geodesic distance: the cheapest path from a seed, where a step pays for its change in intensity."""
 
+import itertools
+
 import numpy as np
 
 from isofront.arrays import Array
@@ -8,53 +10,57 @@ from isofront.backend.compile import kernel
 FAR = np.float32(1e4)
 
 
-def geodesic_distances(intensities: Array, step: float, sources: tuple[Array, Array], sweeps: int) -> Array:
+def geodesic_distances(
+    intensities: Array, step: float, sources: tuple[Array, Array], sweeps: int, *, diagonals: bool = False
+) -> Array:
     """(2, *shape) float32 distances from two boolean regions, and `FAR` from one that is empty.
 
     Args:
-        intensities: (channels, *shape) float32. With no channels, the distance is the city-block one.
-        step: What a step to a face neighbour costs, beside the sum of its changes in intensity.
+        intensities: (channels, *shape) float32. With no channels, the distance is a straight one.
+        step: What a step costs for each cell of its length, beside the sum of its changes in intensity.
         sources: Two boolean images.
-        sweeps: Raster passes, by turns forwards and backwards. Two give straight paths, and more follow
-            bends.
+        sweeps: Raster passes, by turns forwards and backwards. Two give straight paths; more follow bends.
+        diagonals: Also step across edges and corners, which follows thin, oblique structures but is slower.
     """
     shape = sources[0].shape
-    volume = (1, *shape)[-3:]
-    # A voxel holds the cost of the step from its predecessor along each axis.
-    costs = np.full((3, *volume), step, np.float32)
-    for channel in intensities.reshape(len(intensities), *volume):
-        # The first voxel of each line has no predecessor, so what wraps round to it is never read.
-        flat = channel.ravel()
-        for cost, stride in zip(costs.reshape(3, -1), (volume[1] * volume[2], volume[2], 1), strict=True):
-            cost[stride:] += np.abs(flat[stride:] - flat[:-stride])
-    distances = FAR * ~np.stack(sources).reshape(2, *volume)
-    for sweep in range(sweeps):
-        _sweep(distances[0], distances[1], costs, sweep % 2)
-    return np.asarray(distances.reshape(2, *shape))
+    # A border that is never relaxed lets every neighbour lie at a fixed offset in the flat arrays.
+    padded, inner = tuple(size + 2 for size in shape), (..., *[slice(1, -1)] * len(shape))
+    values = np.zeros((len(intensities), *padded), np.float32)
+    distances = np.full((2, *padded), FAR)
+    values[inner], distances[inner] = intensities, FAR * ~np.stack(sources)
+    strides = np.array(distances.strides[1:]) // distances.itemsize
+    moves = [move for move in itertools.product((-1, 0, 1), repeat=len(shape)) if strides @ move > 0]
+    moves = [move for move in moves if diagonals or np.count_nonzero(move) == 1]
+    offsets, costs = np.array(moves) @ strides, np.empty((len(moves), distances[0].size), np.float32)
+    for cost, move, offset in zip(costs, moves, offsets, strict=True):
+        cost[:] = step * np.linalg.norm(move)
+        for channel in values.reshape(len(values), cost.size):
+            cost[offset:] += np.abs(channel[offset:] - channel[:-offset])
+    rows = strides[:-1] @ (np.indices(shape[:-1]).reshape(len(shape) - 1, -1) + 1) + 1
+    for back in np.arange(sweeps) % 2:
+        _sweep(*distances.reshape(2, -1), costs, offsets, rows[:: 1 - 2 * back].copy(), shape[-1], back)
+    return np.ascontiguousarray(distances[inner])
 
 
 @kernel
-def _sweep(first: Array, second: Array, costs: Array, back: int) -> None:
-    """Relax two distances in one pass, which hides the wait along a row."""
-    depth, height, width = first.shape
-    ahead = 1 - 2 * back
-    for planes in range(depth):
-        z = depth - 1 - planes if back else planes
-        for rows in range(height):
-            y = height - 1 - rows if back else rows
+def _sweep(
+    first: Array, second: Array, costs: Array, offsets: Array, rows: Array, width: int, back: int
+) -> None:
+    """Relax each row from the rows before it, then along itself. Two distances at once hide the wait there.
+
+    A cell holds the cost of the step from its predecessor at each offset, of which the first is 1.
+    """
+    for row in rows:
+        for k in range(1, len(offsets)):
+            source = row + offsets[k] * (2 * back - 1)
+            cost = costs[k, max(row, source) :]
             for field in (first, second):
-                here = field[z, y]
-                if planes:
-                    there, cost = field[z - ahead, y], costs[0, z + back, y]
-                    for x in range(width):
-                        here[x] = min(here[x], there[x] + cost[x])
-                if rows:
-                    there, cost = field[z, y - ahead], costs[1, z, y + back]
-                    for x in range(width):
-                        here[x] = min(here[x], there[x] + cost[x])
-            one, other = first[z, y, -back], second[z, y, -back]
-            for columns in range(1, width):
-                at = np.uint64(width - 1 - columns if back else columns)
-                toll = costs[2, z, y, at + np.uint64(back)]
-                one = first[z, y, at] = min(first[z, y, at], one + toll)
-                other = second[z, y, at] = min(second[z, y, at], other + toll)
+                here, there = field[row:], field[source:]
+                for x in range(width):
+                    here[x] = min(here[x], there[x] + cost[x])
+        one = other = FAR
+        for done in range(width):
+            at = np.uint64(row + (width - 1 - done if back else done))
+            toll = costs[0, at + np.uint64(back)]
+            one = first[at] = min(first[at], one + toll)
+            other = second[at] = min(second[at], other + toll)

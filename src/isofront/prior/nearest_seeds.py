@@ -9,7 +9,7 @@ from isofront.prior.geodesic import geodesic_distances
 
 _BINS = 32
 _THROUGH_IMAGE, _THROUGH_POSTERIOR = 2.2, 1.3  # Their weights, where the straight distance has 1.
-_COST_OF_GAP = 0.05  # What the usual way from one side's seeds to the other's costs, against a step of 1 SD.
+_COST_OF_GAP = 0.1  # What the usual way from one side's seeds to the other's costs, against a step of 1 SD.
 
 
 def geodesic_log_odds(view: View) -> Array:
@@ -17,7 +17,7 @@ def geodesic_log_odds(view: View) -> Array:
     seeds, unit = (view.inside, view.outside), (1.0,) * view.known.ndim
     if not (view.inside.any() and view.outside.any()):
         return np.zeros(view.known.shape, np.float32)
-    straight = geodesic_distances(view.image[:0], 1, seeds, 2)
+    straight = geodesic_distances(view.image[:0], 1, seeds, 2, diagonals=True)
     step = _COST_OF_GAP / float(np.median(straight[0][view.outside]))
     intensities, log_ratio = np.empty_like(view.image), np.zeros(view.known.shape, np.float32)
     for out, channel in zip(intensities, view.image, strict=True):
@@ -30,7 +30,9 @@ def geodesic_log_odds(view: View) -> Array:
     posterior = gaussian(np.tanh(log_ratio / 2) / 2, 0.6, unit)[None]
     total = _log_ratio(straight, view.outside, 1.0)
     for weight, field in ((_THROUGH_IMAGE, intensities), (_THROUGH_POSTERIOR, posterior)):
-        total += weight * _log_ratio(geodesic_distances(field, step, seeds, 4), view.outside, 1.3)
+        total += weight * _log_ratio(
+            geodesic_distances(field, step, seeds, 4, diagonals=True), view.outside, 1.3
+        )
     return gaussian(total, 0.8, unit)
 
 

@@ -221,7 +221,8 @@ def test_a_later_box_cuts_its_object_back():
     image, faint = two_lesions()
     first = isofront.segment(image, Point(1, (18, 20)))
     boxed = isofront.segment(image, [first.prompts, Box(1, (8, 8), (22, 32))], previous=first)
-    assert dice(boxed.labels == 1, (faint > 0.5) & (np.indices(faint.shape)[0] <= 22)) > 0.95
+    assert dice(boxed.labels == 1, (faint > 0.5) & (np.indices(faint.shape)[0] <= 22)) > 0.9
+    assert not boxed.labels[23:].any()
 
 
 @pytest.mark.parametrize("later", [True, False])

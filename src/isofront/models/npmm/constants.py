@@ -19,9 +19,8 @@ CLEAR_LOG_ODDS = 4.0
 THIN = 0.15
 # A correction does not spread through a layer that is thinner than about this.
 LAYER = 0.025
-# The log odds that a background stroke must overcome, for each of its own lengths that it acts over, up to
-# two.
-INERTIA = 0.6
+# The log odds that a stroke on an earlier outline must overcome, and the distance from it at which they end.
+INERTIA, CLOSE = 2.0, 0.08
 
 # Prompted objects: the densities p, their weight w, and the weight λ of the area in voxels.
 
@@ -29,6 +28,9 @@ INERTIA = 0.6
 SHELL = 0.06
 # The most voxels on each side of a boundary that are taken to be mixed.
 DEEPEST_MIXING = 3
+# Where intensity fails, texture is used if one side is this many times as rough as the other.
+ROUGHER = 2.0
+# The weight w at its most, and the most that one voxel's intensity can say.
 MIXTURE_WEIGHT, MOST_LOG_RATIO = 3.0, 5.0
 # Local levels are half trusted where their squared contrast is this many times their variance.
 SCATTER = 6.0

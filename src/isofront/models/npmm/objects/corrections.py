@@ -1,5 +1,6 @@
 """Mending a result with new prompts: each stroke mends the error that it lies in, and nothing else."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,6 @@ from scipy import ndimage
 from isofront.arrays import (
     Array,
     Roi,
-    Spacing,
     bounding_box,
     box_around,
     boxes_meet,
@@ -31,7 +31,7 @@ from isofront.models.npmm.objects.partition import Partition
 from isofront.models.npmm.objects.targets import are_near, grouped, target_of
 from isofront.models.npmm.parameters import Parameters
 from isofront.prior.look import Target
-from isofront.prior.search import SpatialPrior, spatial_prior
+from isofront.prior.search import spatial_prior
 from isofront.problem import Problem, Span
 
 
@@ -161,10 +161,14 @@ class Corrector:
         assert target.previous is not None
         problem, prior, (own_roi, own) = self._problem, spatial_prior(self._problem, target), target.previous
 
-        if not grows:
-            prior = replace(
-                prior, log_odds=partial(_with_inertia, prior, target.previous, stroke, problem.spacing)
-            )
+        inertia, log_odds = (
+            _inertia(problem, target.previous, stroke, constants.CLOSE * prior.side),
+            prior.log_odds,
+        )
+        prior = replace(
+            prior,
+            log_odds=lambda roi: log_odds(roi) + inertia * (recut(own, own_roi, roi) - np.float32(grows)),
+        )
 
         def error_in(roi: Roi, region: Array) -> Array:
             changed = (region == grows) & (recut(own, own_roi, roi) != grows)
@@ -210,18 +214,19 @@ class Corrector:
         return replace(target, span=spans[0] if len(spans) == 1 else None, previous=(roi, region))
 
 
-def _with_inertia(
-    prior: SpatialPrior, previous: tuple[Roi, Array], stroke: Array, spacing: Spacing, roi: Roi
-) -> Array:
-    """Log odds that favour the earlier object the more, the further a voxel lies from a stroke against it."""
-    low, high = stroke.min(axis=0), stroke.max(axis=0)
-    length = max(float(((high - low) * spacing).max()), 0.1 * prior.side)
-    squares = sum(
-        np.square(np.maximum(np.maximum(first - at, at - last), 0) * step / length).astype(np.float32)
-        for at, first, last, step in zip(np.ogrid[roi], low, high, spacing, strict=True)
+def _inertia(problem: Problem, previous: tuple[Roi, Array], stroke: Array, reach: float) -> np.float32:
+    """Log odds for the earlier outline, which fall to 0 as the stroke gets `reach` mm away from it.
+
+    A stroke along the outline asks for a small change, although the network may read it as a large one.
+    """
+    near = padded_box(
+        box_around(stroke), [math.ceil(reach / step) for step in problem.spacing], problem.shape
     )
-    inertia = np.float32(constants.INERTIA) * np.minimum(np.sqrt(squares), 2)
-    return np.asarray(prior.log_odds(roi) + inertia * recut(previous[1], previous[0], roi))
+    region, at = recut(previous[1], previous[0], near), indices_in(stroke, near)
+    if (error := region == region[at][0]).all():
+        return np.float32(0)
+    depth = ndimage.distance_transform_edt(error, problem.spacing)[at].max()
+    return np.float32(constants.INERTIA * max(1 - depth / reach, 0))
 
 
 def _joined_to(changed: Array, stroke: tuple[Array, ...], layer: float, problem: Problem) -> Array:

@@ -24,7 +24,7 @@ from isofront.mixture.purity import deep_inside
 from isofront.models.npmm import constants
 from isofront.models.npmm.fronts import boundary_terms
 from isofront.models.npmm.objects import energy
-from isofront.models.npmm.objects.appearance import Appearance, Neighbourhood
+from isofront.models.npmm.objects.appearance import Appearance, Neighbourhood, by_texture
 from isofront.models.npmm.parameters import Parameters
 from isofront.prior.look import SURE, Target
 from isofront.prior.search import SpatialPrior
@@ -69,10 +69,18 @@ def _solved(
     phi = _with_sides(-log_odds if start is None else np.float32(0.5) - start, held, min(part.spacing))
     if not _has_both_sides(phi, part.mask):
         return Outline(roi, (phi < 0).astype(np.float32), log_odds)
-    image, history = Neighbourhood(part, pooling=model.pooling), []
+    image = Neighbourhood(part, pooling=model.pooling)
+    history: list[float] = []
     for _ in range(2):
         before = phi < 0
         appearance = Appearance(image, before, prior.side, model)
+        if not history and appearance.overlap > 0.5 and (texture := by_texture(image, before)):
+            # The network hardly sees texture, so its region keeps only what is as rough as most of it.
+            own, other = (np.median(texture.raw[0][side]) for side in (before, ~before))
+            likeness = (2 * texture.raw[0] - own - other) * np.float32(SURE / (own - other or 1))
+            log_odds = np.minimum(log_odds, likeness)
+            if _has_both_sides(trimmed := _with_sides(-log_odds, held, min(part.spacing)), part.mask):
+                phi, image, appearance = trimmed, texture, Appearance(texture, trimmed < 0, prior.side, model)
         evidence = energy.mixture_term(appearance) + energy.local_term(appearance)
         shape = energy.prior_term(log_odds, before, part.spacing, prior.side)
         weight = model.smoothness * energy.area_weight(appearance, part.spacing)

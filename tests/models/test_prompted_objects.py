@@ -238,3 +238,9 @@ def test_of_two_classes_with_one_box_the_last_has_the_object():
     image, faint = two_lesions()
     result = isofront.segment(image, [Box(label, (8, 8), (32, 32)) for label in (1, 2)])
     assert dice(result.labels == 2, faint > 0.5) > 0.95
+
+
+def test_a_click_on_nothing_invents_no_object():
+    result = isofront.segment(noisy(np.zeros((80, 80))), Point(1, (40, 40)))
+    assert np.sum(result.labels == 1) == 1
+    assert "No object was found" in result.warnings[0]

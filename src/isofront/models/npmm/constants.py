@@ -28,6 +28,8 @@ INERTIA, CLOSE = 2.0, 0.08
 SHELL = 0.06
 # The most voxels on each side of a boundary that are taken to be mixed.
 DEEPEST_MIXING = 3
+# A click shows no object where the densities overlap by more than this.
+INVISIBLE = 0.96
 # Where intensity fails, texture is used if one side is this many times as rough as the other.
 ROUGHER = 2.0
 # The weight w at its most, and the most that one voxel's intensity can say.

@@ -81,6 +81,8 @@ def _solved(
             log_odds = np.minimum(log_odds, likeness)
             if _has_both_sides(trimmed := _with_sides(-log_odds, held, min(part.spacing)), part.mask):
                 phi, image, appearance = trimmed, texture, Appearance(texture, trimmed < 0, prior.side, model)
+        if appearance.confusion > constants.INVISIBLE and _is_click(target):
+            return Outline(roi, (held > 0).astype(np.float32), np.full_like(log_odds, -SURE))
         evidence = energy.mixture_term(appearance) + energy.local_term(appearance)
         shape = energy.prior_term(log_odds, before, part.spacing, prior.side)
         weight = model.smoothness * energy.area_weight(appearance, part.spacing)
@@ -94,6 +96,13 @@ def _solved(
     # Look-alikes that the front did not reach keep the prior's full vote against them.
     log_odds = np.where(held, held * np.float32(2 * SURE), np.where(phi < 0, shape, log_odds) + evidence)
     return Outline(roi, _fractions(phi, appearance, image), log_odds, tuple(history), at_rest)
+
+
+def _is_click(target: Target) -> bool:
+    """Whether the prompts say nothing of the object's size."""
+    return len(target.inside) <= 3 ** target.inside.shape[1] and not (
+        target.span or target.previous or target.outlined
+    )
 
 
 def _has_both_sides(phi: Array, mask: Array | None) -> bool:

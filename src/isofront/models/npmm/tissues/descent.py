@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from isofront.arrays import Array, boundary_faces, overlapping_slabs
+from isofront.arrays import Array, boundary_faces, overlapping_slabs, widened
 from isofront.backend.device import filled, in_c_order, to_device_of, to_host
 from isofront.backend.threads import copied, in_slabs
 from isofront.filters.edges import edge_stopping
@@ -55,6 +55,11 @@ class Descent:
             self.numbers = self.numbers or tuple(range(1, len(self.supported) + 1))
         self.densities = Densities(image, len(self.numbers), model.downsampling, model.density)
         if self.is_seeded:
+            # A click is too few voxels to show how its class varies, so its neighbours count too.
+            regions = [
+                each if int(np.count_nonzero(each)) > 2**each.ndim else each | widened(each, 1) & image.pure
+                for each in regions
+            ]
             self.densities.learn_from_seeds(regions)
             if (
                 self.numbers[0] == 0
@@ -88,8 +93,8 @@ class Descent:
         """One round. A front moves only a few voxels, so a large image is taken in slabs, to save memory."""
         labels, reach = np.zeros_like(self.labels), constants.SLAB_REACH
         least = max(constants.SLAB_VOXELS // labels[0].size, 8 * reach)
-        for widened, own in overlapping_slabs(len(labels), least, reach):
-            labels[widened][own] = self._claimed(widened, weight)[own]
+        for is_widened, own in overlapping_slabs(len(labels), least, reach):
+            labels[is_widened][own] = self._claimed(is_widened, weight)[own]
         self.relabel(labels)
         self.densities.learn_from_regions(self.labels)
 

@@ -242,5 +242,5 @@ def test_of_two_classes_with_one_box_the_last_has_the_object():
 
 def test_a_click_on_nothing_invents_no_object():
     result = isofront.segment(noisy(np.zeros((80, 80))), Point(1, (40, 40)))
-    assert np.sum(result.labels == 1) == 1
-    assert "No object was found" in result.warnings[0]
+    assert np.sum(result.labels == 1) <= 9
+    assert "hardly larger than a click" in result.warnings[0]

@@ -38,10 +38,8 @@ def warnings_about(problem: Problem, found: Segmentation, names: Mapping[int, st
             continue
         if fraction.max() < 1 / len(found.class_numbers):
             warnings.append(f"{names[number]} emptied. Add seeds to it, or ask for fewer classes.")
-        elif has_objects and _is_only_seeds(problem, found, number, fraction):
-            warnings.append(
-                f"No object was found round the seeds of {names[number]}. Give a box or a diameter."
-            )
+        elif has_objects and np.count_nonzero(fraction > 0.5) <= 3**fraction.ndim:
+            warnings.append(f"{names[number]} is hardly larger than a click. If it was missed, give a box.")
         elif has_objects and _has_leaked(problem, found, number, fraction):
             warnings.append(
                 f"{names[number]} runs past the background's seeds to the border, so it may have leaked. "
@@ -52,12 +50,6 @@ def warnings_about(problem: Problem, found: Segmentation, names: Mapping[int, st
     if found.mixture is not None:
         warnings += _mixture_warnings(problem, found, found.mixture, names, has_objects)
     return tuple(warnings)
-
-
-def _is_only_seeds(problem: Problem, found: Segmentation, number: int, fraction: Array) -> bool:
-    region = fraction > 0.5
-    is_tiny = 0 < np.count_nonzero(region) <= 3**region.ndim
-    return bool(is_tiny and problem.seeds is not None and (problem.seeds[found.box][region] == number).all())
 
 
 def _outline_warnings(name: str, fraction: Array, uncertainty: Array) -> Iterator[str]:

@@ -93,8 +93,8 @@ class Descent:
         """One round. A front moves only a few voxels, so a large image is taken in slabs, to save memory."""
         labels, reach = np.zeros_like(self.labels), constants.SLAB_REACH
         least = max(constants.SLAB_VOXELS // labels[0].size, 8 * reach)
-        for is_widened, own in overlapping_slabs(len(labels), least, reach):
-            labels[is_widened][own] = self._claimed(is_widened, weight)[own]
+        for slab, own in overlapping_slabs(len(labels), least, reach):
+            labels[slab][own] = self._claimed(slab, weight)[own]
         self.relabel(labels)
         self.densities.learn_from_regions(self.labels)
 

@@ -244,3 +244,10 @@ def test_a_click_on_nothing_invents_no_object():
     result = isofront.segment(noisy(np.zeros((80, 80))), Point(1, (40, 40)))
     assert np.sum(result.labels == 1) <= 9
     assert "hardly larger than a click" in result.warnings[0]
+
+
+@pytest.mark.parametrize("contrast", [-50, 60])
+def test_a_click_in_a_small_lesion_does_not_take_its_organ(contrast):
+    organ, lesion = ball((110, 110, 110), 44), ball((110, 110, 110), 5, (60, 48, 55))
+    result = isofront.segment(noisy(200 * organ + contrast * lesion), Point(1, (60, 48, 55)))
+    assert volume(result) == pytest.approx(lesion.sum(), rel=0.15)

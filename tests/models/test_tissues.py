@@ -233,3 +233,10 @@ def test_fronts_moved_in_slabs_give_the_same_labels(monkeypatch):
     whole = isofront.segment(image, classes=3).labels
     monkeypatch.setattr("isofront.models.npmm.constants.SLAB_VOXELS", 1)
     assert np.mean(isofront.segment(image, classes=3).labels != whole) < 1e-4
+
+
+def test_a_noisy_ramp_between_seeded_tissues_is_no_bias_field():
+    strip = phantoms.strip(20)
+    result = isofront.segment(strip.image, strip.seeds)
+    assert result.bias is None
+    assert np.mean((result.fractions[1] - strip.fractions[1]) ** 2) < 1e-3

@@ -20,6 +20,7 @@ _WIDER = 1.9  # From one trial window to the next.
 _MOST_REFITS, _MOST_STRETCH = 5, 3
 # A part of an object often looks like an object. So an answer twice as wide may be this much less sure.
 _SIZE_BONUS = 0.05
+_CLEAR = 0.8  # The expected Dice from which an answer is an object in its own right.
 _ENCLOSING = 0.75  # The mean direction to a loop of seeds has length 0, and to half of one 0.64.
 _FENCE_ROOM = 0.8  # The share of a fence of seeds that its object is first taken to fill.
 _GEODESIC_SHARE = 2 / 3  # Of the prior within a fence on several planes. The network has the rest.
@@ -45,6 +46,11 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     fence = _fence(problem, target)
     candidates = map_on_threads(partial(_settled, problem, target), _trial_windows(problem, target, fence))
     best = max(candidates, key=_merit)
+    # A clear lesion is meant rather than the organ round it, however much clearer the organ is.
+    within = [
+        each for each in candidates if each.window.side < best.window.side / 2 and each.confidence > _CLEAR
+    ]
+    best = max(within, key=_merit, default=best)
     # The network leans on an earlier outline, so the second opinion is taken without it.
     afresh = replace(target, previous=None) if len(target.inside) or target.span else target
     looks = [best, look(problem, afresh, best.window, mirrored=True)]

@@ -34,7 +34,11 @@ def close_gaps(problem: Problem, partition: Partition, label: int, roi: Roi) -> 
     values, own = scale(problem.crop(roi)).values, partition.held_by([label], roi)
     shares = shares_between(values, *(local_level(values, each, each, widths)[0] for each in (others, own)))
     free = partition.fraction(partition.background, roi)
-    moved = free * (between & (np.abs(shares - 0.5) < 0.75))
+    is_mix = np.abs(shares - 0.5) < 0.75
+    # Beside a third tissue, a mix of that tissue and one object can look like the other object.
+    moved = free * (
+        between & is_mix & ~widened(between & ~is_mix & (free > 0.5), [each + 1 for each in reach])
+    )
     free -= moved
     gained = moved * np.clip(shares, 0, 1)
     partition.fraction(label, roi)[...] += gained

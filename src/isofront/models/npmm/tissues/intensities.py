@@ -6,7 +6,14 @@ import numpy as np
 
 from isofront.arrays import Array, bounding_box, whole_box
 from isofront.backend.device import channels_at, filled, in_c_order, problem_to_device, to_host, values_at
-from isofront.filters.intensity import mask_sample, noise_level, partners_of, principal_channels, scale
+from isofront.filters.intensity import (
+    even_sample,
+    mask_sample,
+    noise_level,
+    partners_of,
+    principal_channels,
+    scale,
+)
 from isofront.filters.pooling import pooled
 from isofront.filters.stabilising import Stabiliser
 from isofront.mixture.bias_field import Bias
@@ -100,9 +107,15 @@ class Intensities:
         return -low / (high - low)
 
     def _find_bias(self, channel: int, *, shared: bool = True) -> Bias | None:
-        return find_bias(
-            self.denoised[channel], self.mask, self.spacing, self._true_zero(channel), shared=shared
-        )
+        values = self.denoised[channel]
+        bias = find_bias(values, self.mask, self.spacing, self._true_zero(channel), shared=shared)
+        if bias is None or self.problem.seeds is None:
+            return bias
+        # A wide ramp between two tissues can pass for a field, but removing it makes their seeds alike.
+        at = even_sample(self.problem.seeds > 0)
+        classes, seeded = values_at(in_c_order(self.problem.seeds), at), values_at(values, at)
+        before, after = (_variance_between(each, classes) for each in (seeded, bias.corrected_at(seeded, at)))
+        return bias if after >= 0.9 * before else None
 
     def _find_pure(self, noise: Array, white_noise: Array) -> None:
         values = self.evened(self.denoised)
@@ -116,3 +129,10 @@ class Intensities:
             if bias:
                 np.clip(bias.corrected(channel), 0, 1, out=channel)
         return values
+
+
+def _variance_between(values: Array, classes: Array) -> float:
+    """The share of the values' variance that their classes explain."""
+    index = np.unique(classes, return_inverse=True)[1]
+    means = np.bincount(index, values) / np.bincount(index)
+    return float(means[index].var() / (values.var() + 1e-12))

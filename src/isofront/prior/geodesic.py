@@ -24,7 +24,7 @@ def geodesic_distances(
     """
     shape = sources[0].shape
     # A border that is never relaxed lets every neighbour lie at a fixed offset in the flat arrays.
-    padded, inner = tuple(size + 2 for size in shape), (..., *[slice(1, -1)] * len(shape))
+    padded, inner = tuple(size + 2 for size in shape), (slice(None), *[slice(1, -1)] * len(shape))
     values = np.zeros((len(intensities), *padded), np.float32)
     distances = np.full((2, *padded), FAR)
     values[inner], distances[inner] = intensities, FAR * ~np.stack(sources)
@@ -37,8 +37,9 @@ def geodesic_distances(
         for channel in values.reshape(len(values), cost.size):
             cost[offset:] += np.abs(channel[offset:] - channel[:-offset])
     rows = strides[:-1] @ (np.indices(shape[:-1]).reshape(len(shape) - 1, -1) + 1) + 1
+    first, second = distances.reshape(2, -1)
     for back in np.arange(sweeps) % 2:
-        _sweep(*distances.reshape(2, -1), costs, offsets, rows[:: 1 - 2 * back].copy(), shape[-1], back)
+        _sweep(first, second, costs, offsets, rows[:: 1 - 2 * back].copy(), shape[-1], back)
     return np.ascontiguousarray(distances[inner])
 
 

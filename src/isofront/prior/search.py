@@ -20,7 +20,7 @@ _WIDER = 1.9  # From one trial window to the next.
 _MOST_REFITS, _MOST_STRETCH = 5, 3
 # A part of an object often looks like an object. So an answer twice as wide may be this much less sure.
 _SIZE_BONUS = 0.05
-_CLEAR = 0.8  # The expected Dice from which an answer is an object in its own right.
+_CLEAR = 0.9  # The expected Dice from which an answer is an object in its own right.
 _ENCLOSING = 0.75  # The mean direction to a loop of seeds has length 0, and to half of one 0.64.
 _FENCE_ROOM = 0.8  # The share of a fence of seeds that its object is first taken to fill.
 _GEODESIC_SHARE = 2 / 3  # Of the prior within a fence on several planes. The network has the rest.

@@ -80,7 +80,8 @@ class Partition:
         if len(voxels):
             self.cover(box_around(voxels))
         at = indices_in(voxels, self.roi)
-        return np.asarray(self.numbers).take(np.argmax([fraction[at] for fraction in self.fractions], axis=0))
+        rows = np.argmax([fraction[at] for fraction in self.fractions], axis=0)
+        return np.asarray(np.array(self.numbers)[rows])
 
     def make_background(self, label: int) -> None:
         """Give a class all that class 0 has, and its place."""

@@ -38,7 +38,7 @@ def geodesic_distances(
             cost[offset:] += np.abs(channel[offset:] - channel[:-offset])
     rows = strides[:-1] @ (np.indices(shape[:-1]).reshape(len(shape) - 1, -1) + 1) + 1
     first, second = distances.reshape(2, -1)
-    for back in np.arange(sweeps) % 2:
+    for back in (sweep % 2 for sweep in range(sweeps)):
         _sweep(first, second, costs, offsets, rows[:: 1 - 2 * back].copy(), shape[-1], back)
     return np.ascontiguousarray(distances[inner])
 

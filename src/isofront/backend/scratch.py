@@ -1,9 +1,10 @@
-"""A few floats on a kernel's stack."""
+"""What Numba lacks for a loop over runs of 16 floats: scratch on the stack, whole stores and prefetching."""
 
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -27,3 +28,42 @@ def lanes() -> Array:
     """`LANES` floats that alias no other array, so that a short loop which fills them is vectorised."""
     scratch: Array = numba.carray(_reserve(), LANES, np.float32)
     return scratch
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store_lanes(_: Any, field: Any, at: Any, values: Any, count: Any) -> Any:
+    """`field[at : at + count] = values[:count]` in one instruction. Numba would store each float."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        target, source = (_start(context, builder, signature.args[k], args[k]) for k in (0, 2))
+        floats, whole = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+        limit = builder.insert_element(whole(None), builder.trunc(args[3], whole.element), whole.element(0))
+        kept = builder.icmp_signed(
+            "<", whole(list(range(LANES))), builder.shuffle_vector(limit, limit, whole(None))
+        )
+        loaded = builder.load(builder.bitcast(source, floats.as_pointer()), align=4)
+        address = builder.bitcast(builder.gep(target, [args[1]]), floats.as_pointer())
+        _call(builder, f"llvm.masked.store.v{LANES}f32.p0", loaded, address, whole.element(4), kept)
+
+    return types.none(field, types.uint64, values, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, field: Any, at: Any) -> Any:
+    """Start to bring `field[at]` into the cache. It does no harm beyond the field's end."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start = _start(context, builder, signature.args[0], args[0])
+        address = builder.bitcast(builder.gep(start, [args[1]]), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", address, *map(cgutils.int32_t, (0, 3, 1)))  # Data, to be read.
+
+    return types.none(field, types.uint64), generate
+
+
+def _start(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return context.make_array(kind)(context, builder, array).data
+
+
+def _call(builder: Any, name: str, *operands: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in operands])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)

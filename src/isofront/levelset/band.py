@@ -4,14 +4,12 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import Real, formula, kernel
-from isofront.backend.portable import own_range
-from isofront.backend.scratch import LANES, lanes
+from isofront.backend.scratch import LANES, lanes, prefetch, store_lanes
 from isofront.levelset.formulas import ZERO
 from isofront.levelset.stencil import (
     FIRST_X,
     LAST_X,
     NEXT,
-    PADDING,
     RUN,
     Offset,
     rate_at,
@@ -22,6 +20,8 @@ from isofront.levelset.stencil import (
     with_advection,
 )
 
+_AHEAD = 8  # In runs. They lie too unevenly for the CPU to foresee them.
+
 
 @formula
 def _with_bit(bits: Real, lane: Real, flag: Real) -> Real:
@@ -30,13 +30,9 @@ def _with_bit(bits: Real, lane: Real, flag: Real) -> Real:
 
 @formula
 def _store(field: Array, at: Real, values: Array, border: int, last_lanes: int) -> None:
+    store_lanes(field, at, values, last_lanes if border & LAST_X else LANES)
     if border & LAST_X:
-        for lane in range(Offset(last_lanes)):
-            field[at + lane] = values[lane]
         field[at + Offset(last_lanes)] = values[Offset(last_lanes - 1)]
-    else:
-        for lane in range(RUN):
-            field[at + lane] = values[lane]
     if border & FIRST_X:
         field[at - NEXT] = values[0]
 
@@ -55,6 +51,10 @@ def move(
         back_z, on_z, back_y, on_y = reaches(border, plane, row)
         speed_at = at if speed.size > LANES else Offset(0)
         curvature_at = at if curvature.size > LANES else Offset(0)
+        coming = Offset(runs[min(index + _AHEAD, stop - 1)]) * RUN
+        prefetch(phi, coming + on_z + Offset(row))
+        prefetch(speed, coming if speed.size > LANES else Offset(0))
+        prefetch(moved, coming)
         for lane in range(RUN):
             i = at + lane
             rate = rate_at(
@@ -70,20 +70,24 @@ def move(
 @kernel
 def redistance(
     first: int, stop: int, runs: Array, borders: Array, grid: tuple[int, int, int], reciprocals: Array,
-    moved: Array, phi: Array, awake: Array, crossed: Array, advanced: Array,
+    moved: Array, phi: Array, awake: Array, crossed: Array, changes: Array, advanced: Array,
     least_slope: Real, band: Real, watched: Real, tolerance: Real,
 ) -> None:  # fmt: skip
     """Redistance `moved` into `phi`, and wake the runs around each change within `watched` of the front.
 
     `crossed` has a bit for each voxel that has changed side. Setting a new one sets `advanced[0]`.
+    `changes` is scratch.
     """
     plane, row, last_lanes = grid
     rz, ry, rx = reciprocals[0], reciprocals[1], reciprocals[2]
-    out = lanes()
+    out, firsts = lanes(), np.uint32(0)
     for index in range(first, stop):
         run, border = Offset(runs[index]), borders[runs[index]]
         at = run * RUN
         back_z, on_z, back_y, on_y = reaches(border, plane, row)
+        coming = Offset(runs[min(index + _AHEAD, stop - 1)]) * RUN
+        prefetch(moved, coming + on_z)
+        prefetch(phi, coming)
         changed = flipped = np.uint32(0)
         for lane in range(RUN):
             i = at + lane
@@ -93,12 +97,17 @@ def redistance(
             out[lane] = new
         _store(phi, at, out, border, last_lanes)
         real_lanes = (1 << (last_lanes if border & LAST_X else LANES)) - 1
-        changed, flipped = np.uint32(changed & real_lanes), np.uint32(flipped & real_lanes)
-        if flipped & ~crossed[run]:
-            crossed[run] |= flipped
-            advanced[0] = True
-        if changed:
-            first_lane, last_lane = changed & 1 != 0, changed >> (LANES - 1) != 0
+        firsts = np.uint32(firsts | flipped & real_lanes & ~crossed[run])
+        crossed[run] |= flipped & real_lanes
+        changes[Offset(index)] = changed & real_lanes
+    if firsts:
+        advanced[0] = True
+    # In a loop of its own, because a branch on the result would keep the runs above from overlapping.
+    for index in range(Offset(first), Offset(stop)):
+        if changes[index]:
+            run, border = Offset(runs[index]), borders[runs[index]]
+            back_z, on_z, back_y, on_y = reaches(border, plane, row)
+            first_lane, last_lane = changes[index] & 1 != 0, changes[index] >> (LANES - 1) != 0
             wake_around(awake, run, border, back_z, on_z, back_y, on_y, first_lane, last_lane)
 
 
@@ -114,15 +123,3 @@ def collect(awake: Array, words: Array, first: int, stop: int, runs: Array) -> i
                 count += awake[run]
             words[word] = 0
     return count
-
-
-@kernel
-def wake_near_front(first: int, stop: int, phi: Array, borders: Array, awake: Array, band: Real) -> None:
-    begin, end = own_range(first, stop)
-    for run in range(begin, end):
-        # The branch also makes the compiler vectorise over the lanes, rather than gather across runs.
-        if borders[run] & PADDING == 0:
-            near = np.uint32(0)
-            for lane in range(RUN):
-                near = _with_bit(near, lane, abs(phi[run * RUN + lane]) < band)
-            awake[run] = near != 0

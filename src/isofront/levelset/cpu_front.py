@@ -139,10 +139,12 @@ class Front:
         self._count = 0
 
     def _wake_near_front(self) -> None:
+        def wake(phi: Array, borders: Array, awake: Array) -> None:
+            halves = (np.abs(phi) < self._band).view(np.uint64)  # Of a run.
+            awake[...] = ((halves[:, 0] | halves[:, 1]) != 0) & (borders & stencil.PADDING == 0)
+
         runs = self._borders.size
-        run_in_blocks(
-            band.wake_near_front, runs, self._phi, self._borders, self._awake, self._band, voxels_each=2
-        )
+        in_slabs(wake, self._phi.reshape(runs, LANES), self._borders, self._awake[:runs])
         self._collect(0, runs)
 
     def _term(self, term: Any) -> Any:
@@ -171,6 +173,7 @@ class Front:
         self._awake: Array = np.zeros(-(-self._borders.size // 8) * 8, np.uint8)
         self._runs = np.empty(self._awake.size + 1, np.uint32)
         self._crossed = np.zeros(self._borders.size, np.uint16)
+        self._changes = np.empty_like(self._crossed)
         self._advanced = np.zeros(1, np.bool_)
 
     def _take(self, steps: int, time_step: float | None, limits: tuple[Real, ...]) -> None:
@@ -192,7 +195,8 @@ class Front:
         self._advanced[0] = False
         run_in_blocks(
             band.redistance, self._count, self._runs, self._borders, self._grid, self._reciprocals,
-            self._moved, self._phi, self._awake, self._crossed, self._advanced, *limits, voxels_each=LANES,
+            self._moved, self._phi, self._awake, self._crossed, self._changes, self._advanced, *limits,
+            voxels_each=LANES,
         )  # fmt: skip
 
     def _look(self) -> None:

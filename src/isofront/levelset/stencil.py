@@ -5,13 +5,10 @@ run lies at each end. A row's ends are copied into the padding beside them; alon
 the border stands in for its missing neighbour. Offsets are unsigned, which lets the CPU's loops vectorise.
 """
 
-from typing import cast
-
-import numba
 import numpy as np
 
 from isofront.arrays import Array
-from isofront.backend.compile import Function, Real, formula
+from isofront.backend.compile import Real, formula, spliced
 from isofront.backend.scratch import LANES
 from isofront.levelset.formulas import curvature_flow, propagation, redistanced, transport
 
@@ -22,11 +19,6 @@ Offset = np.uint64
 NEXT, RUN = Offset(1), Offset(LANES)
 
 
-def _spliced(function: Function) -> Function:
-    """A `formula` that joins its caller before it is optimised, so that the two share their loads."""
-    return cast(Function, numba.njit(inline="always")(function))
-
-
 @formula
 def reaches(border: int, plane: int, row: int) -> tuple[Real, Real, Real, Real]:
     """How far back and forward the neighbours lie along z, then along y."""
@@ -34,7 +26,7 @@ def reaches(border: int, plane: int, row: int) -> tuple[Real, Real, Real, Real]:
     return back_z, on_z, Offset(0 if border & FIRST_Y else row), Offset(0 if border & LAST_Y else row)
 
 
-@_spliced
+@spliced
 def rate_at(
     phi: Array, i: Real, back_z: Real, on_z: Real, back_y: Real, on_y: Real, rz: Real, ry: Real, rx: Real,
     speed: Array, speed_at: Real, curvature: Array, curvature_at: Real,
@@ -50,7 +42,7 @@ def rate_at(
     return rate - propagation(speed[speed_at], here, z0, z1, y0, y1, x0, x1, rz, ry, rx)
 
 
-@_spliced
+@spliced
 def with_advection(
     phi: Array, i: Real, back_z: Real, on_z: Real, back_y: Real, on_y: Real, rz: Real, ry: Real, rx: Real,
     advection: Array, rate: Real,

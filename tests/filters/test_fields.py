@@ -9,7 +9,7 @@ from scipy import ndimage
 from isofront.filters.edges import edge_stopping
 from isofront.filters.intensity import noise_level, robust_range
 from isofront.filters.pooling import pooled
-from isofront.filters.smoothing import gaussian
+from isofront.filters.smoothing import convolve_along, gaussian
 from isofront.filters.stabilising import Stabiliser
 
 shapes = st.lists(st.integers(1, 7), min_size=2, max_size=3).map(tuple)
@@ -72,3 +72,15 @@ def test_noise_is_evened_out_only_where_it_grows(grows):
         even = stabiliser.even(values)
         assert even[:, 100:].std() == pytest.approx(even[:, :50].std(), rel=0.15)
         assert stabiliser.restored(even) == pytest.approx(values, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "shape", [(300,), (3, 2, 5), (300, 290, 2), (2, 70_000), (70_000, 2), (41, 37, 53)], ids=str
+)
+@pytest.mark.parametrize("taps", [1, 3, 9, 23])
+def test_a_correlation_is_scipys_across_pieces_chunks_and_borders(shape, taps):
+    rng = np.random.default_rng(taps)
+    field, weights = rng.random(shape, np.float32), rng.uniform(-1, 1, taps).astype(np.float32)
+    for axis in range(field.ndim):
+        expected = ndimage.correlate1d(field, weights, axis, mode="nearest")
+        assert np.abs(convolve_along(field, weights, axis) - expected).max() < 1e-5

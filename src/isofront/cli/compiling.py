@@ -66,7 +66,8 @@ def _densities(image: Image) -> None:
     np_windows(image.data)
 
 
-STAGES: dict[str, Callable[[Image], None]] = {"fronts": _fronts, "objects": _objects, "densities": _densities}
+# A lone helper takes the first two in about the time that the command takes for all the rest.
+STAGES: dict[str, Callable[[Image], None]] = {"densities": _densities, "objects": _objects, "fronts": _fronts}
 
 if __name__ == "__main__":
     collect_rarely()

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from isofront.arrays import Array, Spacing
-from isofront.backend.compile import kernel
+from isofront.backend.compile import Real, formula, kernel
 from isofront.backend.device import is_cupy
 from isofront.backend.portable import own_range
 from isofront.backend.threads import copied, run_in_blocks
 
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
+
+# In voxels. A piece stays in the nearest cache, and a thread's chunk in the next.
+_PIECE, _CHUNK = 1 << 10, 1 << 16
 
 
 def gaussian(array: Array, sigma: float | Sequence[float], spacing: Spacing) -> Array:
@@ -38,21 +41,33 @@ def convolve_along(array: Array, weights: Array, axis: int, out: Array | None = 
     length, inner = array.shape[axis], math.prod(array.shape[axis + 1 :])
     if is_cupy(array):
         run_in_blocks(_at_voxel, array.size, array.ravel(), length, inner, weights, out.ravel())
-    elif inner == 1:
-        rows = array.reshape(-1, length)
-        run_in_blocks(_along_rows, len(rows), rows, weights, out.reshape(rows.shape), voxels_each=length // 4)
-    else:
-        rows = array.reshape(-1, inner)
-        run_in_blocks(
-            _across_rows, len(rows), rows, length, weights, out.reshape(rows.shape), voxels_each=inner // 4
-        )
+        return out
+    # A pass of the kernel takes four taps.
+    fours, radius = np.zeros(-(-weights.size // 4) * 4, np.float32), weights.size // 2
+    fours[: weights.size] = weights
+    if inner > 1:
+        terms = array.ravel(), length, inner, radius, fours, out.ravel()
+        run_in_blocks(_correlate, -(-array.size // _CHUNK), *terms, voxels_each=_CHUNK // 8)
+        return out
+    rows, out_rows, step = array.reshape(-1, length), out.reshape(-1, length), max(_CHUNK // length, 1)
+
+    def along_rows(first: int, stop: int) -> None:
+        """Rows are too short to vectorise well, so they are padded and taken as one."""
+        padded, sums = np.empty((2, min(step, len(rows)), length + 2 * radius), np.float32)
+        for at in range(first * step, stop * step, step):
+            _shift_rows(rows[at : at + step], -radius, padded)
+            size = min(step, len(rows) - at) * padded.shape[1]
+            _correlate(0, -(-size // _CHUNK), padded.ravel()[:size], size, 1, radius, fours, sums.ravel())
+            _shift_rows(sums[: len(rows) - at], radius, out_rows[at : at + step])
+
+    run_in_blocks(along_rows, -(-len(rows) // step), voxels_each=_CHUNK // 8)
     return out
 
 
 def _at_voxel(
     first: int, stop: int, flat: Array, length: int, inner: int, weights: Array, out: Array
 ) -> None:
-    """For a GPU. The CPU's kernels take a row at a time, which vectorises."""
+    """For a GPU. The CPU's kernels take many voxels at a time."""
     begin, end = own_range(first, stop)
     for at in range(np.int64(begin), np.int64(end)):
         place, total = at // inner % length, np.float32(0)
@@ -63,29 +78,41 @@ def _at_voxel(
 
 
 @kernel
-def _along_rows(first: int, stop: int, rows: Array, weights: Array, out: Array) -> None:
-    length, radius = rows.shape[1], weights.size // 2
-    padded = np.empty(length + 2 * radius, np.float32)
-    for row in range(first, stop):
-        for x in range(radius):
-            padded[x], padded[radius + length + x] = rows[row, 0], rows[row, length - 1]
-        for at in range(np.uint64(length)):
-            padded[np.uint64(radius) + at] = rows[row, at]
-            out[row, at] = 0
-        for tap in range(np.uint64(weights.size)):
-            weight = weights[tap]
-            for at in range(np.uint64(length)):
-                out[row, at] += weight * padded[at + tap]
+def _shift_rows(rows: Array, shift: int, out: Array) -> None:
+    """`out[row, x] = rows[row, x + shift]`, where the ends repeat. Rows grow or shrink at both ends alike."""
+    margin, skipped = np.uint64(max(-shift, 0)), np.uint64(max(shift, 0))
+    kept = np.uint64(min(rows.shape[1], out.shape[1]))
+    for row in range(len(rows)):
+        for x in range(kept):
+            out[row, margin + x] = rows[row, skipped + x]
+        left, right = rows[row, 0], rows[row, -1]
+        for x in range(margin):
+            out[row, x], out[row, margin + kept + x] = left, right
 
 
 @kernel
-def _across_rows(first: int, stop: int, rows: Array, length: int, weights: Array, out: Array) -> None:
-    radius = weights.size // 2
-    for row in range(first, stop):
-        place = row % length
-        for at in range(np.uint64(rows.shape[1])):
-            out[row, at] = 0
-        for tap in range(weights.size):
-            weight, source = weights[tap], row - place + min(max(place + tap - radius, 0), length - 1)
-            for at in range(np.uint64(rows.shape[1])):
-                out[row, at] += weight * rows[source, at]
+def _correlate(
+    first: int, stop: int, flat: Array, length: int, inner: int, radius: int, weights: Array, out: Array
+) -> None:
+    """Chunks of an array of shape (-1, length, inner). Away from the borders, a piece may span many rows."""
+    at, end = first * _CHUNK, min(stop * _CHUNK, flat.size)
+    while at < end:
+        place = at // inner % length
+        rows = length - radius - place if radius <= place < length - radius else 1
+        count = min(min(rows * inner - at % inner, end - at), _PIECE - at % _PIECE)
+        back, on, to = min(place, radius), min(length - 1 - place, radius), np.uint64(at)
+        for i in range(np.uint64(count)):
+            out[to + i] = 0
+        for tap in range(0, weights.size, 4):
+            step = tap - radius
+            a, b = _reached(at, step, back, on, inner), _reached(at, step + 1, back, on, inner)
+            c, d = _reached(at, step + 2, back, on, inner), _reached(at, step + 3, back, on, inner)
+            wa, wb, wc, wd = weights[tap], weights[tap + 1], weights[tap + 2], weights[tap + 3]
+            for i in range(np.uint64(count)):
+                out[to + i] += wa * flat[a + i] + wb * flat[b + i] + wc * flat[c + i] + wd * flat[d + i]
+        at += count
+
+
+@formula
+def _reached(at: int, step: int, back: int, on: int, inner: int) -> Real:
+    return np.uint64(at + min(max(step, -back), on) * inner)

@@ -154,7 +154,7 @@ def face_steps(ndim: int) -> Array:
 
 def partners_of(at: Array, lags: ArrayLike, shape: tuple[int, ...], mask: Array | None) -> Array:
     """(2, N) flat indices: voxels, and others that lie a lag further along one of the axes."""
-    axes = sum(np.unravel_index(at, shape)) % len(shape)
+    axes = (at * 40503 >> 16) % len(shape)  # A hash, since the indices themselves rise in even steps.
     others = shifted(at, (np.eye(len(shape), dtype=int) * lags)[axes], shape, mask)
     return np.array([at, others])[:, others != at]
 

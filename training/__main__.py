@@ -34,7 +34,7 @@ class Examples:
         while len(self._waiting) < _WAITING:
             scene = generate_scene(self._chance)
             for _ in range(_PROMPTS_A_SCENE):
-                self._waiting.append((scene, first_prompt(self._chance, scene), 0))
+                self._waiting.append((*first_prompt(self._chance, scene), 0))
                 scene = scene.mirrored(self._chance)
         return self._waiting.pop(self._chance.count(0, len(self._waiting) - 1))
 

@@ -1,5 +1,6 @@
 """The network: a small U-Net in 2D or 3D, and its export to ONNX."""
 
+import copy
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 from isofront.prior.encoding import CELLS, CHANNELS
 
@@ -49,7 +51,7 @@ class UNet(nn.Module):
             levels.append(x)
         x = x + self.bottom(x + self.context(x.mean(tuple(range(2, 2 + self.ndim)), keepdim=True)))
         for level, narrow, decode in reversed(list(zip(levels, self.narrow, self.decode, strict=False))):
-            x = level + functional.interpolate(narrow(x), scale_factor=2.0)
+            x = level + self._doubled(narrow(x))
             x = x + decode(x)
         head, half = self.head(x).float(), CELLS[self.ndim] // 2
         offsets = head[:, 3:].reshape(-1, *[2] * self.ndim, *[half] * self.ndim)
@@ -59,12 +61,39 @@ class UNet(nn.Module):
             for axis in pair
         ]
         offsets = offsets.permute(0, *order).reshape(-1, *[2 * half] * self.ndim)
-        gains = functional.interpolate(head[:, :3].contiguous(), scale_factor=2.0)
+        gains = self._doubled(head[:, :3].contiguous())
         return offsets + (gains * inputs[:, _IMAGE_CHANNELS].contiguous()).sum(dim=1)
+
+    def _doubled(self, x: Tensor) -> Tensor:
+        if self.training or self.ndim == 2:
+            return functional.interpolate(x, scale_factor=2.0)
+        # ONNX Runtime resizes only pictures quickly.
+        slices = functional.interpolate(x[0], scale_factor=2.0)
+        return torch.stack([slices, slices], dim=2).flatten(1, 2)[None]
+
+
+class _BySlices(nn.Module):
+    """A 3D layer as a 2D one over triples of slices, which ONNX Runtime runs nearly twice as fast."""
+
+    def __init__(self, layer: nn.Sequential) -> None:
+        super().__init__()
+        fused = fuse_conv_bn_eval(*layer[:2])
+        self.stride, self.bias = fused.stride[0], fused.bias
+        self.weight = nn.Parameter(fused.weight.transpose(1, 2).flatten(1, 2).contiguous())
+
+    def forward(self, x: Tensor) -> Tensor:
+        slices = x[0].transpose(0, 1)
+        padded = torch.cat([torch.zeros_like(slices[:1]), slices, torch.zeros_like(slices[:1])])
+        triples = torch.cat([padded[k : k + len(slices) : self.stride] for k in range(3)], dim=1)
+        return functional.conv2d(triples, self.weight, self.bias, self.stride, 1).relu().transpose(0, 1)[None]
 
 
 def export(network: UNet, path: Path) -> None:
     """Write the network as ONNX. Weights are stored as float16 to halve the file, and widened on loading."""
+    network = copy.deepcopy(network).eval()
+    for layers in (network.shrink, network.encode, network.bottom, network.decode):
+        for k, layer in enumerate(layers):
+            layers[k] = _BySlices(layer) if layer[0].kernel_size == (3, 3, 3) else layer
     example = torch.zeros(1, CHANNELS, *[CELLS[network.ndim]] * network.ndim)
     program = torch.onnx.export(
         network.eval(),

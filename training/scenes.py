@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from isofront.arrays import Array
+from isofront.arrays import Array, bounding_box
+from isofront.prior.window import fitted_window, stretched
 from training import scanner, shapes, tissues
 from training.chance import Chance, smooth_step
 from training.tissues import Painting
@@ -15,8 +16,8 @@ _SHAPES = {
     shapes.wall: 0.06, shapes.folds: 0.02, shapes.scattered: 0.02,
 }  # fmt: skip
 _SURROUNDINGS = {
-    tissues.patches: 0.22, tissues.packed_organs: 0.38, tissues.folded_layers: 0.15, tissues.aerated: 0.09,
-    tissues.two_tissues: 0.09, tissues.strata: 0.03, tissues.plain: 0.04,
+    tissues.patches: 0.14, tissues.packed_organs: 0.25, tissues.muscles: 0.2, tissues.folded_layers: 0.18,
+    tissues.aerated: 0.08, tissues.two_tissues: 0.09, tissues.strata: 0.02, tissues.plain: 0.04,
 }  # fmt: skip
 _MODALITIES = {
     2: {"slice": 0.55, "pet": 0.05, "ultrasound": 0.25, "radiograph": 0.15},
@@ -45,6 +46,17 @@ class Scene:
         )
 
 
+def fitted(chance: Chance, scene: Scene) -> Scene:
+    """The scene through a window that is stretched to its object, as prompts that show its size allow."""
+    bounds = np.array([(side.start, side.stop - 1) for side in bounding_box(scene.truth)], float).T
+    bounds += (bounds[1] - bounds[0]) * chance.random.normal([[-0.03], [0.03]], 0.06, bounds.shape)
+    unit = (1.0,) * chance.ndim
+    window = fitted_window(chance.shape, bounds, stretched(bounds, unit))
+    image, known = window.image(tuple(scene.image), scene.known)
+    truth = known & window.region(tuple(map(slice, (0,) * chance.ndim, chance.shape)), scene.truth)
+    return Scene(image, truth, known, scene.voxels / window.steps, scene.in_parts) if truth.any() else scene
+
+
 def generate_scene(chance: Chance) -> Scene:
     while (scene := _attempt(chance)) is None:
         pass
@@ -52,14 +64,9 @@ def generate_scene(chance: Chance) -> Scene:
 
 
 def _attempt(chance: Chance) -> Scene | None:
-    # Most windows fit their object. The others teach the network to show that it needs a wider or closer
-    # look.
-    size = chance.log_between(
-        *chance.pick({(12.5, 20): 0.72, (5.5, 12.5): 0.1, (20, 40): 0.12, (40, 100): 0.06})
-    )
-    centre = chance.random.normal(
-        0, 1 if 12.5 < size < 20 and chance.happens(0.85) else 0.22 * size, chance.ndim
-    )
+    # A window is placed by a guess. If objects filled it neatly, the network would confirm every guess.
+    size = chance.log_between(*chance.pick({(10, 23): 0.8, (5.5, 10): 0.07, (23, 40): 0.08, (40, 100): 0.05}))
+    centre = chance.random.normal(0, size * chance.between(0.05, 0.25), chance.ndim)
     modality = chance.pick(_MODALITIES[chance.ndim])
     channels = (
         chance.count(2, 3) if modality == "slice" and chance.happens(0.3 if chance.ndim == 2 else 0.05) else 1
@@ -83,8 +90,12 @@ def _attempt(chance: Chance) -> Scene | None:
         distance = _add_chest_wall(painting, centre, distance)
     elif not is_network:
         distance = tissues.add_neighbours(painting, centre, distance, level)
-        if chance.happens(0.35):
+        if modality != "pet" and chance.happens(0.5 if surroundings is tissues.muscles else 0.17):
+            tissues.add_mantle(painting, distance, level)
+        if chance.happens(0.6 if surroundings is tissues.muscles else 0.3):
             tissues.add_body_outline(painting, centre, distance)
+        if surroundings is not tissues.plain and chance.happens(0.45):
+            tissues.add_clutter(painting)
 
     truth = distance < 0
     if not is_network and shape is not shapes.scattered and truth.any():
@@ -148,8 +159,8 @@ def _object_level(painting: Painting, modality: str, surroundings: object, is_th
         return painting.soft + (painting.air - painting.soft) * (chance.between(0, 0.7) * chance.happens(0.3))
     if modality == "ultrasound" and chance.happens(0.85):
         return painting.soft * chance.between(0, 0.7)
-    is_between = surroundings in (tissues.two_tissues, tissues.folded_layers)
-    if chance.happens(0.7 if is_between else 0.2 if is_thin else 0.5):
+    is_between = surroundings in (tissues.two_tissues, tissues.folded_layers, tissues.muscles)
+    if chance.happens(0.3 if is_thin else 0.8 if is_between else 0.5):
         return painting.soft + chance.sign() * painting.any_level(0, 0.15) * chance.between(0.2, 1)
     if chance.happens(0.12):
         return painting.bone if chance.happens(0.7) else painting.air
@@ -158,7 +169,7 @@ def _object_level(painting: Painting, modality: str, surroundings: object, is_th
 
 def _paint_object(painting: Painting, distance: Array, level: Array, is_thin: bool) -> None:
     chance, size = painting.chance, painting.size
-    is_even = is_thin or chance.happens(0.35)
+    is_even = chance.happens(0.85 if is_thin else 0.35)
     values = painting.tissue(level, 0.5 if is_even else chance.between(0.5, 2.5))
     depth = max(-float(distance.min()), 0.3 * size * (size > 40))
     contrast = float(np.abs(level - painting.soft).mean())
@@ -186,9 +197,12 @@ def _paint_object(painting: Painting, distance: Array, level: Array, is_thin: bo
         values += chance.between(0.2, 0.7) * (np.clip(painting.image, level - 0.5, level + 0.5) - values)
     if chance.happens(0.05):  # A grain of its own, which may be all that sets it apart.
         values += chance.between(0.08, 0.3) * chance.field(0.2, 1)
-    if chance.happens(0.85 if contrast < 0.15 else 0.35):
+    if chance.happens(0.25):  # One side may border on a layer of a second tissue.
+        painting.rim(distance, 2 * level - painting.filler, chance.between(-0.5, 0.8))
+    if chance.happens(0.7 if contrast < 0.15 else 0.3):
+        rim = painting.filler if chance.happens(0.7) else painting.level()
         painting.rim(
-            distance, painting.filler if chance.happens(0.7) else painting.level(), chance.between(-1.8, 0.5)
+            distance, level + (rim - level) * min(chance.log_between(0.15, 1.5), 1), chance.between(-1.8, 0.8)
         )
     softness = (
         size * chance.log_between(0.08, 0.3) / chance.cell if chance.happens(0.2) and not is_thin else 1

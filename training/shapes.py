@@ -10,11 +10,11 @@ from training.chance import Chance
 def mass(chance: Chance, grid: Array, centre: Array, radius: float, roughness: float = 1.0) -> Array:
     """An ellipsoid that may be boxy, bent, tapered and bumpy, like a tumour or a solid organ."""
     ratios = np.array([1, chance.between(0.42, 1), chance.between(0.3, 1)][: chance.ndim])
-    semi_axes = radius * ratios ** chance.pick({0.3: 0.15, 1.0: 0.63, 1.6: 0.22})
+    semi_axes = radius * ratios ** chance.pick({0.3: 0.12, 1.0: 0.58, 1.6: 0.3})
     # Bodies are scanned along their length, so what is long often lies across the slices.
     turn = (
         np.linalg.qr(np.eye(chance.ndim) + 0.25 * chance.rotation())[0]
-        if chance.happens(0.3)
+        if chance.happens(0.35)
         else chance.rotation()
     )
     to_unit = (turn / semi_axes[:, None]).astype(np.float32)
@@ -26,6 +26,8 @@ def mass(chance: Chance, grid: Array, centre: Array, radius: float, roughness: f
         unit[1:] *= np.clip(1 + chance.between(0.1, 0.7) * unit[0], 0.45, 3)
     squares = np.square(unit)
     norm = np.sqrt(np.square(squares).sum(axis=0)) if chance.happens(0.12) else squares.sum(axis=0)
+    if chance.happens(0.15):  # A spindle, with pointed ends.
+        norm = np.square(squares[0] + np.sqrt(squares[1:].sum(axis=0)))
     distance = np.sqrt(norm) - 1
     distance += roughness * chance.between(0, 0.16) * chance.field(0.25 * radius, 0.6 * radius)
     distance += roughness * chance.between(0, 0.2) ** 2 * chance.field(0.07 * radius, 0.15 * radius)

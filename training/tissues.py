@@ -89,10 +89,23 @@ def two_tissues(painting: Painting) -> None:
 
 
 def packed_organs(painting: Painting) -> None:
-    """Muscles or organs, with septa and pockets of filler between them."""
+    _pack(painting, painting.chance.between(0.1, 0.9), painting.chance.between(0.5, 1.6))
+
+
+def muscles(painting: Painting) -> None:
+    """Bellies of one tissue, streaked with filler, among which an object of like intensity hardly shows."""
     chance, size = painting.chance, painting.size
-    index, gaps = shapes.compartments(chance, painting.grid, size * chance.between(0.7, 1.8))
-    variety = chance.between(0, 0.8)
+    painting.grain *= 0.6
+    _pack(painting, chance.between(0, 0.15), chance.between(0.5, 1.8))
+    streaks = chance.field(0.03 * size, 0.1 * size, stretched=True) - chance.between(0, 1.5)
+    share = np.clip(streaks * (chance.field(0.3 * size, 0.7 * size) + 1).clip(0, 2), 0, 2)
+    painting.image += chance.log_between(0.03, 0.3) * share * (painting.filler - painting.image)
+
+
+def _pack(painting: Painting, variety: float, width: float) -> None:
+    """Organs of this relative width, with septa and pockets of filler between them."""
+    chance, size = painting.chance, painting.size
+    index, gaps = shapes.compartments(chance, painting.grid, size * width)
     levels = [painting.level() if chance.happens(variety) else painting.soft for _ in range(index.max() + 1)]
     levels = np.reshape(levels, (len(levels), -1)).T.take(index, axis=1)
     painting.image = levels + painting.tissue(painting.soft) - painting.soft
@@ -184,6 +197,17 @@ def add_neighbours(painting: Painting, centre: Array, distance: Array, own_level
     return distance
 
 
+def add_clutter(painting: Painting) -> None:
+    """Small vessels, ribs, folds and pockets of gas, in patches."""
+    chance, size = painting.chance, painting.size
+    for _ in range(chance.count(1, 2)):
+        pattern = chance.field(0.06 * size, 0.2 * size, stretched=chance.happens(0.6))
+        pattern = 3 * np.abs(pattern) if chance.happens(0.35) else 1.5 - pattern
+        pattern -= chance.between(-0.5, 0.3) + 0.6 * chance.field(0.3 * size, 0.7 * size)
+        level = painting.filler if chance.happens(0.4) else painting.level()
+        painting.image += smooth_step(pattern, 0.8) * chance.between(0.3, 1) * (level - painting.image)
+
+
 def add_host(painting: Painting, centre: Array, level: Array) -> None:
     """A larger organ or muscle that holds the object, or lies against it, and has far plainer edges."""
     chance, size = painting.chance, painting.size
@@ -193,7 +217,23 @@ def add_host(painting: Painting, centre: Array, level: Array) -> None:
     if chance.happens(0.7):
         around = painting.filler if chance.happens(0.7) else painting.air
         painting.paint(host - size * chance.log_between(0.08, 0.8), painting.tissue(around))
-    painting.paint(host, painting.tissue(level + chance.sign() * painting.any_level(0, 0.16)))
+    painting.paint(host, painting.tissue(level + chance.sign() * painting.any_level(0, 0.13), 1.5))
+
+
+def add_mantle(painting: Painting, distance: Array, level: Array) -> None:
+    """A layer of like tissue that is stretched over the object, as muscle is, with plainer edges beyond."""
+    chance, size = painting.chance, min(painting.size, 25)
+    thickness = chance.field(0.4 * size, 0.8 * size, stretched=chance.happens(0.4)) + chance.between(0, 1.5)
+    outer = distance - size * chance.log_between(0.06, 0.3) * thickness
+    if chance.happens(0.8):
+        around = painting.filler if chance.happens(0.75) else painting.air
+        extent = size * chance.log_between(0.08, 0.6) * (1.3 + chance.field(0.4 * size, 0.8 * size))
+        painting.paint(outer - extent, painting.tissue(around))
+    values = painting.tissue(level + chance.sign() * painting.any_level(0, 0.14), 1.5)
+    if chance.happens(0.6):
+        streaks = chance.field(0.03 * size, 0.12 * size, stretched=True) - chance.between(0.3, 1.6)
+        values += chance.log_between(0.1, 0.6) * streaks.clip(0, 1.5) * (painting.filler - values)
+    painting.paint(outer, values)
 
 
 def add_body_outline(painting: Painting, centre: Array, distance: Array) -> None:
@@ -204,6 +244,7 @@ def add_body_outline(painting: Painting, centre: Array, distance: Array) -> None
     offsets = painting.grid - middle.astype(np.float32).reshape(-1, *[1] * chance.ndim)
     if chance.ndim == 3 and chance.happens(0.7):
         offsets[0] *= chance.between(0, 0.4)
-    skin = np.minimum(np.sqrt(np.square(offsets).sum(axis=0)) - radius, distance)
+    wall = size * chance.between(0, 0.3) * chance.happens(0.6)
+    skin = np.minimum(np.sqrt(np.square(offsets).sum(axis=0)) - radius, distance - wall)
     painting.paint(-skin, painting.tissue(painting.filler))
     painting.paint(size * chance.log_between(0.04, 0.6) - skin, painting.air)

@@ -9,20 +9,25 @@ from isofront.arrays import Array, bounding_box
 from isofront.prior.encoding import View
 from isofront.prior.geodesic import geodesic_distances
 from training.chance import Chance
-from training.scenes import Scene
+from training.scenes import Scene, fitted
 
 
-def first_prompt(chance: Chance, scene: Scene) -> View:
-    view = View(scene.image, scene.known, np.zeros_like(scene.truth), np.zeros_like(scene.truth))
+def first_prompt(chance: Chance, scene: Scene) -> tuple[Scene, View]:
+    """A prompt in one of the styles, and the scene through the kind of window that this style gets."""
     extent = max(side.stop - side.start for side in bounding_box(scene.truth)) / chance.shape[0]
-    styles = {_click: 0.3, _scribble: 0.06}
-    if extent > 0.4 and scene.truth.mean() < 0.45:  # The other prompts show roughly what window suits.
-        styles |= {_loop: 0.15, _strokes_on_planes: 0.2 if chance.ndim == 3 else 0.3, _starting_mask: 0.04}
-        styles |= {_outlines: 0.11 * (chance.ndim == 3)}
-    if 0.45 < extent < 1:
-        styles |= {_box: 0.13, _diameter: 0.13}
-    view = (_strokes_in_each_part if scene.in_parts else chance.pick(styles))(chance, scene, view)
-    return replace(view, inside=view.inside & scene.known, outside=view.outside & scene.known & ~view.inside)
+    styles = {_click: 0.24, _scribble: 0.05}
+    if extent > 0.35 and scene.truth.mean() < 0.45:  # The other prompts show roughly what window suits.
+        styles |= {_loop: 0.18, _strokes_on_planes: 0.2 if chance.ndim == 3 else 0.3, _starting_mask: 0.04}
+        styles |= {_outlines: 0.14 * (chance.ndim == 3)}
+        styles |= {_diameter: 0.15, _box: 0.15 * (extent < 1)}
+    style = _strokes_in_each_part if scene.in_parts else chance.pick(styles)
+    shows_size = style in (_box, _outlines) or (style is _strokes_on_planes and chance.ndim == 3)
+    if shows_size and extent < 1 and chance.happens(0.8):
+        scene = fitted(chance, scene)
+    blank = View(scene.image, scene.known, np.zeros_like(scene.truth), np.zeros_like(scene.truth))
+    view = style(chance, scene, blank)
+    inside, outside = view.inside & scene.known, view.outside & scene.known & ~view.inside
+    return scene, replace(view, inside=inside, outside=outside)
 
 
 def corrected(chance: Chance, scene: Scene, view: View, found: Array) -> View | None:
@@ -108,7 +113,7 @@ def _strokes_in_each_part(chance: Chance, scene: Scene, view: View) -> View:
 
 
 def _outlines(chance: Chance, scene: Scene, view: View) -> View:
-    for axis, index in _spread_slices(chance, scene, chance.pick({1: 0.15, 2: 0.15, 3: 0.5, 5: 0.2})):
+    for axis, index in _spread_slices(chance, scene, chance.pick({1: 0.12, 2: 0.1, 3: 0.6, 5: 0.18})):
         section = _section(scene.truth, axis, index)
         _draw(scene, view.inside, axis, index, section)
         _draw(scene, view.outside, axis, index, ~section)
@@ -206,7 +211,7 @@ def _dab(chance: Chance, scene: Scene, region: Array) -> Array:
 
 
 def _half_width(chance: Chance, scene: Scene) -> float:
-    return max(0.6, 0.6 * scene.voxels.min()) * (chance.between(1, 2.5) if chance.happens(0.3) else 1)
+    return max(0.6, 0.6 * min(scene.voxels.min(), 3)) * (chance.between(1, 2.5) if chance.happens(0.3) else 1)
 
 
 def _turned(
@@ -231,7 +236,7 @@ def _main_slice(chance: Chance, scene: Scene, least_share: float) -> tuple[int, 
 
 
 def _spread_slices(chance: Chance, scene: Scene, count: int) -> list[tuple[int, int]]:
-    axis, margin = _slice_axis(chance), chance.between(0.02, 0.2)
+    axis, margin = _slice_axis(chance), chance.between(0.02, 0.14)
     shares = np.linspace(margin, 1 - margin, count) if count > 1 else np.array([0.5])
     shares = np.clip(shares + chance.random.normal(0, 0.04, count), 0.01, 0.99)
     totals = np.cumsum(_areas(scene, axis))

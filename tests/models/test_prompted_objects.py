@@ -251,3 +251,21 @@ def test_a_click_in_a_small_lesion_does_not_take_its_organ(contrast):
     organ, lesion = ball((110, 110, 110), 44), ball((110, 110, 110), 5, (60, 48, 55))
     result = isofront.segment(noisy(200 * organ + contrast * lesion), Point(1, (60, 48, 55)))
     assert volume(result) == pytest.approx(lesion.sum(), rel=0.15)
+
+
+def test_a_smooth_lesion_among_edges_is_not_taken_for_a_texture():
+    lesion, (y, x) = ball((120, 120), 30, (60, 60)), np.indices((120, 120))
+    streaks = (y % 9 < 3) & (x > 45)
+    image = 100 + 12 * lesion + 150 * streaks * (lesion == 0) + noisy(0 * lesion) / 3
+    image[55:65, 40:80] += 25 * (x[55:65, 40:80] % 2)  # A rough patch, which is part of it.
+    found = isofront.segment(image, Box(1, (28, 28), (92, 92))).labels == 1
+    assert found[55:65, 40:80].all()
+    assert dice(found, lesion > 0.5) > 0.9
+
+
+def test_a_correction_cannot_pass_the_limit_on_classes():
+    image = noisy(100 * ball((80, 80), 14, (40, 40)))
+    first = isofront.segment(image, Point(1, (40, 40)))
+    boxes = [Box(label, (2, label), (6, label + 4)) for label in range(2, 70)]
+    with pytest.raises(ValueError, match="64 classes"):
+        isofront.segment(image, [first.prompts, *boxes], previous=first)

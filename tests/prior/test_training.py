@@ -22,7 +22,8 @@ def test_prompts_and_corrections_agree_with_the_truth(ndim, count):
     chance, right = Chance(ndim, 0), []
     for _ in range(count):
         scene = generate_scene(chance)
-        view = corrected(chance, scene, first_prompt(chance, scene), np.zeros_like(scene.truth))
+        scene, view = first_prompt(chance, scene)
+        view = corrected(chance, scene, view, np.zeros_like(scene.truth))
         inputs = encode(view)
         assert inputs.shape == (CHANNELS, *scene.truth.shape)
         assert np.isfinite(inputs).all()
@@ -44,7 +45,7 @@ def test_training_resumes_and_exports_what_it_learned(tmp_path):
             train(2, steps, 0, checkpoint, weights)
     trainer, chance = Trainer(2), Chance(2, 1)
     trainer.resume(checkpoint)
-    inputs = encode(first_prompt(chance, generate_scene(chance)))[None]
+    inputs = encode(first_prompt(chance, generate_scene(chance))[1])[None]
     expected = trainer.network.eval()(torch.from_numpy(inputs)).detach().numpy()
     assert trainer.step == 3
     assert (

@@ -48,7 +48,8 @@ def encode(view: View) -> Array:
     if view.box is not None:
         depth = _depth_in_box(view.box, shape)
         out[0] = np.where(depth > 0, 1 + depth, -1)
-        likely, unlikely = likely | (depth > 0.75) & ~unlikely, unlikely | (depth < 0) & ~likely
+        unlikely = unlikely | (depth < 0) & ~likely
+        likely = likely | _likeliest_in_box(view, depth) & ~unlikely
     if view.diameter is not None:
         along, across, half = _diameter_coordinates(view.diameter, shape)
         out[1] = 2 * np.tanh(2 - 2 * np.hypot(along, across) / half) + np.exp(-across) * (along < half)
@@ -138,6 +139,23 @@ def _depth_in_box(corners: Array, shape: tuple[int, ...]) -> Array:
     for x, (low, high) in zip(np.indices(shape, np.float32, sparse=True), corners.T.tolist(), strict=True):
         np.minimum(depth, 1 - np.abs(2 * x - low - high) / max(high - low, 1.01), out=depth)
     return depth
+
+
+def _likeliest_in_box(view: View, depth: Array) -> Array:
+    """The thick part of whichever tissue is commoner in a box than round it. The centre may be another."""
+    coarse, unit = (slice(None, None, 2),) * depth.ndim, (1.0,) * depth.ndim
+    known, within = view.known[coarse], depth[coarse]
+    own, rival = np.flatnonzero(known & (within > 0.15)), np.flatnonzero(known & (within < 0.05))
+    if own.size < 20 or rival.size < 20:
+        return depth > 0.75
+    score = np.zeros(known.shape, np.float32)
+    for channel in view.image:
+        values = gaussian(channel, 0.7, unit)[coarse]
+        ranks = np.searchsorted(np.sort(values.ravel()[own[:: own.size // 200 + 1]]), values)
+        score += np.tanh(_log_ratio(ranks.astype(np.float32), own, rival, own) / 2) / len(view.image)
+    score = gaussian(score * known, len(known) / 24, unit) + np.float32(0.4) * within
+    best = known & (within > 0.15) & (score >= np.quantile(score.ravel()[own], 0.92))
+    return np.asarray(best[np.ix_(*[np.arange(len(depth)) // 2] * depth.ndim)])
 
 
 def _diameter_coordinates(ends: Array, shape: tuple[int, ...]) -> tuple[Array, Array, float]:

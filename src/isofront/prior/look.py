@@ -125,7 +125,10 @@ def view_of(problem: Problem, target: Target, window: Window) -> View:
     if target.span is not None and target.span.kind == "box":
         box = window.to_cells(np.array(target.span.ends) + np.array([[-0.5], [0.5]]))
     elif target.span is not None:
-        diameter = window.to_cells(np.array(target.span.ends))
+        # The end voxels belong to the object, so its edge lies half a voxel further out.
+        ends = np.array(target.span.ends)
+        outward = (ends - ends[::-1]) / max(float(np.linalg.norm(ends[1] - ends[0])), 1e-9)
+        diameter = window.to_cells(ends + outward / 2)
     previous = None if target.previous is None else window.region(*target.previous)
     return View(image, known, inside, (others > 0) & ~inside & known, box, diameter, previous)
 

@@ -6,24 +6,24 @@ from functools import partial
 
 import numpy as np
 
-from isofront.arrays import Array, Roi, Spacing, box_around, box_shape, common_box, enclosing_box, recut
+from isofront.arrays import Array, Roi, box_around, box_shape, common_box, enclosing_box, recut
 from isofront.backend.threads import map_on_threads
 from isofront.prior.look import SURE, Look, Target, look, view_of
 from isofront.prior.nearest_seeds import geodesic_log_odds
-from isofront.prior.window import Window
+from isofront.prior.window import ROOM, Window, fitted_window, stretched
 from isofront.problem import Problem
 
-_ROOM = 1.4  # A fitted window's side, as a multiple of the object's longest extent.
-_LEAST_VOXELS = {2: 36, 3: 14}  # Along the side of the narrowest window.
 _FIRST_VOXELS = {2: 64, 3: 24}  # Along the side of the first window that is tried for a click.
 _WIDER = 1.9  # From one trial window to the next.
-_MOST_REFITS, _MOST_STRETCH = 5, 3
+_MOST_REFITS = 5
 # A part of an object often looks like an object. So an answer twice as wide may be this much less sure.
 _SIZE_BONUS = 0.05
 _CLEAR = 0.9  # The expected Dice from which an answer is an object in its own right.
 _ENCLOSING = 0.75  # The mean direction to a loop of seeds has length 0, and to half of one 0.64.
 _FENCE_ROOM = 0.8  # The share of a fence of seeds that its object is first taken to fill.
-_GEODESIC_SHARE = 2 / 3  # Of the prior within a fence on several planes. The network has the rest.
+_GEODESIC_SHARE = (
+    0.6  # Of the prior, where seeds enclose the object on several planes. The network has the rest.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     # The network leans on an earlier outline, so the second opinion is taken without it.
     afresh = replace(target, previous=None) if len(target.inside) or target.span else target
     looks = [best, look(problem, afresh, best.window, mirrored=True)]
-    if _is_solid(fence, problem) and not target.outlined and target.previous is None:
+    if (len(target.outlined) > 1 or _is_solid(fence, problem)) and target.previous is None:
         geodesic = geodesic_log_odds(view_of(problem, target, best.window))
         looks = [
             replace(each, log_odds=each.log_odds + _GEODESIC_SHARE * (geodesic - each.log_odds))
@@ -113,18 +113,23 @@ def _trial_windows(problem: Problem, target: Target, fence: Array | None) -> lis
     """One window where the prompts show the object's size, and otherwise ever wider ones."""
     bounds, spacing = target.bounds, problem.spacing
     if len(target.outlined) > 1 or (target.span is not None and target.span.kind == "box"):
-        return [_fitted(problem, bounds, _stretched(bounds, spacing))]
+        return [fitted_window(problem.shape, bounds, stretched(bounds, spacing))]
     if target.span is not None or target.outlined or target.previous is not None:
-        return [_fitted(problem, bounds, spacing)]
+        return [fitted_window(problem.shape, bounds, spacing)]
     if fence is not None:
         inner = fence.mean(axis=0) + _FENCE_ROOM * (fence - fence.mean(axis=0))
         bounds = np.array([np.minimum(inner, bounds)[0], np.maximum(inner, bounds)[1]])
         return [
-            _fitted(problem, bounds, _stretched(bounds, spacing) if _is_solid(fence, problem) else spacing)
+            fitted_window(
+                problem.shape, bounds, stretched(bounds, spacing) if _is_solid(fence, problem) else spacing
+            )
         ]
-    window, widest = _fitted(problem, bounds, spacing), float(np.max(np.multiply(spacing, problem.shape)))
+    window, widest = (
+        fitted_window(problem.shape, bounds, spacing),
+        float(np.max(np.multiply(spacing, problem.shape))),
+    )
     voxel = float(np.prod(spacing)) ** (1 / len(spacing))
-    sides = [min(max(1.5 * window.side, _FIRST_VOXELS[len(spacing)] * voxel), _ROOM * widest)]
+    sides = [min(max(1.5 * window.side, _FIRST_VOXELS[len(spacing)] * voxel), ROOM * widest)]
     while sides[-1] < 0.75 * widest:
         sides.append(min(sides[-1] * _WIDER, 1.15 * widest))
     return [replace(window, side=side) for side in sides]
@@ -142,21 +147,9 @@ def _settled(problem: Problem, target: Target, window: Window) -> Look:
         bounds = seen.bounds + seen.cut_sides * [[-0.15], [0.15]] * window.side / window.spacing
         bounds = np.clip(bounds, 0, np.array(problem.shape) - 1)
         bounds = np.array([np.minimum(bounds, target.bounds)[0], np.maximum(bounds, target.bounds)[1]])
-        fitted = _fitted(problem, bounds, window.spacing)
+        fitted = fitted_window(problem.shape, bounds, window.spacing)
         shift = np.abs((fitted.centre - window.centre) * window.spacing).max()
         if not seen.cut_sides.any() and fitted.side > 0.7 * window.side and shift < 0.15 * window.side:
             break
         window = fitted
     return seen
-
-
-def _fitted(problem: Problem, bounds: Array, spacing: Spacing) -> Window:
-    side = _ROOM * float(((bounds[1] - bounds[0] + 1) * spacing).max())
-    least = _LEAST_VOXELS[len(spacing)] * min(spacing)
-    return Window(bounds.mean(axis=0), max(side, least), problem.shape, spacing)
-
-
-def _stretched(bounds: Array, spacing: Spacing) -> Spacing:
-    """A spacing under which a long or flat object is nearer a ball, and so gets more of the cells."""
-    extents = (bounds[1] - bounds[0] + 1) * spacing
-    return tuple((spacing * np.minimum(extents.max() / extents, _MOST_STRETCH)).tolist())

@@ -10,6 +10,9 @@ from isofront.prior.encoding import CELLS
 
 # A wide window reads only this many voxels a cell along each axis, or up to twice that.
 _SAMPLES_A_CELL = 1.5
+ROOM = 1.4  # A fitted window's side, as a multiple of the object's longest extent.
+_LEAST_VOXELS = {2: 36, 3: 14}  # Along the side of the narrowest window.
+_MOST_STRETCH = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +129,18 @@ class Window:
                 nearest = np.rint((cells - cells[-1] / 2) * step + centre).astype(int)
                 groups.append((np.arange(size) - nearest[0], nearest - nearest[0]))
         return groups
+
+
+def fitted_window(shape: tuple[int, ...], bounds: Array, spacing: Spacing) -> Window:
+    """The window for an object with these (2, ndim) lowest and highest voxels."""
+    side = ROOM * float(((bounds[1] - bounds[0] + 1) * spacing).max())
+    return Window(bounds.mean(axis=0), max(side, _LEAST_VOXELS[len(shape)] * min(spacing)), shape, spacing)
+
+
+def stretched(bounds: Array, spacing: Spacing) -> Spacing:
+    """A spacing under which a long or flat object is nearer a ball, and so gets more of the cells."""
+    extents = (bounds[1] - bounds[0] + 1) * spacing
+    return tuple((spacing * np.minimum(extents.max() / extents, _MOST_STRETCH)).tolist())
 
 
 def _weights(places: Array, samples: Array, width: float) -> Array:

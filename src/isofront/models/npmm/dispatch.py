@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from isofront.errors import InputError
 from isofront.models.base import Run
 from isofront.models.npmm.objects.background import background_class
@@ -40,6 +42,7 @@ def run(model: Parameters, problem: Problem) -> Run:
 
 def correct(model: Parameters, problem: Problem, previous: Segmentation, earlier: Problem) -> Run:
     """Mend `previous` where prompts were added. If any was taken away, the run starts afresh."""
+    check_class_count(problem)
     seeds, before = seeds_by_class(problem.seeds), seeds_by_class(earlier.seeds)
     is_erased = any(
         problem.seeds is None or not problem.seeds[tuple(each.T)].all() for each in before.values()
@@ -76,13 +79,9 @@ def correct(model: Parameters, problem: Problem, previous: Segmentation, earlier
     if not tissues:
         return mended
     mixture = previous.mixture if numbers == previous.class_numbers else mended.mixture
-    is_alike = mended.box == previous.box
-    return replace(
-        mended,
-        mixture=mixture,
-        bias=previous.bias if is_alike else None,
-        bias_zeros=previous.bias_zeros * is_alike,
-    )
+    margins = [(a.start - b.start, b.stop - a.stop) for a, b in zip(previous.box, mended.box, strict=True)]
+    bias = None if previous.bias is None else np.pad(previous.bias, [(0, 0), *margins], mode="edge")
+    return replace(mended, mixture=mixture, bias=bias, bias_zeros=previous.bias_zeros)
 
 
 def _uses_network(model: Parameters, problem: Problem) -> bool:

@@ -46,23 +46,6 @@ class Neighbourhood:
         self.noise = [noise_level(channel, self.mask) for channel in self.binned.values]
 
 
-def by_texture(image: Neighbourhood, region: Array) -> Neighbourhood | None:
-    """The image's local roughness, if that is much greater on one side of a region than on the other."""
-    unit, known = (1.0,) * region.ndim, np.ones(region.shape, bool) if image.mask is None else image.mask
-    medians = []
-    for side in (region, known & ~region):
-        at, values = even_sample(side, _SAMPLE), image.raw.reshape(len(image.raw), -1)
-        steps = (
-            values[:, shifted(at, face_steps(region.ndim), region.shape, image.mask)] - values[:, None, at]
-        )
-        medians.append(float(np.median(np.abs(steps).sum(axis=(0, 1)))))
-    if max(medians) <= constants.ROUGHER * min(medians):
-        return None
-    detail = sum(np.abs(channel - gaussian(channel, 1.0, unit)) for channel in image.raw) * known
-    roughness = gaussian(detail, 1.5, unit) / np.maximum(gaussian(known, 1.5, unit), np.float32(1e-3))
-    return Neighbourhood(Problem((roughness,), image.spacing, image.mask, device=image.device), pooling=False)
-
-
 class Appearance:
     """Densities and local levels, learned from the voxels that lie clear of a region's boundary.
 
@@ -74,6 +57,7 @@ class Appearance:
             place.
         sharpness: 1 where the edge is no wider than a cell of the network's window, and near 0 where it is
             blurred.
+        depths: Along each axis, how many voxels on each side of the boundary are mixed.
         shares: Each voxel's place between the local levels of the surroundings (0) and of the object (1).
         trust: From 0 to 1, how far the contrast between those levels stands above their scatter.
     """
@@ -84,7 +68,7 @@ class Appearance:
         labels = region.astype(np.uint8)
         if image.mask is not None:
             labels[~image.mask] = OUTSIDE
-        depths = np.minimum(
+        self.depths = depths = np.minimum(
             Boundaries(labels, self.binned.values).depths, deepest_mixing(image.spacing)
         ).tolist()
         deep, near = (

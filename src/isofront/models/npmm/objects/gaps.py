@@ -5,8 +5,7 @@ import numpy as np
 from isofront.arrays import Roi, bounding_box, in_image, padded_box, widened
 from isofront.filters.intensity import scale
 from isofront.filters.smoothing import gaussian
-from isofront.models.npmm import constants
-from isofront.models.npmm.objects.appearance import local_level, shares_between
+from isofront.models.npmm.objects.appearance import deepest_mixing, local_level, shares_between
 from isofront.models.npmm.objects.partition import Partition
 from isofront.problem import Problem
 
@@ -19,7 +18,7 @@ def close_gaps(problem: Problem, partition: Partition, label: int, roi: Roi) -> 
     rivals = [number for number in partition.numbers if number not in (label, partition.background)]
     if not rivals or not (others := partition.held_by(rivals, roi)).any():
         return
-    reach = [round(constants.DEEPEST_MIXING * min(problem.spacing) / step) for step in problem.spacing]
+    reach = deepest_mixing(problem.spacing)
     between = widened(partition.held_by([label], roi), reach) & widened(others, reach)
     between &= partition.fraction(partition.background, roi) > 0
     if not between.any():

@@ -24,7 +24,8 @@ from isofront.mixture.purity import deep_inside
 from isofront.models.npmm import constants
 from isofront.models.npmm.fronts import boundary_terms
 from isofront.models.npmm.objects import energy
-from isofront.models.npmm.objects.appearance import Appearance, Neighbourhood, by_texture
+from isofront.models.npmm.objects.appearance import Appearance, Neighbourhood
+from isofront.models.npmm.objects.texture import by_texture
 from isofront.models.npmm.parameters import Parameters
 from isofront.prior.look import SURE, Target
 from isofront.prior.search import SpatialPrior
@@ -65,22 +66,15 @@ def _solved(
     problem: Problem, target: Target, prior: SpatialPrior, model: Parameters, roi: Roi, start: Array | None
 ) -> Outline:
     """Learn the object's appearance and move its front, and do so again if it moved far."""
-    log_odds, held, part = prior.log_odds(roi), _held_voxels(problem, target, roi), problem.crop(roi)
+    held, part = _held_voxels(problem, target, roi), problem.crop(roi)
+    image, log_odds = by_texture(Neighbourhood(part, pooling=model.pooling), prior.log_odds(roi))
     phi = _with_sides(-log_odds if start is None else np.float32(0.5) - start, held, min(part.spacing))
     if not _has_both_sides(phi, part.mask):
         return Outline(roi, (phi < 0).astype(np.float32), log_odds)
-    image = Neighbourhood(part, pooling=model.pooling)
     history: list[float] = []
     for _ in range(2):
         before = phi < 0
         appearance = Appearance(image, before, prior.side, model)
-        if not history and appearance.overlap > 0.5 and (texture := by_texture(image, before)):
-            # The network hardly sees texture, so its region keeps only what is as rough as most of it.
-            own, other = (np.median(texture.raw[0][side]) for side in (before, ~before))
-            likeness = (2 * texture.raw[0] - own - other) * np.float32(SURE / (own - other or 1))
-            log_odds = np.minimum(log_odds, likeness)
-            if _has_both_sides(trimmed := _with_sides(-log_odds, held, min(part.spacing)), part.mask):
-                phi, image, appearance = trimmed, texture, Appearance(texture, trimmed < 0, prior.side, model)
         if appearance.confusion > constants.INVISIBLE and _is_click(target):
             return Outline(roi, (held > 0).astype(np.float32), np.full_like(log_odds, -SURE))
         evidence = energy.mixture_term(appearance) + energy.local_term(appearance)
@@ -143,7 +137,7 @@ def _fractions(phi: Array, appearance: Appearance, image: Neighbourhood) -> Arra
     """From where the front cuts each voxel and, as far as local levels are trusted, from its intensity."""
     fraction, region = np.empty_like(phi), phi < 0
     coverage(phi, image.spacing, out=fraction)
-    mixed = ~deep_inside(region.view(np.uint8), [1] * phi.ndim)
+    mixed = ~deep_inside(region.view(np.uint8), appearance.depths)
     fraction += mixed * np.sqrt(appearance.trust) * (appearance.shares - fraction)
     fraction = np.where(region, np.maximum(fraction, _LEAD), np.minimum(fraction, 1 - _LEAD))
     return fraction if image.mask is None else fraction * image.mask

@@ -191,9 +191,12 @@ class Partition:
 
 def _summary(part: Problem, fractions: Array, rows: Array, background: int, model: Parameters) -> MixtureFit:
     """The classes' mixture on the first channel, for the report. Each object was solved with its own."""
-    samples = [
-        even_sample(rows != OUTSIDE, 8000),
-        *(even_sample(fraction > model.purity, 2000) for fraction in fractions),
+    # The classes are read from the observed voxels, so that sampling adds no error, unless they hold few.
+    observed = even_sample(rows != OUTSIDE, 20_000)
+    pure = [observed[fraction.ravel()[observed] > model.purity] for fraction in fractions]
+    samples = [observed] + [
+        at if len(at) > 500 else even_sample(fraction > model.purity, 500)
+        for at, fraction in zip(pure, fractions, strict=True)
     ]
     values = [part.channels[0][np.unravel_index(at, rows.shape)].astype(float) for at in samples]
     low, high = np.quantile(np.concatenate(values), (0.001, 0.999)).tolist()
@@ -203,7 +206,7 @@ def _summary(part: Problem, fractions: Array, rows: Array, background: int, mode
     )
     masses /= masses.sum(axis=1, keepdims=True)
     pairs = [(min(k, background), max(k, background)) for k in range(len(fractions)) if k != background]
-    least = np.array([(fraction.ravel()[samples[0]] > model.purity).mean() for fraction in fractions])
+    least = np.array([len(at) / max(len(observed), 1) for at in pure])
     mixture = fit_mixture(
         masses[1:],
         masses[0],

@@ -208,3 +208,13 @@ def test_a_bias_field_written_by_planes_equals_the_whole_one(tmp_path, channels)
     result.save(tmp_path)
     for name in ("bias", "corrected"):
         assert np.array_equal(nib.load(tmp_path / f"{name}.nii.gz").dataobj, getattr(result, name))
+
+
+def test_a_large_result_is_saved_in_turns_to_the_same_bytes(tmp_path, monkeypatch):
+    result = isofront.segment(ball((1, 1, 1)).image, classes=2)
+    result.save(tmp_path / "together")
+    monkeypatch.setattr("isofront.store.saving._VOXELS_SIDE_BY_SIDE", 0)
+    replace(result).save(tmp_path / "in-turns")
+    together, in_turns = ((tmp_path / name / "files.json").read_text() for name in ("together", "in-turns"))
+    assert "object-labels" in together
+    assert in_turns == together

@@ -2,6 +2,9 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
+import time
+import weakref
 
 import numpy as np
 import pytest
@@ -40,6 +43,39 @@ def test_jobs_on_the_pool_may_use_it_again(three_threads):
         return sum(map_on_threads(lambda m: m * n, range(5)))
 
     assert map_on_threads(inner, range(6)) == [10 * n for n in range(6)]
+
+
+@pytest.mark.parametrize("failing", range(3))
+def test_after_an_error_no_job_is_left_running(three_threads, failing):
+    together, running = threading.Barrier(3, timeout=60), set()
+
+    def job(number):
+        running.add(number)
+        if number < 3:
+            together.wait()
+        time.sleep(0.02 * (number != failing))
+        running.remove(number)
+        if number == failing:
+            raise KeyError(number)
+
+    with pytest.raises(KeyError):
+        map_on_threads(job, range(100))
+    assert not running
+
+
+def test_a_helper_that_never_started_holds_no_array(three_threads):
+    together = threading.Barrier(3, timeout=60)
+
+    def is_freed(_):
+        together.wait()
+        held = weakref.ref(array := np.zeros(9))
+        run_in_blocks(lambda first, stop, array: None, 9, array, voxels_each=10**6)
+        del array
+        freed = held() is None
+        together.wait()
+        return freed
+
+    assert all(map_on_threads(is_freed, range(3)))
 
 
 def test_blas_is_left_as_it_was():

@@ -106,7 +106,7 @@ def values_at(field: Array, at: Array) -> Array:
 
 def channels_at(fields: Array, at: Array) -> Array:
     """On the host, the values of each of a stack of fields at flat indices."""
-    return cast(Array, to_host(fields.reshape(len(fields), -1)[:, at]))
+    return cast(Array, to_host(fields.reshape(len(fields), -1).take(to_device_of(fields, at), axis=1)))
 
 
 def ndimage_for(field: Array) -> ModuleType:

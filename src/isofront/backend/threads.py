@@ -7,9 +7,9 @@ it waits.
 import math
 import os
 import sys
-import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import pairwise
@@ -31,7 +31,6 @@ _SLAB_VOXELS = 1 << 18
 # A tally's threads add to copies of a small table: one each on the CPU, and a share of one on a GPU.
 _MOST_COPIES, _MOST_COUNTS = 128, 1 << 22
 _limit: int = numba.config.NUMBA_NUM_THREADS
-_this_thread = threading.local()
 
 
 def limit_threads(count: int) -> int:
@@ -57,21 +56,18 @@ def run_in_blocks(kernel: Callable[..., object], count: int, *args: Any, voxels_
 
         launcher(kernel, count, *args)()
         return
-    blocks = min(_available(), count, count * voxels_each // _VOXELS_WORTH_A_THREAD)
+    blocks = min(_limit, count, count * voxels_each // _VOXELS_WORTH_A_THREAD)
     if blocks <= 1:
         kernel(0, count, *args)
-        return
-    pool, ends = _pool(_limit), [count * block // blocks for block in range(blocks + 1)]
-    others = [pool.submit(kernel, first, stop, *args) for first, stop in pairwise(ends[1:])]
-    kernel(0, ends[1], *args)
-    for other in others:
-        other.result()
+    else:
+        ends = [count * block // blocks for block in range(blocks + 1)]
+        map_on_threads(lambda block: kernel(*block, *args), pairwise(ends))
 
 
 def tally(kernel: Callable[..., object], shape: tuple[int, ...], field: Array, *args: Any) -> Array:
     """On the host, the uint32 counts that `kernel(first, stop, flat field, *args, counts)` adds up."""
     size, flat = math.prod(shape), field.ravel()
-    copies = min(_MOST_COUNTS // size + 1, _MOST_COPIES if is_cupy(field) else _available())
+    copies = min(_MOST_COUNTS // size + 1, _MOST_COPIES if is_cupy(field) else _limit)
     counts = np.zeros((copies, size), np.uint32, like=field)
 
     def count_shares(first: int, stop: int) -> None:
@@ -106,6 +102,13 @@ def in_slabs(work: Callable[..., object], *arrays: Any) -> None:
     run_in_blocks(slabs, -(-length // depth), voxels_each=depth * plane // 4)
 
 
+def voxelwise(formula: Callable[[Array], Array], field: Array) -> Array:
+    """`formula(field)`, of the field's own type, with no temporary of its size."""
+    out = np.empty(field.shape, field.dtype, like=field)
+    in_slabs(lambda out, field: np.copyto(out, formula(field)), out.ravel(), field.ravel())
+    return out
+
+
 def copy_into(out: Array, field: Array) -> Array:
     """Fill `out` on all cores, and return it. Fresh memory costs more to touch than to fill."""
     in_slabs(partial(np.copyto, casting="unsafe"), out, field)
@@ -122,10 +125,52 @@ def map_on_threads(
 ) -> list[Answer]:
     """Like `map`, for independent jobs that spend their time in kernels or NumPy.
 
-    Jobs `reading` a field on a GPU stay on this thread, which holds the choice of GPU and stream.
+    The caller takes jobs too, and waits only for those that are running, so a job may spread its own work.
+    After an error no further job starts, and none is left running. Jobs `reading` a field on a GPU stay on
+    this thread, which holds the choice of GPU and stream.
     """
-    spread = _available() > 1 and not is_cupy(reading)
-    return list(_pool(_limit).map(work, items) if spread else map(work, items))
+    answers: dict[int, Answer] = {}
+    waiting = deque(enumerate(items))
+    jobs = [(work, waiting, answers)]  # Emptied at the end, so that a queued helper holds no array.
+    count = 0 if is_cupy(reading) else min(_limit, len(waiting)) - 1
+    helpers = [_pool(_limit - 1).submit(lambda: _take_jobs(*jobs[0])) for _ in range(count)]
+    try:
+        _take_jobs(work, waiting, answers)
+        _errors_of(helpers)
+    finally:  # Again, in case the wait was interrupted.
+        errors = _errors_of(helpers)
+        jobs.clear()
+    if errors:
+        raise errors[0]
+    return [answers[index] for index in range(len(answers))]
+
+
+def side_by_side(*jobs: Callable[[], Answer]) -> list[Answer]:
+    """`map_on_threads` for jobs of different kinds. Put the slowest first."""
+    return map_on_threads(lambda job: job(), jobs)
+
+
+def _take_jobs(
+    work: Callable[[Item], Answer], waiting: deque[tuple[int, Item]], answers: dict[int, Answer]
+) -> None:
+    try:
+        while job := _next_of(waiting):
+            answers[job[0]] = work(job[1])
+    finally:
+        waiting.clear()
+
+
+def _errors_of(helpers: list[Future[None]]) -> list[BaseException]:
+    """Wait for those that have started, and call off the rest."""
+    started = [helper for helper in helpers if not helper.cancel()]
+    return [error for helper in started if (error := helper.exception()) is not None]
+
+
+def _next_of(waiting: deque[Item]) -> Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 @contextmanager
@@ -142,14 +187,9 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _available() -> int:
-    # A job that waited for the pool from inside the pool could wait for ever.
-    return 1 if getattr(_this_thread, "in_pool", False) else _limit
-
-
 @cache
 def _pool(size: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(size, "isofront", initializer=lambda: setattr(_this_thread, "in_pool", True))
+    return ThreadPoolExecutor(size, "isofront")
 
 
 if hasattr(os, "register_at_fork"):

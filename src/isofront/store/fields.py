@@ -1,6 +1,7 @@
 """Arrays of the image's size, made from a segmentation that covers only a box."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
 from itertools import repeat
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from isofront.arrays import Array, Roi, bounding_box
+from isofront.backend.threads import in_slabs
 from isofront.inputs.prepare import Prepared
 from isofront.io.boxed import Boxed, planes_of
 from isofront.measure.objects import Objects
@@ -63,13 +65,17 @@ def boxed_fraction(found: Segmentation, prepared: Prepared, number: int) -> Boxe
     return boxed(found, prepared, found.fractions[found.class_numbers.index(number)], number == found.outside)
 
 
-def unclaimed_by(fronts: Array) -> Array:
-    return np.asarray(fronts.min(axis=0) >= 0)
+def fill_unclaimed(out: Array, fronts: Array) -> None:
+    in_slabs(lambda out, *phis: np.greater_equal(reduce(np.minimum, phis), 0, out=out), out, *fronts)
 
 
-def boxed_partial(found: Segmentation, prepared: Prepared, slabs: Sequence[Array] = ()) -> Boxed:
-    """`slabs` may hold `unclaimed_by` of each slab of the fronts."""
-    unclaimed = np.concatenate(slabs or [unclaimed_by(fronts) for fronts in found.front_slabs()])
+def boxed_partial(found: Segmentation, prepared: Prepared, unclaimed: Array | None = None) -> Boxed:
+    """`unclaimed` may have been filled from the fronts already. It is changed."""
+    if unclaimed is None:
+        unclaimed, done = np.empty(found.fractions.shape[1:], bool), 0
+        for fronts in found.front_slabs():
+            fill_unclaimed(unclaimed[done : done + fronts.shape[1]], fronts)
+            done += fronts.shape[1]
     if prepared.problem.mask is not None:
         unclaimed &= prepared.problem.mask[found.box]
     return boxed(found, prepared, unclaimed)

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
-from threading import Event, Lock
 from typing import Any
 
 import numpy as np
 
 from isofront.arrays import Array, box_shape
-from isofront.backend.threads import map_on_threads
+from isofront.backend.threads import side_by_side
 from isofront.errors import InputError
 from isofront.inputs.prepare import Prepared
 from isofront.io import write_like
@@ -40,6 +39,7 @@ _USUAL = (
 _STROKES = "strokes."
 _WHOLE_MAPS = {"fast", "bids"}
 _VALUES_AT_ONCE = 1 << 20
+_VOXELS_SIDE_BY_SIDE = 1 << 24
 
 
 def check_folder(folder: Path, *, overwrite: bool) -> None:
@@ -73,17 +73,7 @@ def save_result(
     check_folder(folder, overwrite=overwrite)
     check_memory(_least_bytes(result, exports), "Saving the result", "Crop the image")
     with replacing(folder, overwrite=overwrite, even_edited=even_edited, inputs={*inputs, *read}) as new:
-        _write_tables(result, new)  # First, because measuring the objects takes all the threads itself.
-        biased = [partial(_write_biased, result, new / name) for name in ("corrected", "bias")]
-        images = [partial(_write_image, result, make, new / name) for name, make in _images(result).items()]
-        _side_by_side(
-            [
-                partial(_write_texts, result, new, exports),
-                partial(_write_fronts, result, new),
-                *biased,
-                *images,
-            ]
-        )
+        _write_files(result, new, exports)
         for name in exports:
             EXPORTS[name](result, new)
         write_json(new / PATHS, locate_inputs(result, folder))
@@ -131,6 +121,18 @@ def _least_bytes(result: Saveable, exports: tuple[str, ...]) -> int:
     return 4 * (solved + is_whole * math.prod(image.shape))
 
 
+def _write_files(result: Saveable, folder: Path, exports: tuple[str, ...]) -> None:
+    """Side by side, the slowest first. Compression lets go of the GIL."""
+    biased = [partial(_write_biased, result, folder / name) for name in ("corrected", "bias")]
+    images = [partial(_write_image, result, make, folder / name) for name, make in _images(result).items()]
+    measured, maps = partial(_write_measured, result, folder, exports), [*biased, *images]
+    fronts = partial(_write_fronts, result, folder)
+    # The objects and the fronts each need memory in proportion, so in a large image they take turns.
+    is_large = math.prod(box_shape(result.segmentation.box)) > _VOXELS_SIDE_BY_SIDE
+    for jobs in [[fronts, *maps], [measured]] if is_large else [[measured, fronts, *maps]]:
+        side_by_side(*jobs)
+
+
 def _images(result: Saveable) -> dict[str, Callable[[], Boxed | None]]:
     """The slowest to write come first."""
     solved = result.segmentation, result.prepared
@@ -141,24 +143,25 @@ def _images(result: Saveable) -> dict[str, Callable[[], Boxed | None]]:
         },
         "uncertainty": partial(fields.boxed_uncertainty, *solved),
         "labels": partial(fields.boxed_labels, *solved),
-        "object-labels": partial(fields.boxed_objects, result.found_objects, result.prepared),
         "strokes": partial(fields.boxed_strokes, result.seeds),
     }
 
 
 def _write_fronts(result: Saveable, folder: Path) -> None:
     """The archive and the partial-volume map, from one pass over the fronts. The archive's are unedited."""
-    unclaimed = []
+    unclaimed, done = np.empty(result.solution.fractions.shape[1:], bool), 0
 
     def thin_copies(slab: Array) -> Iterator[Array]:
-        unclaimed.append(fields.unclaimed_by(slab))
+        nonlocal done
+        fields.fill_unclaimed(unclaimed[done : done + slab.shape[1]], slab)
+        done += slab.shape[1]
         # Copies, so that the writer's hold on the last one does not keep the slab while the next is made.
         return map(np.copy, np.array_split(slab, -(-slab.size // _VALUES_AT_ONCE), axis=1))
 
     write_archive(
         result, folder / ARCHIVE, chain.from_iterable(map(thin_copies, result.solution.front_slabs()))
     )
-    in_part = fields.boxed_partial(result.segmentation, result.prepared, () if result.edits else unclaimed)
+    in_part = fields.boxed_partial(result.segmentation, result.prepared, None if result.edits else unclaimed)
     write_like(in_part, result.image, folder / "partial")
 
 
@@ -186,9 +189,16 @@ def _write_image(result: Saveable, make: Callable[[], Boxed | None], path: Path)
         write_like(array, result.image, path)
 
 
-def _write_texts(result: Saveable, folder: Path, exports: tuple[str, ...]) -> None:
-    write_json(folder / RECORD, make_record(result, exports))
-    (folder / REPORT).write_text(render_report(result), encoding="utf-8", errors="replace")
+def _write_measured(result: Saveable, folder: Path, exports: tuple[str, ...]) -> None:
+    """All that needs the objects."""
+
+    def write_texts() -> None:
+        write_json(folder / RECORD, make_record(result, exports))
+        (folder / REPORT).write_text(render_report(result), encoding="utf-8", errors="replace")
+
+    _write_tables(result, folder)
+    numbered = partial(fields.boxed_objects, result.found_objects, result.prepared)
+    side_by_side(write_texts, partial(_write_image, result, numbered, folder / "object-labels"))
 
 
 def _write_tables(result: Saveable, folder: Path) -> None:
@@ -196,21 +206,3 @@ def _write_tables(result: Saveable, folder: Path) -> None:
     write_table(folder / "volumes.csv", list(rows[0]), rows)
     columns = object_columns(result.image, result.prepared.channel_units)
     write_table(folder / "objects.csv", ["label", "name", *columns], result.objects)
-
-
-def _side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
-    """Compression lets go of the GIL. After an error, no job is left writing into the folder."""
-    stopped, turns = Event(), [Lock() for _ in jobs]
-
-    def take_turn(index: int) -> None:
-        with turns[index]:
-            if not stopped.is_set():
-                jobs[index]()
-
-    try:
-        map_on_threads(take_turn, range(len(jobs)))
-    finally:
-        stopped.set()
-        for turn in turns:
-            with turn:
-                pass

@@ -84,3 +84,5 @@ def test_a_correlation_is_scipys_across_pieces_chunks_and_borders(shape, taps):
     for axis in range(field.ndim):
         expected = ndimage.correlate1d(field, weights, axis, mode="nearest")
         assert np.abs(convolve_along(field, weights, axis) - expected).max() < 1e-5
+        convolve_along(own := field.copy(), weights, axis, out=own)
+        assert np.abs(own - expected).max() < 1e-5

@@ -245,3 +245,23 @@ def test_connected_parts_are_scipys(seed, shape, share):
     expected = ndimage.label(region, np.ones((3,) * region.ndim))
     assert count == expected[1]
     assert np.array_equal(parts, expected[0])
+
+
+@pytest.mark.parametrize("shape", [(37, 23), (9, 7, 11), (2, 30, 5)])
+def test_objects_do_not_depend_on_the_threads_or_the_slabs(monkeypatch, shape):
+    fraction = np.random.default_rng(0).random(shape, np.float32) ** 3
+    found, image = of_fractions(fraction, 1 - fraction), Image(fraction)
+
+    def table():
+        rows = object_table(find_objects(found, image, [1]), image, [""])
+        return np.array([[value for value in row.values() if value != ""] for row in rows])
+
+    whole = table()
+    monkeypatch.setattr("isofront.measure.regions._SLAB_VOXELS", 1)
+    monkeypatch.setattr("isofront.measure.shape._VOXELS_AT_ONCE", 50)
+    monkeypatch.setattr("isofront.backend.threads._VOXELS_WORTH_A_THREAD", 1)
+    monkeypatch.setattr("isofront.backend.threads._limit", 1)
+    alone = table()
+    assert alone == pytest.approx(whole)
+    monkeypatch.setattr("isofront.backend.threads._limit", 5)
+    assert np.array_equal(table(), alone)

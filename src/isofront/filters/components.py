@@ -4,6 +4,10 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import formula, kernel
+from isofront.backend.threads import run_in_blocks
+
+Run = np.uint64  # Unsigned, so that an index needs no check of its sign.
+_NEXT = Run(1)
 
 
 def label_runs(labels: Array) -> tuple[Array, Array]:
@@ -18,15 +22,23 @@ def label_runs(labels: Array) -> tuple[Array, Array]:
     components : ndarray, shape (runs,)
         Numbers from 0, in the order of the components' first voxels.
     """
-    flat, width = np.ascontiguousarray(labels).ravel(), labels.shape[-1]
-    begins = np.ones(flat.size + 1, bool)
+    flat, (height, width) = np.ascontiguousarray(labels).ravel(), labels.shape[-2:]
+    begins = np.empty(flat.size + 1, bool)
     np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
     begins[::width] = True
     starts = np.flatnonzero(begins)
-    firsts = np.searchsorted(starts, np.arange(0, flat.size + 1, width))
-    return starts, _join(
-        starts, flat[starts[:-1]], firsts, width, labels.shape[-2], np.arange(starts.size - 1)
-    )
+    firsts, parents = np.searchsorted(starts, np.arange(0, flat.size + 1, width)), np.arange(starts.size - 1)
+    terms, rows, seams = (starts, flat[starts[:-1]], firsts, width, height, parents), len(firsts) - 1, []
+
+    def join_block(first: int, stop: int) -> None:
+        _join(first, stop, first, *terms)
+        seams.append(first)
+
+    run_in_blocks(join_block, rows, voxels_each=4 * starts.size // rows)
+    for first in filter(None, seams):
+        _join(first, min(first + 1 + height * (labels.ndim == 3), rows), 0, *terms)
+    _number(parents)
+    return starts, parents
 
 
 def run_voxels(starts: Array, chosen: Array) -> tuple[Array, Array]:
@@ -46,31 +58,39 @@ def root_of(parents: Array, item: int) -> int:
 
 
 @kernel
-def _join(starts: Array, values: Array, firsts: Array, width: int, height: int, parents: Array) -> Array:
-    """`firsts` has each row's first run. A row meets the one before it, and three in the plane before.
+def _join(
+    first: int, stop: int, least: int, starts: Array, values: Array, firsts: Array, width: int, height: int,
+    parents: Array,
+) -> None:  # fmt: skip
+    """Join the runs of some rows to those that they touch in earlier rows, from row `least` on.
 
-    `parents` starts with each run as its own.
+    `firsts` has each row's first run. A row meets the one before it, and three in the plane before.
     """
-    for row in range(len(firsts) - 1):
-        for back, sideways in ((0, -1), (1, -1), (1, 0), (1, 1)):
-            earlier = row - back * height + sideways
-            if earlier < 0 or not 0 <= row % height + sideways < height:
+    for row in range(first, stop):
+        for way in range(4):
+            sideways = way - 2 if way else -1
+            earlier = row - (way > 0) * height + sideways
+            if earlier < least or not 0 <= row % height + sideways < height:
                 continue
-            shift, first = (row - earlier) * width, firsts[earlier]
-            for run in range(firsts[row], firsts[row + 1]):
-                while starts[first + 1] + shift < starts[run]:
-                    first += 1
-                other = first
-                while other < firsts[earlier + 1] and starts[other] + shift <= starts[run + 1]:
-                    if values[other] == values[run] and parents[other] != parents[run]:
-                        one, two = root_of(parents, run), root_of(parents, other)
-                        parents[max(one, two)] = min(one, two)
-                    other += 1
+            shift, begin, end = (row - earlier) * width, Run(firsts[earlier]), Run(firsts[earlier + 1])
+            for run in range(Run(firsts[row]), Run(firsts[row + 1])):
+                while starts[begin + _NEXT] + shift < starts[run]:
+                    begin += _NEXT
+                other = begin
+                while other < end and starts[other] + shift <= starts[run + _NEXT]:
+                    if (values[other] == values[run]) & (parents[other] != parents[run]):
+                        one, two = root_of(parents, parents[run]), root_of(parents, parents[other])
+                        parents[max(one, two)] = parents[run] = parents[other] = min(one, two)
+                    other += _NEXT
+
+
+@kernel
+def _number(parents: Array) -> None:
+    """Replace each parent by its tree's number. A parent comes before its children, so it has one already."""
     count = 0
-    for run in range(len(values)):  # A parent comes before its children, so it has its number already.
+    for run in range(len(parents)):
         if parents[run] == run:
             parents[run] = count
             count += 1
         else:
             parents[run] = parents[parents[run]]
-    return parents

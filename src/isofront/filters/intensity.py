@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import cast
 
 import numpy as np
@@ -39,11 +39,16 @@ def scale(problem: Problem, margin: float = _MARGIN) -> Scaled:
     lows, highs = zip(
         *(robust_range(channel, problem.mask, margin) for channel in problem.channels), strict=True
     )
+    masks = [] if problem.mask is None else [problem.mask]
     for out, channel, low, high in zip(values, problem.channels, lows, highs, strict=True):
-        offset_from(channel, low, problem.mask, out)
-        out *= np.float32(1 / (high - low))
-        np.clip(out, 0, 1, out=out)
+        in_slabs(partial(_to_unit, low, high), out, channel, *masks)
     return Scaled(values, lows, highs)
+
+
+def _to_unit(low: float, high: float, out: Array, channel: Array, mask: Array | None = None) -> None:
+    offset_from(channel, low, mask, out)
+    out *= np.float32(1 / (high - low))
+    np.clip(out, 0, 1, out=out)
 
 
 def offset_from(channel: Array, low: float, mask: Array | None, out: Array) -> None:

@@ -20,11 +20,10 @@ _PIECE, _CHUNK = 1 << 10, 1 << 16
 def gaussian(array: Array, sigma: float | Sequence[float], spacing: Spacing) -> Array:
     """A new array, smoothed by `sigma` mm (one for all axes, or one each). The border repeats."""
     smooth = array if array.dtype == np.float32 and array.flags.c_contiguous else copied(array, np.float32)
-    spare = None
     for axis, width in enumerate(np.divide(sigma, spacing)):
         if width > 0.2 and array.shape[axis] > 1:
-            earlier, smooth = smooth, convolve_along(smooth, gaussian_weights(width), axis, out=spare)
-            spare = None if earlier is array else earlier
+            in_place = axis > 0 and smooth is not array and not is_cupy(array)
+            smooth = convolve_along(smooth, gaussian_weights(width), axis, smooth if in_place else None)
     return smooth.copy() if smooth is array else smooth
 
 
@@ -36,7 +35,10 @@ def gaussian_weights(sigma: float) -> Array:
 
 
 def convolve_along(array: Array, weights: Array, axis: int, out: Array | None = None) -> Array:
-    """Correlate a C-ordered float32 array with an odd number of float32 weights along one axis."""
+    """Correlate a C-ordered float32 array with an odd number of float32 weights along one axis.
+
+    On the CPU, `out` may be the array itself.
+    """
     out = np.empty_like(array) if out is None else out
     length, inner = array.shape[axis], math.prod(array.shape[axis + 1 :])
     if is_cupy(array):
@@ -45,22 +47,27 @@ def convolve_along(array: Array, weights: Array, axis: int, out: Array | None = 
     # A pass of the kernel takes four taps.
     fours, radius = np.zeros(-(-weights.size // 4) * 4, np.float32), weights.size // 2
     fours[: weights.size] = weights
-    if inner > 1:
+    if inner > 1 and out is not array:
         terms = array.ravel(), length, inner, radius, fours, out.ravel()
         run_in_blocks(_correlate, -(-array.size // _CHUNK), *terms, voxels_each=_CHUNK // 8)
         return out
-    rows, out_rows, step = array.reshape(-1, length), out.reshape(-1, length), max(_CHUNK // length, 1)
+    lines, out_lines = array.reshape(-1, length * inner), out.reshape(-1, length * inner)
+    step, margin = min(max(_CHUNK // lines.shape[1], 1), len(lines)), radius * (inner == 1)
 
-    def along_rows(first: int, stop: int) -> None:
-        """Rows are too short to vectorise well, so they are padded and taken as one."""
-        padded, sums = np.empty((2, min(step, len(rows)), length + 2 * radius), np.float32)
+    def through_scratch(first: int, stop: int) -> None:
+        copies, sums = np.empty((2, step, lines.shape[1] + 2 * margin), np.float32)
         for at in range(first * step, stop * step, step):
-            _shift_rows(rows[at : at + step], -radius, padded)
-            size = min(step, len(rows) - at) * padded.shape[1]
-            _correlate(0, -(-size // _CHUNK), padded.ravel()[:size], size, 1, radius, fours, sums.ravel())
-            _shift_rows(sums[: len(rows) - at], radius, out_rows[at : at + step])
+            own = out_lines[at : at + step]
+            _shift_rows(lines[at : at + step], -margin, copies)
+            flat = copies[: len(own)].ravel()
+            chunks = 0, -(-flat.size // _CHUNK), flat
+            if inner > 1:
+                _correlate(*chunks, length, inner, radius, fours, own.ravel())
+            else:  # Rows are too short to vectorise well, so they are padded and taken as one.
+                _correlate(*chunks, flat.size, 1, radius, fours, sums.ravel())
+                _shift_rows(sums[: len(own)], margin, own)
 
-    run_in_blocks(along_rows, -(-len(rows) // step), voxels_each=_CHUNK // 8)
+    run_in_blocks(through_scratch, -(-len(lines) // step), voxels_each=step * lines.shape[1] // 8)
     return out
 
 

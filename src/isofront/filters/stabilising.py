@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isofront.arrays import Array
+from isofront.backend.threads import voxelwise
 from isofront.filters.intensity import SD_PER_MAD, neighbour_triples
 
 _BINS, _LEAST_SAMPLE = 24, 150
@@ -43,14 +44,12 @@ class Stabiliser:
         return cls(float(max(offset, -true_zero, 0.01)))
 
     def even(self, values: Array) -> Array:
-        low, span = self._roots()
-        evened: Array = (np.sqrt(values + np.float32(self.offset)) - low) / span
-        return evened
+        (low, span), offset = self._roots(), np.float32(self.offset)
+        return voxelwise(lambda values: (np.sqrt(values + offset) - low) / span, values)
 
     def restored(self, values: Array) -> Array:
-        low, span = self._roots()
-        restored: Array = np.square(values * span + low) - np.float32(self.offset)
-        return restored.clip(0, 1)
+        (low, span), offset = self._roots(), np.float32(self.offset)
+        return voxelwise(lambda values: (np.square(values * span + low) - offset).clip(0, 1), values)
 
     def _roots(self) -> tuple[np.float32, np.float32]:
         low = math.sqrt(self.offset)

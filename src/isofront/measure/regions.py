@@ -1,16 +1,21 @@
 """A class's region, split into connected objects that share out its volume."""
 
+from functools import reduce
+
 import numpy as np
 
 from isofront.arrays import Array, Roi, Spacing, bounding_box, neighbour_steps, padded_box, whole_box
 from isofront.backend.compile import kernel
+from isofront.backend.threads import map_on_threads
 from isofront.filters.components import label_runs
 from isofront.measure.overlap import edge_of
 from isofront.measure.volumes import voxels_beyond_box
 from isofront.segmentation import Segmentation
 
 _MOST = 2 / 3
-_PLANES_AT_ONCE = 8
+_SLAB_VOXELS = 1 << 17
+# Each share of the slabs has its own sums. Their number is fixed, so that no total depends on the threads.
+_SHARES = 8
 _FAINT = 0.01  # Fractions below this lie almost everywhere, so the objects share them in proportion.
 REACH = 3  # How many voxels from its object a fraction may lie.
 
@@ -56,11 +61,11 @@ def sized_parts(
 
 
 def connected_parts(region: Array) -> tuple[Array, int]:
-    """Int32 numbers from 1, and their count. Voxels that touch at a corner are connected."""
+    """Numbers from 1, and their count. Voxels that touch at a corner are connected."""
     starts, components = label_runs(region.view(np.uint8))
     inside = np.zeros(components.max() + 1, bool)
     inside[components] = region.ravel()[starts[:-1]]
-    numbers = (np.cumsum(inside) * inside).astype(np.int32)
+    numbers = (np.cumsum(inside) * inside).astype(np.uint16 if inside.sum() < 2**16 else np.int32)
     return np.repeat(numbers[components], np.diff(starts)).reshape(region.shape), int(inside.sum())
 
 
@@ -71,38 +76,54 @@ def share_out(parts: Array, count: int, fraction: Array, spacing: Spacing) -> tu
     """
     if not count:
         return np.zeros(0), np.zeros((0, parts.ndim))
-    lead = 3 - parts.ndim
-    steps = np.pad(neighbour_steps(spacing, REACH), [(0, 0), (lead, 0)])
-    sums = np.zeros((count + 1, 4))
-    parts, fraction = np.ascontiguousarray(parts)[(None,) * lead], fraction[(None,) * lead]
-    for first in range(0, len(parts), _PLANES_AT_ONCE):  # So that a cropped fraction is never copied whole.
-        _add_moments(
-            parts, np.ascontiguousarray(fraction[first : first + _PLANES_AT_ONCE]), first, steps, sums
-        )
+    # A picture's rows stand for planes.
+    shape, flat = (len(parts), -1, parts.shape[-1]), np.ascontiguousarray(parts).ravel()
+    axes, volume = [0, 2] if parts.ndim == 2 else [0, 1, 2], flat.reshape(shape).shape
+    steps = np.zeros(((2 * REACH + 1) ** parts.ndim - 1, 3), int)
+    steps[:, axes] = neighbour_steps(spacing, REACH)
+    offsets, depth = steps @ [volume[1] * volume[2], volume[2], 1], max(_SLAB_VOXELS // parts[0].size, 1)
+
+    def moments(share: int) -> Array:
+        sums = np.zeros((count + 1, 4))
+        for first in range(share * depth, len(parts), _SHARES * depth):
+            slab = np.ascontiguousarray(fraction[first : first + depth])  # A crop is never copied whole.
+            _add_moments(flat, volume, slab.ravel(), first, steps, offsets, sums)
+        return sums
+
+    sums = reduce(np.add, map_on_threads(moments, range(min(_SHARES, -(-len(parts) // depth)))))
     sizes = sums[1:, 0]
-    return sizes * (sums[:, 0].sum() / sizes.sum()), sums[1:, 1 + lead :] / sizes[:, None]
+    return sizes * (sums[:, 0].sum() / sizes.sum()), sums[1:, 1:][:, axes] / sizes[:, None]
 
 
 @kernel
-def _add_moments(parts: Array, fraction: Array, first: int, steps: Array, sums: Array) -> None:
-    """Row 0 of `sums` takes what belongs to no part. The steps come shortest first.
+def _add_moments(
+    parts: Array, shape: tuple[int, int, int], fraction: Array, first: int, steps: Array, offsets: Array,
+    sums: Array,
+) -> None:  # fmt: skip
+    """Row 0 of `sums` takes what belongs to no part. The steps, and their flat offsets, come shortest first.
 
-    `fraction` holds the planes from `first` on.
+    `parts` and `fraction` are flat, and the second holds the planes from `first` on.
     """
-    planes, rows, columns = parts.shape
-    for i in range(first, first + len(fraction)):
-        for j in range(rows):
-            for k in range(columns):
-                share, owner = fraction[i - first, j, k], parts[i, j, k]
-                if share == 0:
-                    continue
-                step = 0
-                while owner == 0 and share >= _FAINT and step < len(steps):
-                    u, v, w = i + steps[step, 0], j + steps[step, 1], k + steps[step, 2]
-                    if 0 <= u < planes and 0 <= v < rows and 0 <= w < columns:
-                        owner = parts[u, v, w]
-                    step += 1
-                sums[owner, 0] += share
-                sums[owner, 1] += share * i
-                sums[owner, 2] += share * j
-                sums[owner, 3] += share * k
+    planes, rows, columns = shape
+    for row in range(fraction.size // columns):
+        i, j, start = first + row // rows, row % rows, (first * rows + row) * columns
+        last, size, moment = 0, 0.0, 0.0
+        for k in range(columns + 1):
+            owner, share = -1, 0.0
+            if k < columns:
+                owner, share = parts[np.uint64(start + k)], fraction[np.uint64(row * columns + k)]
+            if owner == 0 and share >= _FAINT:
+                for step in range(np.uint64(offsets.size)):
+                    there = np.uint64(start + k + offsets[step])
+                    if there < np.uint64(parts.size) and parts[there]:
+                        u, v, w = i + steps[step, 0], j + steps[step, 1], k + steps[step, 2]
+                        if (u >= 0) & (u < planes) & (v >= 0) & (v < rows) & (w >= 0) & (w < columns):
+                            owner = parts[there]
+                            break
+            if owner != last:
+                sums[last, 0] += size
+                sums[last, 1] += size * i
+                sums[last, 2] += size * j
+                sums[last, 3] += moment
+                last, size, moment = owner, 0.0, 0.0
+            size, moment = size + share, moment + share * k

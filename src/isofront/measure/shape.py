@@ -7,13 +7,15 @@ A 2D image is taken as a prism, whose side is then the perimeter.
 
 import math
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
+from functools import cache, partial
 
 import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import kernel
+from isofront.backend.threads import copy_into, side_by_side
+
+_VOXELS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,28 +29,51 @@ class Shapes:
 
 def measure_shapes(ids: Array, count: int, axes: Array) -> Shapes:
     """Measure objects 1 to `count`. The columns of `axes`, (3, ndim), are one voxel's steps in mm."""
-    ndim, padded = ids.ndim, np.pad(np.ascontiguousarray(ids), 1)
+    padded = np.zeros(np.add(ids.shape, 2), ids.dtype)
+    copy_into(padded[(slice(1, -1),) * ids.ndim], ids)
+    jobs = (partial(each, padded, count, axes) for each in (_diameters, _surfaces))
+    diameter, (surface, sphericity) = side_by_side(*jobs)
+    return Shapes(surface, sphericity, diameter)
+
+
+def _surfaces(padded: Array, count: int, axes: Array) -> Array:
+    """(2, count): the areas and the sphericities."""
+    ndim, sums = padded.ndim, np.zeros((count + 1, 2))
     steps = axes if ndim == 3 else np.column_stack([_unit_normal(axes), axes])
-    sums = np.zeros((count + 1, 2))
-    _march(padded.reshape(-1, *padded.shape[-2:]), _cube_table(steps), sums, np.zeros(8, ids.dtype))
+    _march(padded.reshape(-1, *padded.shape[-2:]), _cube_table(steps), sums, np.zeros(8, padded.dtype))
     surface, volume = sums[1:, 0], np.abs(sums[1:, 1] * np.linalg.det(steps))
     ball = math.pi ** (ndim / 2) / math.gamma(ndim / 2 + 1)
-    sphericity = ndim * ball ** (1 / ndim) * volume ** (1 - 1 / ndim) / surface
+    return np.array([surface, ndim * ball ** (1 / ndim) * volume ** (1 - 1 / ndim) / surface])
 
-    corners = _corners(padded.ravel(), np.array(padded.strides[::-1]) // padded.itemsize)
+
+def _diameters(padded: Array, count: int, axes: Array) -> Array:
+    corners = _corners(padded.ravel(), [stride // padded.itemsize for stride in padded.strides])
+    corners = corners[np.argsort(padded.ravel()[corners], kind="stable")]
     owners = padded.ravel()[corners]
-    order = np.argsort(owners, kind="stable")
-    corners, owners = corners[order], owners[order]
     # Of a row of voxels, only the two ends can be ends of the diameter.
     same_row = (np.diff(corners // padded.shape[-1]) == 0) & (np.diff(owners) == 0)
     ends = np.append(True, ~same_row) | np.append(~same_row, True)
-    points = np.column_stack(np.unravel_index(corners[ends], padded.shape)) @ axes.T
-    starts = np.searchsorted(owners[ends], np.arange(1, count + 2))
+    points, owners = np.column_stack(np.unravel_index(corners[ends], padded.shape)) @ axes.T, owners[ends]
+    starts = np.searchsorted(owners, np.arange(1, count + 2))
     middles = (np.minimum.reduceat(points, starts[:-1]) + np.maximum.reduceat(points, starts[:-1])) / 2
     radii = np.linalg.norm(points - np.repeat(middles, np.diff(starts), axis=0), axis=1)
+    order, squares = np.lexsort((-radii, owners)), np.zeros(count)
     reaches = np.ascontiguousarray(axes.T, float), np.linalg.norm(axes, axis=0).max()
-    diameter = np.array([_diameter(points[a:b], radii[a:b], *reaches) for a, b in pairwise(starts)])
-    return Shapes(surface, sphericity, diameter)
+    _longest(points[order], radii[order], starts, *reaches, squares)
+    return np.sqrt(squares)
+
+
+def _corners(ids: Array, strides: list[int]) -> Array:
+    """The flat indices of the voxels that lie between two of their own object's along no axis."""
+    found = []
+    for first in range(strides[0], ids.size - strides[0], _VOXELS_AT_ONCE):
+        stop = min(first + _VOXELS_AT_ONCE, ids.size - strides[0])
+        is_corner = (own := ids[first:stop]) != 0
+        for stride in strides:
+            before, after = ids[first - stride : stop - stride], ids[first + stride : stop + stride]
+            is_corner &= (before != own) | (after != own)
+        found.append(first + np.flatnonzero(is_corner))
+    return np.concatenate(found)
 
 
 def _unit_normal(axes: Array) -> Array:
@@ -106,39 +131,25 @@ def _march(ids: Array, table: Array, sums: Array, cube: Array) -> None:
 
 
 @kernel
-def _corners(ids: Array, strides: Array) -> Array:
-    """The flat indices of the voxels that lie between two of their own object's along no axis."""
-    found = [0][:0]
-    for at in range(ids.size):
-        if ids[at]:
-            for stride in strides:
-                if ids[at - stride] == ids[at] and ids[at + stride] == ids[at]:
-                    break
-            else:
-                found.append(at)
-    return np.array(found)
+def _longest(
+    points: Array, radii: Array, starts: Array, reaches: Array, widest: float, squares: Array
+) -> None:
+    """Each object's squared diameter, from its points, whose `radii` about any middle fall.
 
-
-@kernel
-def _diameter(points: Array, radii: Array, reaches: Array, widest: float) -> float:
-    """The mesh's vertices lie half a step from the voxels' centres, so two of them add one of the `reaches`.
-
-    A pair is no further apart than the sum of its `radii` about any middle, which rules out most.
+    The mesh's vertices lie half a step from the voxels' centres, so two of them add one of the `reaches`.
+    A pair is no further apart than the sum of its radii, which rules out most.
     """
-    longest, outermost = 0.0, 0
-    for at in range(len(radii)):
-        outermost = at if radii[at] > radii[outermost] else outermost
-    for turn in range(len(points) + 1):
-        one = outermost if turn == 0 else turn - 1
-        if radii[one] + radii[outermost] + widest <= longest:
-            continue
-        for other in range(len(points) if turn == 0 else turn):
-            if radii[one] + radii[other] + widest > longest:
+    for row in range(len(squares)):
+        least = -widest  # What a pair's own distance must exceed.
+        for one in range(starts[row], starts[row + 1]):
+            for other in range(one, starts[row + 1]):
+                if radii[one] + radii[other] <= least:
+                    break
                 x, y = points[one, 0] - points[other, 0], points[one, 1] - points[other, 1]
                 z = points[one, 2] - points[other, 2]
-                for axis in range(len(reaches)):
+                apart = x * x + y * y + z * z
+                for axis in range(len(reaches) if apart >= least * abs(least) else 0):
                     u, v, w = reaches[axis, 0], reaches[axis, 1], reaches[axis, 2]
-                    square = x * x + y * y + z * z + 2 * abs(x * u + y * v + z * w) + u * u + v * v + w * w
-                    if square > longest * longest:
-                        longest = math.sqrt(square)
-    return longest
+                    square = apart + 2 * abs(x * u + y * v + z * w) + u * u + v * v + w * w
+                    if square > squares[row]:
+                        squares[row], least = square, math.sqrt(square) - widest

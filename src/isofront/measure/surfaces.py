@@ -9,7 +9,7 @@ import numpy as np
 
 from isofront.arrays import Array, Roi
 from isofront.backend.compile import Real, formula, kernel
-from isofront.backend.threads import map_on_threads
+from isofront.backend.threads import side_by_side
 from isofront.image import Image
 from isofront.measure.marching import Boundary
 from isofront.measure.regions import REACH, class_region, sized_parts
@@ -55,8 +55,8 @@ def class_surface(found: Segmentation, image: Image, number: int) -> Mesh:
         partial(_smooth_mesh, region, box, found.fractions, row),
         partial(sized_parts, region, box, found.fractions[row], image.spacing),
     )
-    (points, normals, faces, voxels), (parts, sizes, _) = map_on_threads(lambda job: job(), jobs)
-    owners = parts.ravel()[voxels] - 1
+    (points, normals, faces, voxels), (parts, sizes, _) = side_by_side(*jobs)
+    owners = parts.ravel()[voxels].astype(np.int32) - 1
     offsets = _offsets_to_sizes(points, normals, faces, owners, sizes)
     affine, vertices = image.affine[:3].astype(float), np.empty((len(points), 3))
     affine[:, 3] += affine[:, :3] @ [side.start for side in found.box]

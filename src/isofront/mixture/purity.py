@@ -9,7 +9,7 @@ from isofront.arrays import Array
 from isofront.backend.compile import kernel
 from isofront.backend.device import channels_at, filled, values_at
 from isofront.backend.portable import own_range
-from isofront.backend.threads import in_slabs, run_in_blocks
+from isofront.backend.threads import in_slabs, map_on_threads, run_in_blocks
 from isofront.filters.intensity import even_sample
 
 OUTSIDE = 255  # The class index of a voxel outside the mask.
@@ -43,17 +43,20 @@ class Boundaries:
     """
 
     def __init__(self, labels: Array, values: Array) -> None:
-        counts: Counter[tuple[int, int]] = Counter()
-        self.depths = []
-        for axis, stride in enumerate(labels.strides):
+
+        def along(axis: int) -> tuple[dict[tuple[int, int], int], int]:
             at = crossings(labels, axis, _CONTACTS)
-            sides = values_at(labels, np.array([at, at + stride])).astype(int)
+            sides = values_at(labels, np.array([at, at + labels.strides[axis]])).astype(int)
             pairs = np.bincount(sides.min(axis=0) * OUTSIDE + sides.max(axis=0))
-            counts.update(
-                {divmod(pair, OUTSIDE): int(pairs[pair]) for pair in np.flatnonzero(pairs).tolist()}
-            )
             at = at[at % _RAY_MODULUS < _RAY_MODULUS * _RAYS / max(at.size, 1)]
-            self.depths.append(_depth(labels, values, at, axis) if at.size else 1)
+            return (
+                {divmod(pair, OUTSIDE): int(pairs[pair]) for pair in np.flatnonzero(pairs).tolist()},
+                _depth(labels, values, at, axis) if at.size else 1,
+            )
+
+        found = map_on_threads(along, range(labels.ndim), reading=labels)
+        counts = sum((Counter(pairs) for pairs, _ in found), Counter[tuple[int, int]]())
+        self.depths = [depth for _, depth in found]
         self.contacts = {pair: counts[pair] / counts.total() for pair in sorted(counts)}
 
 

@@ -135,15 +135,15 @@ def _regroup(
 ) -> None:
     begin, end = own_range(first, stop)
     for at in range(begin, end):
-        own, before = np.int32(labels[at]), np.int32(groups[at])
+        own, before = np.int64(labels[at]), groups[at]
         near = np.float32(0) if own == other else share[at]
         level = min(np.int32(np.sqrt(near * np.float32(_LEVELS**2 / _LARGEST_SHARE))), np.int32(_LEVELS - 1))
         group = (own * tissues + (other if level else own)) * _STATES + level
         leads = near >= largest[at]
         # In 16 bits, a remainder vectorises.
-        state = level if leads else np.int32(np.uint16(groups[at] % np.uint16(_STATES)))
+        state = level if leads else np.int32(np.uint16(before % np.uint16(_STATES)))
         crowded = (min(near, largest[at]) >= np.float32(_LARGEST_SHARE / _LEVELS**2)) & (state < _LEVELS)
-        group = (group if leads else np.int64(before)) + (_LEVELS - 1) * crowded
+        group = (group if leads else np.int64(before)) + (_LEVELS - 1) * np.int64(crowded)
         groups[at] = np.uint16(tissues * tissues * _STATES if own == OUTSIDE else group)
         largest[at] = max(near, largest[at])
 

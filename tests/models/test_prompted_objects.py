@@ -267,5 +267,5 @@ def test_a_correction_cannot_pass_the_limit_on_classes():
     image = noisy(100 * ball((80, 80), 14, (40, 40)))
     first = isofront.segment(image, Point(1, (40, 40)))
     boxes = [Box(label, (2, label), (6, label + 4)) for label in range(2, 70)]
-    with pytest.raises(ValueError, match="64 classes"):
+    with pytest.raises(ValueError, match="the limit is 64"):
         isofront.segment(image, [first.prompts, *boxes], previous=first)

@@ -42,7 +42,6 @@ def run(model: Parameters, problem: Problem) -> Run:
 
 def correct(model: Parameters, problem: Problem, previous: Segmentation, earlier: Problem) -> Run:
     """Mend `previous` where prompts were added. If any was taken away, the run starts afresh."""
-    check_class_count(problem)
     seeds, before = seeds_by_class(problem.seeds), seeds_by_class(earlier.seeds)
     is_erased = any(
         problem.seeds is None or not problem.seeds[tuple(each.T)].all() for each in before.values()

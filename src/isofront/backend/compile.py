@@ -14,6 +14,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -77,9 +78,9 @@ class _FirstCompilation(event.Listener):  # type: ignore[misc]
 def _source_files(function: Callable[..., Any]) -> set[str]:
     files = {__file__, inspect.getfile(function)}
     for name in function.__code__.co_names:
-        helper = getattr(function.__globals__.get(name), "py_func", None)
-        if helper is not None:
-            files |= _source_files(helper)
+        used: Any = function.__globals__.get(name)
+        if hasattr(used, "py_func") or isinstance(used, _Intrinsic):
+            files |= _source_files(used.__wrapped__)
     return files
 
 

@@ -2,32 +2,22 @@
 
 from typing import Any
 
-import numba
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from isofront.arrays import Array
-from isofront.backend.compile import formula
-
 LANES = 16
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _reserve(_: Any) -> Any:
+def lanes(_: Any) -> Any:
+    """`LANES` floats that alias no array, so that a short loop which fills them is vectorised."""
+
     def generate(context: Any, builder: Any, *_: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_data_type(types.float32), size=LANES)
 
     return types.CPointer(types.float32)(), generate
-
-
-@formula
-def lanes() -> Array:
-    """`LANES` floats that alias no other array, so that a short loop which fills them is vectorised."""
-    scratch: Array = numba.carray(_reserve(), LANES, np.float32)
-    return scratch
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -35,7 +25,7 @@ def store_lanes(_: Any, field: Any, at: Any, values: Any, count: Any) -> Any:
     """`field[at : at + count] = values[:count]` in one instruction. Numba would store each float."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target, source = (_start(context, builder, signature.args[k], args[k]) for k in (0, 2))
+        target, source = _start(context, builder, signature.args[0], args[0]), args[2]
         floats, whole = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
         limit = builder.insert_element(whole(None), builder.trunc(args[3], whole.element), whole.element(0))
         kept = builder.icmp_signed(

@@ -36,6 +36,17 @@ def test_help_imports_no_numerical_library():
 
 
 @pytest.mark.parametrize(
+    ("words", "unneeded"),
+    [("bias image.nii.gz -o corrected.nii.gz", "numba|scipy.linalg")],
+)
+def test_a_command_imports_no_slow_library_that_it_does_not_need(words, unneeded):
+    command = [sys.executable, "-X", "importtime", "-m", "isofront", *words.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "numpy" in done.stderr
+    assert not re.search(rf"\| +({unneeded})$", done.stderr, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
     "words", [[name] for name in COMMANDS] + [["segment", "--method", m] for m in METHODS]
 )
 def test_each_command_and_method_has_help(words, capsys):

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from isofront.filters.convolution import convolve_along
 from isofront.filters.edges import edge_stopping
 from isofront.filters.intensity import noise_level, robust_range
 from isofront.filters.pooling import pooled
-from isofront.filters.smoothing import convolve_along, gaussian
+from isofront.filters.smoothing import gaussian
 from isofront.filters.stabilising import Stabiliser
 
 shapes = st.lists(st.integers(1, 7), min_size=2, max_size=3).map(tuple)

@@ -80,6 +80,18 @@ def test_icls_finds_the_constrained_minimum(classes, seed):
     assert error(weights) <= best.fun + 1e-7
 
 
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.integers(2, 45), st.integers(0, 999), st.booleans())
+def test_icls_gives_the_weights_of_scipys_solver_even_for_twin_classes(classes, seed, has_twins):
+    rng = np.random.default_rng(seed)
+    densities, observed = rng.dirichlet(np.ones(60), classes), rng.dirichlet(np.ones(60))
+    densities[-1] = densities[0 if has_twins else -1]
+    weights = icls(densities, observed, np.zeros(classes))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("isofront.mixture.model._MOST_EXCHANGES", 0)
+        assert weights == pytest.approx(icls(densities, observed, np.zeros(classes)), abs=1e-7)
+
+
 def test_the_weights_of_a_known_mixture_are_recovered():
     rng = np.random.default_rng(0)
     bright = np.concatenate([np.zeros(300_000), np.ones(450_000), rng.random(250_000)])

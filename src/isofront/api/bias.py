@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from isofront.arrays import Array, Spacing, bounding_box, whole_box
-from isofront.backend.threads import serial_blas
+from isofront.backend.threads import map_on_threads, serial_blas
 from isofront.filters.intensity import scale
 from isofront.image import Image
 from isofront.inputs.prepare import prepare
@@ -44,11 +44,13 @@ class BiasCorrection:
 
     def save(self, corrected: str | PathLike[str], bias: str | PathLike[str] | None = None) -> None:
         """Write the corrected image, and the field if asked, in the formats that the suffixes name."""
-        for array, path in ((self.corrected, corrected), (self.bias, bias)):
-            if path is not None:
-                save_image(
-                    replace(self.image, data=array.reshape(self.image.data.shape)), Path(path).expanduser()
-                )
+
+        def write(job: tuple[Array, str | PathLike[str] | None]) -> None:
+            if (path := job[1]) is not None:
+                image = replace(self.image, data=job[0].reshape(self.image.data.shape))
+                save_image(image, Path(path).expanduser())
+
+        map_on_threads(write, [(self.corrected, corrected), (self.bias, bias)])
 
 
 def correct_bias(

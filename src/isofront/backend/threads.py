@@ -15,7 +15,6 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
-import numba
 import numpy as np
 from numpy.typing import DTypeLike
 from threadpoolctl import ThreadpoolController
@@ -30,7 +29,9 @@ _VOXELS_WORTH_A_THREAD = 40_000
 _SLAB_VOXELS = 1 << 18
 # A tally's threads add to copies of a small table: one each on the CPU, and a share of one on a GPU.
 _MOST_COPIES, _MOST_COUNTS = 128, 1 << 22
-_limit: int = numba.config.NUMBA_NUM_THREADS
+# Numba's own default, found without the wait for its import.
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_limit = max(int(os.environ.get("NUMBA_NUM_THREADS") or _CORES), 1)
 
 
 def limit_threads(count: int) -> int:
@@ -176,14 +177,13 @@ def _next_of(waiting: deque[Item]) -> Item | None:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep matrix products on one thread. Ours are small, and BLAS rounds differently on more."""
-    with _blas().limit(limits=1, user_api="blas"):
+    with _blas("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
         yield
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  It has a BLAS of its own, which must be loaded to be found.
-
+def _blas(_: bool) -> ThreadpoolController:
+    """It finds only what is loaded, and SciPy brings a BLAS of its own."""
     return ThreadpoolController()
 
 

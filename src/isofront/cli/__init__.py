@@ -60,6 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         )  # Prints the help, the version or an error, and exits.
     if argv is None:  # The process is ours.
         collect_rarely()
+        sys.setswitchinterval(2e-4)  # Or each short kernel waits 5 ms for a thread that is running Python.
     try:
         return _run(words[0], words[1:])
     except InputError as error:

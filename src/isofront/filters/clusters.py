@@ -11,10 +11,11 @@ from isofront.arrays import Array, Spacing
 from isofront.backend.device import filled, to_device_of, to_host
 from isofront.backend.threads import in_slabs
 from isofront.filters.blocks import Blocks
+from isofront.filters.convolution import convolve_along
 from isofront.filters.intensity import value_range
 from isofront.filters.mean_shift import LEAST_NOISE, bandwidth_for, mean_shift
 from isofront.filters.modes import Histogram, thresholds_between
-from isofront.filters.smoothing import convolve_along, gaussian
+from isofront.filters.smoothing import gaussian
 
 # A bias field multiplies, but an image's zero may lie anywhere. This share of the range below the darkest
 # plateau stands in for it, so that an offset changes nothing.

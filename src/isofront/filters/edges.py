@@ -6,8 +6,9 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.device import in_c_order, to_device_of, to_host, values_at
+from isofront.filters.convolution import convolve_along
 from isofront.filters.intensity import mask_sample
-from isofront.filters.smoothing import convolve_along, gaussian
+from isofront.filters.smoothing import gaussian
 
 EDGE_FEATURES = ("gradient", "phase")
 

@@ -119,6 +119,7 @@ def _stride(least: int, voxels: int) -> int:
 
 def neighbour_triples(values: Array, mask: Array | None) -> list[Array]:
     """For each axis of a C-ordered array, (3, N) values: a sample of voxels between their neighbours."""
+    mask = None if mask is None else in_c_order(mask)
     at, triples = mask_sample(mask, values.shape), []
     for axis, place in enumerate(np.unravel_index(at, values.shape)):
         stride = math.prod(values.shape[axis + 1 :])

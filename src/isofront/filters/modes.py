@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from isofront.arrays import Array
 from isofront.backend.compile import kernel
@@ -49,9 +48,10 @@ class Histogram:
 
     def _peaks(self, width: float) -> tuple[Array, list[int]]:
         """About how many voxels lie within a kernel of each bin, and the bins where that is greatest."""
-        support = ndimage.gaussian_filter1d(
-            self.counts * (np.sqrt(2 * np.pi) * width), width, mode="constant"
-        )
+        reach = int(4 * width + 0.5)
+        bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
+        bell *= np.sqrt(2 * np.pi) * width / bell.sum()
+        support = np.convolve(np.pad(self.counts.astype(float), reach), bell, "valid")
         fenced = np.pad(support, 1)
         return support, np.flatnonzero((support > fenced[:-2]) & (support >= fenced[2:])).tolist()
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import nibabel as nib
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from isofront.arrays import Array
 from isofront.image import Image, Source
@@ -58,8 +57,8 @@ def from_nibabel(stored: Any, raw: Array | None = None) -> Image:
     """
     data = _values(stored, raw)
     has_channels = data.dtype.names is not None
-    if has_channels:
-        data = structured_to_unstructured(data)[..., :3]
+    if data.dtype.names is not None:
+        data = np.stack([data[name] for name in data.dtype.names[:3]], axis=-1)
     header = stored.header
     if not isinstance(header, nib.Nifti1Header):
         return Image(data, stored.affine, has_channels)

@@ -10,6 +10,7 @@ from isofront.mixture.mixed import mean_bin, mixed_densities
 
 # The weight of the row that makes the weights sum to 1.
 _CONSTRAINT = 1e3
+_MOST_EXCHANGES, _MOST_EXCHANGED = 20, 40
 _UNMIXING_ROUNDS, _MOST_TRIMMED = 4, 0.1
 _CONTACT_WEIGHT = 0.5
 _TAIL_SHARE = 1e-4
@@ -184,11 +185,30 @@ def _tail(masses: Array) -> Array:
 
 def icls(densities: Array, observed: Array, least: Array) -> Array:
     """The weights, at least `least` and summing to 1, whose sum of the rows is nearest to `observed`."""
-    from scipy.optimize import nnls
-
     system = np.vstack([densities.T, np.full(len(densities), _CONSTRAINT)])
     remainder = np.append(observed, _CONSTRAINT) - system @ least
     # The triangular factor poses the same problem in a row a weight, rather than a row a bin.
     reduced = np.asarray(np.linalg.qr(np.column_stack([system, remainder]), mode="r"))
-    weights = least + nnls(reduced[:, :-1], reduced[:, -1], maxiter=100 * len(densities))[0]
+    weights = least + _non_negative(reduced[:, :-1], reduced[:, -1])
     return np.asarray(weights / weights.sum())
+
+
+def _non_negative(system: Array, target: Array) -> Array:
+    """Least squares with no negative unknown.
+
+    A few exchanges of the active set nearly always reach the optimum. SciPy's solver takes the other cases,
+    since importing it takes as long as segmenting a brain.
+    """
+    free = np.ones(system.shape[1], bool)
+    for _ in range(_MOST_EXCHANGES if free.size <= _MOST_EXCHANGED else 0):
+        unknowns = np.zeros(free.size)
+        unknowns[free], _, rank, _ = np.linalg.lstsq(system[:, free], target)
+        if not 0 < rank == free.sum():
+            break
+        descent = (target - system @ unknowns) @ system  # Only rounding, for the free unknowns.
+        if not (wrong := np.where(free, unknowns < 0, descent > descent[free].mean())).any():
+            return unknowns
+        free ^= wrong
+    from scipy.optimize import nnls
+
+    return np.asarray(nnls(system, target, maxiter=100 * free.size)[0])

@@ -164,7 +164,7 @@ def class_count(problem: Problem, prompts: Prompts, classes: int | None) -> int 
     """How many classes to find by intensity. None where the seeds, the start or the prior make them all."""
     if classes is None:
         return None
-    numbers = prompts.posed(problem).class_numbers
+    numbers = prompts.classes_in(problem)
     if classes == len(numbers):
         return None
     if problem.start is not None or problem.prior is not None or max(numbers, default=0) > classes:

@@ -66,11 +66,20 @@ class Prompts:
             seeds[tuple(self.voxels)] = self.numbers
         return seeds
 
+    def classes_in(self, problem: Problem) -> tuple[int, ...]:
+        """The `class_numbers` of the problem that these prompts pose. Where the seeds lie does not matter."""
+        return self._in(problem, self.numbers).class_numbers
+
     def posed(self, problem: Problem) -> Problem:
         """The problem with these prompts in place of its own."""
+        posed = self._in(problem, self.painted(problem.shape))
+        vars(posed)["class_numbers"] = self.classes_in(problem)  # Or it would search that array for them.
+        return posed
+
+    def _in(self, problem: Problem, seeds: Array) -> Problem:
         return replace(
             problem,
-            seeds=self.painted(problem.shape) if self.numbers.size else None,
+            seeds=seeds if self.numbers.size else None,
             spans=self.spans,
             outlined=self.outlined,
             background=self.background,

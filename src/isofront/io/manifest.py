@@ -1,10 +1,11 @@
 """``files.json``: which files in a folder isofront wrote, and whether they have changed since."""
 
 import json
-import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from isal import isal_zlib
 
 from isofront.io.tables import write_json
 
@@ -56,7 +57,7 @@ def file_checksum(path: Path) -> str:
     checksum = 0
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK_BYTES):
-            checksum = zlib.crc32(chunk, checksum)
+            checksum = isal_zlib.crc32(chunk, checksum)
     return f"{checksum:08x}"
 
 

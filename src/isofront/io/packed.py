@@ -8,7 +8,8 @@ import math
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,11 @@ import numpy as np
 from imagecodecs import blosc_decode, blosc_encode
 
 from isofront.arrays import Array
+from isofront.backend.threads import map_on_threads
 from isofront.io.limits import check_memory
 
 _INDEX = "index.json"
-_PIECE_VALUES = 1 << 20
+_PIECE_VALUES, _PIECES_AT_ONCE = 1 << 20, 8
 _BLOCK_BYTES = 1 << 22
 
 
@@ -71,8 +73,10 @@ def write_arrays(path: Path, arrays: Mapping[str, Array | Slabs], packings: Mapp
             }
             numbers = count()
             for part in array.parts if isinstance(array, Slabs) else [array]:
-                for piece in _pieces(part.transpose(axes), rows):
-                    archive.writestr(zipfile.ZipInfo(f"{name}/{next(numbers)}"), _encoded(piece, packing))
+                pieces = _pieces(part.transpose(axes), rows)
+                while batch := list(islice(pieces, _PIECES_AT_ONCE)):
+                    for packed in map_on_threads(partial(_encoded, packing=packing), batch):
+                        archive.writestr(zipfile.ZipInfo(f"{name}/{next(numbers)}"), packed)
         archive.writestr(zipfile.ZipInfo(_INDEX), json.dumps(index))
 
 

@@ -10,10 +10,9 @@ import SimpleITK
 from scipy import ndimage
 
 import isofront
+from benchmarks import peer_jobs
 from benchmarks.timing import timed, warm_seconds
 from isofront import phantoms
-
-SHRINK_TO_MM = 4  # As in the examples of ANTs and SimpleITK, which shrink a 1 mm scan by 4.
 
 
 def n4(values, mask, spacing):
@@ -21,10 +20,7 @@ def n4(values, mask, spacing):
     image, region = (SimpleITK.GetImageFromArray(each) for each in (values.astype("f4"), mask.astype("u1")))
     for each in (image, region):
         each.SetSpacing([float(step) for step in spacing[::-1]])
-    factors = [max(round(SHRINK_TO_MM / step), 1) for step in spacing[::-1]]
-    corrector = SimpleITK.N4BiasFieldCorrectionImageFilter()
-    corrector.Execute(SimpleITK.Shrink(image, factors), SimpleITK.Shrink(region, factors))
-    return SimpleITK.GetArrayFromImage(corrector.GetLogBiasFieldAsImage(image))
+    return SimpleITK.GetArrayFromImage(peer_jobs.n4(image, region))
 
 
 def compare(name, values, mask, spacing, truth=None):

@@ -16,6 +16,23 @@ def read_and_write(scan, labels_path):
     nibabel.save(nibabel.Nifti1Image(labels, stored.affine), labels_path)
 
 
+def n4(image, mask):
+    """N4's default four levels of 50 iterations on SimpleITK images shrunk to 4 mm. Returns the log field."""
+    import SimpleITK
+
+    factors = [max(round(4 / step), 1) for step in image.GetSpacing()]
+    corrector = SimpleITK.N4BiasFieldCorrectionImageFilter()
+    corrector.Execute(SimpleITK.Shrink(image, factors), SimpleITK.Shrink(mask, factors))
+    return corrector.GetLogBiasFieldAsImage(image)
+
+
+def n4_with_files(scan, mask, corrected):
+    import SimpleITK
+
+    image, region = SimpleITK.ReadImage(scan, SimpleITK.sitkFloat32), SimpleITK.ReadImage(mask) > 0
+    SimpleITK.WriteImage(image / SimpleITK.Exp(n4(image, region)), corrected)
+
+
 def n4_atropos(cases, folder, output):
     """From a case's files to its labels and fractions as files. It prints the seconds spent between them."""
     import runpy

@@ -62,6 +62,13 @@ def bias_field(run):
         ours = warm_seconds(partial(isofront.correct_bias, case.image, case.mask, spacing=case.spacing))
         theirs = timed(partial(bias.n4, case.image, case.mask, case.spacing))[1]
         yield faster(f"{suite}, `correct_bias`", ours, "SimpleITK's N4", theirs)
+        folder, corrected = max(Path(run.cases, suite).iterdir()), run.scratch / "corrected.nii.gz"
+        scan, mask = folder / "image.nii.gz", folder / "mask.nii.gz"
+        ours = warm_seconds(
+            python("-m", "isofront", "bias", scan, "--mask", mask, "-o", corrected, "--overwrite")
+        )
+        theirs = timed(python(peer_jobs.__file__, "n4_with_files", scan, mask, corrected))[1]
+        yield faster(f"{suite}, `isofront bias`", ours, "SimpleITK's N4, with its files", theirs)
 
 
 def ct(run):

@@ -4,8 +4,9 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.compile import formula, kernel
-from isofront.backend.threads import run_in_blocks
+from isofront.backend.threads import map_on_threads, run_in_blocks
 
+_VOXELS_AT_ONCE = 1 << 19
 Run = np.uint64  # Unsigned, so that an index needs no check of its sign.
 _NEXT = Run(1)
 
@@ -23,10 +24,16 @@ def label_runs(labels: Array) -> tuple[Array, Array]:
         Numbers from 0, in the order of the components' first voxels.
     """
     flat, (height, width) = np.ascontiguousarray(labels).ravel(), labels.shape[-2:]
-    begins = np.empty(flat.size + 1, bool)
-    np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
-    begins[::width] = True
-    starts = np.flatnonzero(begins)
+    step = max(_VOXELS_AT_ONCE // width, 1) * width
+
+    def starts_from(first: int) -> Array:
+        part = flat[first : first + step]
+        begins = np.empty(part.size, bool)
+        np.not_equal(part[1:], part[:-1], out=begins[1:])
+        begins[::width] = True
+        return first + np.flatnonzero(begins)
+
+    starts = np.concatenate([*map_on_threads(starts_from, range(0, flat.size, step)), [flat.size]])
     firsts, parents = np.searchsorted(starts, np.arange(0, flat.size + 1, width)), np.arange(starts.size - 1)
     terms, rows, seams = (starts, flat[starts[:-1]], firsts, width, height, parents), len(firsts) - 1, []
 

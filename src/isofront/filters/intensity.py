@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
 from isofront.backend.device import channels_at, in_c_order, to_device_of, to_host, values_at
-from isofront.backend.threads import in_slabs
+from isofront.backend.threads import in_slabs, map_on_threads
 from isofront.problem import Problem
 
 _SAMPLE_SIZE = 20_000
@@ -120,14 +120,19 @@ def _stride(least: int, voxels: int) -> int:
 def neighbour_triples(values: Array, mask: Array | None) -> list[Array]:
     """For each axis of a C-ordered array, (3, N) values: a sample of voxels between their neighbours."""
     mask = None if mask is None else in_c_order(mask)
-    at, triples = mask_sample(mask, values.shape), []
-    for axis, place in enumerate(np.unravel_index(at, values.shape)):
-        stride = math.prod(values.shape[axis + 1 :])
-        rows = at[(place > 0) & (place < values.shape[axis] - 1)] + np.array([[-stride], [0], [stride]])
-        triples.append(
-            values_at(values, rows if mask is None else rows[:, values_at(mask, rows).all(axis=0)])
+    at = mask_sample(mask, values.shape)
+
+    def along(axis: int) -> Array:
+        place = at // (stride := math.prod(values.shape[axis + 1 :])) % values.shape[axis]
+        middles, steps = (
+            at[(place > 0) & (place < values.shape[axis] - 1)],
+            np.array([[-stride], [0], [stride]]),
         )
-    return triples
+        if mask is not None:
+            middles = middles[values_at(mask, middles + steps[::2]).all(axis=0)]
+        return values_at(values, middles + steps)
+
+    return map_on_threads(along, range(values.ndim), reading=values)
 
 
 def noise_level(values: Array, mask: Array | None = None) -> float:

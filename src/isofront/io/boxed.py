@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from isofront.arrays import Array, Roi
+from isofront.backend.threads import copy_into, in_slabs
 
 _SLAB_PLANES, _BLOCK_ROWS = (
     16,
@@ -29,7 +30,7 @@ class Boxed:
         whole = np.zeros(self.shape, self.part.dtype, order)
         if self.part.shape != self.shape:
             self._fill(whole, self.mask)
-        whole[self.box] = self.part
+        copy_into(whole[self.box], self.part)
         return whole
 
     def planes(self) -> Iterator[Array]:
@@ -54,9 +55,10 @@ class Boxed:
     def _fill(self, zeros: Array, mask: Array | None) -> None:
         """Zeros are left untouched where they serve, since until then they take no memory."""
         if everywhere := self.beyond if mask is None else self.excluded:
-            zeros.fill(everywhere)
+            in_slabs(lambda zeros: zeros.fill(everywhere), zeros)
         if mask is not None and self.beyond != self.excluded:
-            np.copyto(zeros, zeros.dtype.type(self.beyond), where=mask)
+            beyond = zeros.dtype.type(self.beyond)
+            in_slabs(lambda zeros, mask: np.copyto(zeros, beyond, where=mask), zeros, mask)
 
 
 def planes_of(array: Array) -> Iterator[Array]:

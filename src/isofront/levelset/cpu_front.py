@@ -135,7 +135,9 @@ class Front:
         self._collect(0, self._borders.size)
         self._take(1, None, self._limits(float(1 - STEEPER), watched=BAND_VOXELS))
         copy_into(self._moved, self._phi)
-        self._run(steps, 0.0, self._limits(watched=BAND_VOXELS))
+        if self._count:  # The fields are alike, so this step needs no move to copy one to the other.
+            self._take(1, None, self._limits(watched=BAND_VOXELS))
+        self._run(steps - 1, 0.0, self._limits(watched=BAND_VOXELS))
         self._count = 0
 
     def _wake_near_front(self) -> None:

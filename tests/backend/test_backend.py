@@ -114,6 +114,24 @@ def test_the_disk_cache_hits_until_a_formula_in_another_file_changes(tmp_path):
     assert run() == "compiled 6"
 
 
+def test_a_cached_kernel_that_allocates_runs_without_numbas_compiler(tmp_path):
+    (tmp_path / "loop.py").write_text(
+        textwrap.dedent("""
+            import sys
+            import numpy as np
+            from isofront.backend.compile import kernel
+            @kernel
+            def roots(count):
+                return np.array([np.exp(np.log(each) / 2) for each in range(1, count)])
+            print(round(roots(5)[-1]), "numba.np.arraymath" in sys.modules)
+        """)
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    command = [sys.executable, "loop.py"]
+    first, second = (subprocess.check_output(command, cwd=tmp_path, env=env, text=True) for _ in range(2))
+    assert (first.split(), second.split()) == (["2", "True"], ["2", "False"])
+
+
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(
     st.lists(st.integers(1, 12), min_size=2, max_size=3),

@@ -185,3 +185,17 @@ def test_signed_distance_is_right_far_from_the_front(spacing):
 def test_a_region_keeps_its_voxels_as_a_front():
     region = np.random.default_rng(0).random((9, 17, 33)) < 0.3
     assert np.array_equal(front_from(region, (3.0, 1.0, 0.5)).phi < 0, region)
+
+
+@pytest.mark.parametrize("spacing", [(1, 1), (0.7, 1.9), (1, 1, 1), (0.8, 0.8, 2.5)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_signed_distance_reaches_the_nearest_of_many_fronts(spacing, sign):
+    shape, rng = (70, 45, 31)[: len(spacing)], np.random.default_rng(0)
+    places = np.moveaxis(np.indices(shape), 0, -1) * spacing
+    centres = np.multiply(shape, spacing) * rng.uniform(0, 0.5, (4, len(shape)))
+    centres[:, 0] = np.arange(4) * 10.5
+    exact = sign * (np.linalg.norm(places[..., None, :] - centres, axis=-1).min(axis=-1) - 4.6)
+    found = signed_distance(np.asfortranarray(np.clip(exact, -3, 3), np.float32), spacing)
+    assert np.array_equal(found < 0, exact < 0)
+    assert np.abs(found - exact).max() < max(spacing)
+    assert np.abs(found - exact).mean() < 0.2 * max(spacing)

@@ -73,7 +73,7 @@ def _open(value: Any, reference: Image) -> Image:
 
 def _full_scale(images: Sequence[Image]) -> np.float32:
     """What stands for certainty: 1, or 100 or 255 in atlases that are stored as whole numbers."""
-    finite = [np.nan_to_num(image.data) for image in images]
+    finite = [each.data if np.isfinite(each.data).all() else np.nan_to_num(each.data) for each in images]
     low, high = min(float(each.min()) for each in finite), max(float(each.max()) for each in finite)
     whole = high > 1 + _RINGING and all(np.array_equal(each, np.rint(each)) for each in finite)
     scale = (100 if high <= 100 else 255) if whole else 1

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from isofront.arrays import Array, bounding_box
+from isofront.arrays import Array, bounding_box, enclosing_box, places_of
+from isofront.backend.threads import side_by_side
 from isofront.image import Image
 from isofront.measure.volumes import voxel_volume
 
@@ -56,10 +58,10 @@ def agreement(found: Array, true: Array, grid: Image) -> Agreement:
     """Compare two boolean regions on the voxels of `grid`."""
     distances = np.array([math.nan])
     if found.any() and true.any():
-        from scipy.spatial import KDTree
-
-        ours, theirs = _edge_points(found, grid), _edge_points(true, grid)
-        distances = np.concatenate([KDTree(theirs).query(ours)[0], KDTree(ours).query(theirs)[0]])
+        box = enclosing_box(bounding_box(found), bounding_box(true))
+        edges = edge_of(found[box]), edge_of(true[box])
+        ways = (partial(_distances, *pair, grid.affine[:3, : found.ndim]) for pair in (edges, edges[::-1]))
+        distances = np.concatenate(side_by_side(*ways))
     return Agreement(
         dice=dice(found, true),
         mean_distance=float(distances.mean()),
@@ -80,7 +82,11 @@ def edge_of(region: Array) -> Array:
     return np.asarray(region & ~core)
 
 
-def _edge_points(region: Array, grid: Image) -> Array:
-    box = bounding_box(region)
-    indices = np.argwhere(edge_of(region[box])) + np.array([side.start for side in box])
-    return np.asarray(indices @ grid.affine[:3, : region.ndim].T)
+def _distances(edge: Array, other: Array, steps: Array) -> Array:
+    """From each voxel of one edge to the other edge. Most are usually on both, and need no search."""
+    from scipy.spatial import KDTree
+
+    apart, targets = (np.transpose(places_of(each)) @ steps.T for each in (edge & ~other, other))
+    distances = np.zeros(np.count_nonzero(edge))
+    distances[: len(apart)] = KDTree(targets, balanced_tree=False, compact_nodes=False).query(apart)[0]
+    return distances

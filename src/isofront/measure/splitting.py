@@ -60,7 +60,10 @@ def split_touching(region: Array, values: Array, spacing: Spacing) -> tuple[Arra
     basins, voxels = np.zeros(height.shape, np.int32), np.flatnonzero(np.pad(region, 1))
     peaks = _climb(height.ravel(), voxels, offsets, basins.ravel())
     passes = _passes(height.ravel(), voxels, offsets[offsets > 0], basins.ravel())
-    owners = _merged(height.ravel()[peaks], passes[np.argsort(-passes[:, 2], kind="stable")], _PASS)
+    # Most passes are too low to join even their own two basins, and need not be sorted.
+    tops = height.ravel()[peaks].astype(float)
+    passes = passes[passes[:, 2] >= _PASS * np.minimum(*tops[passes[:, :2].T.astype(int)])]
+    owners = _merged(tops, passes[np.argsort(-passes[:, 2], kind="stable")], _PASS)
     kept, numbers = np.unique(owners, return_inverse=True)
     basins.ravel()[voxels] = np.append(0, numbers + 1).astype(np.int32)[basins.ravel()[voxels]]
     return copied(basins[within]), len(kept)

@@ -66,8 +66,8 @@ def _densities(image: Image) -> None:
     np_windows(image.data)
 
 
-# A lone helper takes the first two in about the time that the command takes for all the rest.
-STAGES: dict[str, Callable[[Image], None]] = {"densities": _densities, "objects": _objects, "fronts": _fronts}
+# A lone helper ends the first two before the command needs them, but would be too late with the densities.
+STAGES: dict[str, Callable[[Image], None]] = {"fronts": _fronts, "objects": _objects, "densities": _densities}
 
 if __name__ == "__main__":
     collect_rarely()

@@ -37,15 +37,17 @@ def convolve_along(array: Array, weights: Array, axis: int, out: Array | None = 
     def through_scratch(first: int, stop: int) -> None:
         copies, sums = np.empty((2, step, lines.shape[1] + 2 * margin), np.float32)
         for at in range(first * step, stop * step, step):
-            own = out_lines[at : at + step]
-            _shift_rows(lines[at : at + step], -margin, copies)
-            flat = copies[: len(own)].ravel()
+            given, own = lines[at : at + step], out_lines[at : at + step]
+            padded, within = copies[: len(own)], slice(margin, margin + own.shape[1])
+            padded[:, within] = given
+            padded[:, :margin], padded[:, within.stop :] = given[:, :1], given[:, -1:]
+            flat = padded.ravel()
             chunks = 0, -(-flat.size // _CHUNK), flat
             if inner > 1:
                 _correlate(*chunks, length, inner, radius, fours, own.ravel())
             else:  # Rows are too short to vectorise well, so they are padded and taken as one.
                 _correlate(*chunks, flat.size, 1, radius, fours, sums.ravel())
-                _shift_rows(sums[: len(own)], margin, own)
+                own[...] = sums[: len(own), within]
 
     run_in_blocks(through_scratch, -(-len(lines) // step), voxels_each=step * lines.shape[1] // 8)
     return out
@@ -62,19 +64,6 @@ def _at_voxel(
             source = min(max(place + tap - weights.size // 2, 0), length - 1)
             total += weights[tap] * flat[at + (source - place) * inner]
         out[at] = total
-
-
-@kernel
-def _shift_rows(rows: Array, shift: int, out: Array) -> None:
-    """`out[row, x] = rows[row, x + shift]`, where the ends repeat. Rows grow or shrink at both ends alike."""
-    margin, skipped = np.uint64(max(-shift, 0)), np.uint64(max(shift, 0))
-    kept = np.uint64(min(rows.shape[1], out.shape[1]))
-    for row in range(len(rows)):
-        for x in range(kept):
-            out[row, margin + x] = rows[row, skipped + x]
-        left, right = rows[row, 0], rows[row, -1]
-        for x in range(margin):
-            out[row, x], out[row, margin + kept + x] = left, right
 
 
 @kernel

@@ -1,5 +1,6 @@
 """DICOM RT structure sets."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -22,11 +23,9 @@ from isofront.io.dicom.frames import DicomFrame
 from isofront.io.export.source_series import UTF8, copying_as_it_is, long_string, source_frames
 from isofront.palette import colour_of
 
-_CONTOUR_ELEMENTS = (
-    (Tag("ContourImageSequence"), "SQ"),
-    (Tag("ContourGeometricType"), "CS"),
-    (Tag("NumberOfContourPoints"), "IS"),
-    (Tag("ContourData"), "DS"),
+_ITEM, _CONTOURS = Tag("Item"), Tag("ContourSequence")
+_CONTOUR_ELEMENTS = tuple(
+    map(Tag, ("ContourImageSequence", "ContourGeometricType", "NumberOfContourPoints", "ContourData"))
 )
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"  # What planning systems expect in a reference to a study.
 
@@ -54,7 +53,8 @@ def write_rtstruct(
         for item, loops in zip(plan.ROIContourSequence, outlines.values(), strict=True):
             item.set_original_encoding(True, True, default_encoding)
             if loops:
-                item.ContourSequence = [_contour(loop, grid, slices, references) for loop in loops]
+                value = b"".join(_contour(loop, grid, slices, references) for loop in loops)
+                item[_CONTOURS] = RawDataElement(_CONTOURS, "SQ", len(value), value, 0, True, True)
         plan.RTROIObservationsSequence = [
             _item(
                 ObservationNumber=number,
@@ -110,8 +110,8 @@ def _structure_set(slices: Sequence[DicomFrame]) -> Dataset:
     return plan
 
 
-def _contour(loop: Array, grid: Image, slices: Sequence[DicomFrame], references: Sequence[bytes]) -> Dataset:
-    """Of ready-made bytes, since pydicom would build and check an object for each value."""
+def _contour(loop: Array, grid: Image, slices: Sequence[DicomFrame], references: Sequence[bytes]) -> bytes:
+    """A sequence's item as ready-made bytes, since pydicom would build and check an object for each value."""
     index = round(loop[0, 2]) if loop.shape[1] == 3 else 0
     # From the frame's own position, so that the loop lies in its plane however the header was rounded.
     points = loop[:, :2] @ (LPS_TO_RAS @ grid.affine)[:3, :2].T + slices[index].position
@@ -121,13 +121,13 @@ def _contour(loop: Array, grid: Image, slices: Sequence[DicomFrame], references:
         b"%d" % len(points),
         b"".join(decimal_rows(points, 4, "\\", end="\\"))[:-1],
     )
-    elements = {}
-    for (tag, kind), value in zip(_CONTOUR_ELEMENTS, values, strict=True):
-        even = value + b" " * (len(value) % 2)
-        elements[tag] = RawDataElement(tag, kind, len(even), even, 0, True, True)
-    item = Dataset(elements)  # type: ignore[arg-type]
-    item.set_original_encoding(True, True, default_encoding)
-    return item
+    return _tagged(_ITEM, b"".join(map(_tagged, _CONTOUR_ELEMENTS, values)))
+
+
+def _tagged(tag: int, value: bytes) -> bytes:
+    """In implicit VR, little endian."""
+    even = value + b" " * (len(value) % 2)
+    return struct.pack("<HHI", *divmod(tag, 1 << 16), len(even)) + even
 
 
 def _encoded(item: Dataset) -> bytes:

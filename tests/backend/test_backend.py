@@ -149,6 +149,7 @@ def test_work_in_slabs_matches_whole_arrays(shape, order, masked, seed):
         blocks = Blocks(values.shape, (1.0,) * values.ndim, 3.0)
         return (
             copied(values, np.float32),
+            threads.copy_into(np.empty(values.shape, order="F"), values),
             robust_range(values, mask),
             deep_inside(labels, [2] * values.ndim),
             crossings(labels, values.ndim - 1),
@@ -158,6 +159,7 @@ def test_work_in_slabs_matches_whole_arrays(shape, order, masked, seed):
     whole = results()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(threads, "_SLAB_VOXELS", 5)
+        patch.setattr(threads, "_TILE_SIDE", 3)
         patch.setattr(threads, "_VOXELS_WORTH_A_THREAD", 1)
         assert all(map(np.array_equal, results(), whole))
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from isofront.arrays import Array
 from isofront.backend.device import channels_at, in_c_order, to_device_of, to_host, values_at
-from isofront.backend.threads import in_slabs, map_on_threads
+from isofront.backend.threads import copied, in_slabs, is_turned, map_on_threads
 from isofront.problem import Problem
 
 _SAMPLE_SIZE = 20_000
@@ -36,12 +36,12 @@ class Scaled:
 def scale(problem: Problem, margin: float = _MARGIN) -> Scaled:
     """Map each channel to 0..1, clipping stray values but not a small bright or dark object."""
     values = np.empty((len(problem.channels), *problem.shape), np.float32, like=problem.channels[0])
-    lows, highs = zip(
-        *(robust_range(channel, problem.mask, margin) for channel in problem.channels), strict=True
-    )
-    masks = [] if problem.mask is None else [problem.mask]
-    for out, channel, low, high in zip(values, problem.channels, lows, highs, strict=True):
-        in_slabs(partial(_to_unit, low, high), out, channel, *masks)
+    masks, ranges = [] if problem.mask is None else [problem.mask], []
+    for out, given in zip(values, problem.channels, strict=True):
+        channel = copied(given) if is_turned(out, given) else given
+        ranges.append(robust_range(channel, problem.mask, margin))
+        in_slabs(partial(_to_unit, *ranges[-1]), out, channel, *masks)
+    lows, highs = zip(*ranges, strict=True)
     return Scaled(values, lows, highs)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from isofront.arrays import Array, Roi
 from isofront.backend.compile import kernel
-from isofront.backend.threads import in_slabs
+from isofront.backend.threads import copied, in_slabs
 from isofront.image import Image
 from isofront.measure.regions import REACH, class_region, sized_parts
 from isofront.measure.shape import measure_shapes
@@ -147,7 +147,7 @@ def _intensities(ids: Array, count: int, channel: Array) -> tuple[Array, Array, 
     sums = np.tile([0, 0, np.finfo(float).min], (count + 1, 1))
     for at in range(0, len(ids), _SLAB_PLANES):
         slab = slice(at, at + _SLAB_PLANES)
-        _add_values(ids[slab].ravel(), np.array(channel[slab], float, order="C").ravel(), sums)
+        _add_values(ids[slab].ravel(), copied(channel[slab], float).ravel(), sums)
     return sums[1:, 0].astype(int), sums[1:, 1] / sums[1:, 0], sums[1:, 2]
 
 

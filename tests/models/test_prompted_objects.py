@@ -269,3 +269,18 @@ def test_a_correction_cannot_pass_the_limit_on_classes():
     boxes = [Box(label, (2, label), (6, label + 4)) for label in range(2, 70)]
     with pytest.raises(ValueError, match="the limit is 64"):
         isofront.segment(image, [first.prompts, *boxes], previous=first)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_dabs_along_the_edge_give_the_object_of_the_click(seed):
+    lesion = ndimage.gaussian_filter(ball((160, 160), 26, (80, 70)), 2)
+    image = noisy(140 - 70 * lesion - 35 * (np.indices(lesion.shape)[1] > 100))
+    seeds = np.zeros(lesion.shape, np.uint8)
+    for turn in np.random.default_rng(seed).uniform(0, 2 * np.pi, 4):
+        for angle in turn + np.linspace(-0.1, 0.1, 12):
+            seeds[round(80 + 26 * np.sin(angle)), round(70 + 26 * np.cos(angle))] = 1
+    click = Point(1, (80, 70))
+    at_once = isofront.segment(image, [click, seeds]).labels == 1
+    in_turn = isofront.segment(image, [click, seeds], previous=isofront.segment(image, click)).labels == 1
+    assert dice(at_once, in_turn) > 0.99
+    assert dice(at_once, lesion > 0.5) > 0.95

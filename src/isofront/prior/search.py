@@ -34,13 +34,11 @@ class SpatialPrior:
         log_odds: Makes the float32 log odds, for the voxels of any box, that they belong to the object.
         roi: The box that holds the object.
         side: That of a window that fits the object, in mm. It sets the scale of every other length.
-        confidence: The Dice that the network expects of it.
     """
 
     log_odds: Callable[[Roi], Array]
     roi: Roi
     side: float
-    confidence: float = 1.0
 
 
 def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
@@ -63,7 +61,7 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
             for each in looks
         ]
     roi = enclosing_box(*(box_around(each.bounds) for each in looks))
-    return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side, best.confidence)
+    return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side)
 
 
 def encloses(seeds: Array, centre: Array) -> bool:

@@ -8,6 +8,8 @@ LINKING_GAP = 0.75
 BORDER_SHARE = 0.6
 # The seeds mean every tissue when less than this share of the image is unlike all of them.
 UNSEEDED_SHARE = 0.04
+# A stroke may be a touch-up when the image round it is this many times as uneven as round the object's own.
+UNEVENER = 1.2
 # The network's outline replaces a starting mask when the image changes this many times as much across it.
 ROUGH_START = 1.4
 

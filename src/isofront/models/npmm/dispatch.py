@@ -1,9 +1,11 @@
 """Which prior a run gets: the network's for prompted objects, or the mixture's for a whole image."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from isofront.arrays import Array
 from isofront.errors import InputError
 from isofront.models.base import Run
 from isofront.models.npmm.objects.background import background_class
@@ -11,6 +13,7 @@ from isofront.models.npmm.objects.corrections import Corrector
 from isofront.models.npmm.objects.partition import Partition
 from isofront.models.npmm.objects.prompted import classes_of, segment_objects
 from isofront.models.npmm.objects.targets import seeds_by_class
+from isofront.models.npmm.objects.touch_ups import touch_ups
 from isofront.models.npmm.parameters import Parameters
 from isofront.models.npmm.published import segment_as_published
 from isofront.models.npmm.tissues import segment_tissues
@@ -36,8 +39,19 @@ def run(model: Parameters, problem: Problem) -> Run:
     if _uses_network(model, problem) and (is_prompted or problem.start is not None):
         seeds = seeds_by_class(problem.seeds)
         if (background := background_class(problem, seeds)) is not None:
-            return (yield from segment_objects(problem, model, seeds, background))
+            return (yield from _objects(model, problem, seeds, background))
     return (yield from _whole_image(model, problem))
+
+
+def _objects(model: Parameters, problem: Problem, seeds: Mapping[int, Array], background: int) -> Run:
+    """Find the objects, and then apply the strokes that only touch up their outlines."""
+    if problem.seeds is None or not (later := touch_ups(problem, seeds, background)):
+        return (yield from segment_objects(problem, model, seeds, background))
+    opening = problem.seeds.copy()
+    opening[tuple(np.concatenate(later).T)] = 0
+    earlier = replace(problem, seeds=opening)
+    found = yield from segment_objects(earlier, model, seeds_by_class(opening), background)
+    return (yield from correct(model, replace(problem, background=background or None), found, earlier))
 
 
 def correct(model: Parameters, problem: Problem, previous: Segmentation, earlier: Problem) -> Run:

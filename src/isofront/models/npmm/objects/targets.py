@@ -58,23 +58,28 @@ def locate_objects(
         yield target, with_drawn_slices(problem, target, prior)
 
 
-def grouped(voxels: Array, spacing: Array | tuple[float, ...]) -> list[Array]:
-    """Voxels in groups of strokes that lie close together for their size, the largest group first."""
+def strokes_in(voxels: Array) -> list[Array]:
+    """The connected sets among (n, ndim) voxels."""
     if not len(voxels):
         return []
     # A coarse grid bounds the work, however far apart the voxels are.
     blocks = (voxels - voxels.min(axis=0)) // (np.ptp(voxels, axis=0) // 128 + 1)
     occupied = np.zeros(blocks.max(axis=0) + 1, bool)
     occupied[tuple(blocks.T)] = True
-    pieces = ndimage.label(occupied, np.ones((3,) * occupied.ndim))[0][tuple(blocks.T)] - 1
+    pieces = ndimage.label(occupied, np.ones((3,) * occupied.ndim))[0][tuple(blocks.T)]
     order = np.argsort(pieces, kind="stable")
-    firsts = np.flatnonzero(np.diff(pieces[order], prepend=-1))
-    if len(firsts) > _MOST_STROKES:
-        return [voxels]
-    low, high = (ends.reduceat(voxels[order], firsts) * spacing for ends in (np.minimum, np.maximum))
-    links = are_near(np.array([low, high])[:, :, None], np.array([low, high])[:, None])
-    count, group_of = connected_components(links)
-    return sorted((voxels[group_of[pieces] == k] for k in range(count)), key=len, reverse=True)
+    return np.split(voxels[order], 1 + np.flatnonzero(np.diff(pieces[order])))
+
+
+def grouped(voxels: Array, spacing: Array | tuple[float, ...]) -> list[Array]:
+    """Voxels in groups of strokes that lie close together for their size, the largest group first."""
+    strokes = strokes_in(voxels)
+    if not 1 < len(strokes) <= _MOST_STROKES:
+        return [voxels] if strokes else []
+    corners = np.array([[each.min(axis=0), each.max(axis=0)] for each in strokes]).swapaxes(0, 1) * spacing
+    count, group_of = connected_components(are_near(corners[:, :, None], corners[:, None]))
+    groups = (np.concatenate([strokes[at] for at in np.flatnonzero(group_of == k)]) for k in range(count))
+    return sorted(groups, key=len, reverse=True)
 
 
 def are_near(one: Array, other: Array) -> Array:

@@ -1,0 +1,75 @@
+"""Telling the strokes that point at an object from those that only touch up its outline.
+
+A touch-up lies among mixed voxels, and misleads the network about the object's intensity and size. So it is
+applied afterwards, as it would have been if the user had seen the first outline.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from isofront.arrays import Array, box_around, boxes_meet, padded_box
+from isofront.models.npmm import constants
+from isofront.models.npmm.objects.targets import strokes_in
+from isofront.prior.look import Target
+from isofront.prior.search import SpatialPrior, spatial_prior
+from isofront.problem import Problem
+
+_MOST_STROKES, _SHORTEST_LOOP = 40, 24
+_REACH = {2: 8, 3: 3}  # In voxels, within which a stroke's surroundings are judged even or not.
+
+
+def touch_ups(problem: Problem, seeds: Mapping[int, Array], background: int) -> list[Array]:
+    """The short strokes in or near an object whose own stroke lies in more even tissue.
+
+    There are none where a prompt shows an object's size, for then they do little harm.
+    """
+    strokes = [(label, each) for label, voxels in seeds.items() for each in strokes_in(voxels)]
+    if (
+        not 1 < len(strokes) <= _MOST_STROKES
+        or problem.spans
+        or problem.outlined
+        or problem.start is not None
+    ):
+        return []
+    if any(_goes_round(each * problem.spacing) for _, each in strokes if len(each) >= _SHORTEST_LOOP):
+        return []
+    # People mark their object before its surroundings, so the lowest class goes first.
+    waiting = sorted(
+        ((_unevenness(problem, each), label, each) for label, each in strokes), key=lambda s: (s[1], s[0])
+    )
+    found: list[Array] = []
+    while waiting:
+        unevenness, label, anchor = waiting.pop(0)
+        rough = [each for its, _, each in waiting if its > constants.UNEVENER * unevenness]
+        if rough and label != background:
+            prior = spatial_prior(problem, Target(label, anchor, anchor[:0]))
+            found += [each for each in rough if _is_short_and_near(problem, prior, each)]
+            waiting = [entry for entry in waiting if all(entry[2] is not each for each in found)]
+    return found
+
+
+def _goes_round(places: Array) -> bool:
+    """Whether a stroke is a loop, or most of one: it keeps clear of its own centre."""
+    radii = np.linalg.norm(places - places.mean(axis=0), axis=1)
+    return bool(radii.min() > 0.25 * np.median(radii))
+
+
+def _unevenness(problem: Problem, stroke: Array) -> float:
+    """The usual SD of the first channel round a stroke's voxels."""
+    margins = _in_voxels(problem, _REACH[stroke.shape[1]] * min(problem.spacing))
+    boxes = [
+        padded_box(box_around(at[None]), margins, problem.shape) for at in stroke[:: len(stroke) // 8 + 1]
+    ]
+    values, mask = problem.channels[0], problem.mask
+    return float(np.median([values[box].std(where=True if mask is None else mask[box]) for box in boxes]))
+
+
+def _is_short_and_near(problem: Problem, prior: SpatialPrior, stroke: Array) -> bool:
+    near = padded_box(prior.roi, _in_voxels(problem, 2 * constants.CLOSE * prior.side), problem.shape)
+    length = float((np.ptp(stroke, axis=0) * problem.spacing).max())
+    return length < prior.side / 2 and boxes_meet(box_around(stroke), near)
+
+
+def _in_voxels(problem: Problem, length: float) -> list[int]:
+    return [max(round(length / step), 1) for step in problem.spacing]

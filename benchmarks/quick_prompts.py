@@ -3,6 +3,7 @@
 import sys
 from contextlib import nullcontext
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
@@ -12,6 +13,7 @@ import isofront
 from benchmarks.accuracy import ours, scores
 from benchmarks.cases import is_set_aside, load_suite
 from benchmarks.tables import DOCS, cases_and_tables, publish, seconds, table
+from isofront.measure import overlap
 from isofront.models.npmm.objects import energy, outline
 
 KINDS = ("click", "diameter", "box", "loop", "outlines")
@@ -80,12 +82,29 @@ def first_answers(root):
 
 
 def corrections(root):
-    runs = attempts(root, import_module("effort").isofront_tool, "click", 10)
-    rows = [[step, mean_dice(runs, step), mean_dice(runs, step, set_aside=True)] for step in (0, 1, 3, 5, 10)]
+    tool, agreements = import_module("effort").isofront_tool, {step: [] for step in (0, 1, 3, 5, 10)}
+
+    def also_at_once(case, prompt):
+        in_turn, steps = tool(case, prompt), count()
+
+        def run(strokes):
+            found = in_turn(strokes)
+            if (step := next(steps)) in agreements:
+                agreements[step].append(overlap.dice(found, tool(case, prompt)(strokes)) if step else 1)
+            return found
+
+        return run
+
+    runs = attempts(root, also_at_once, "click", 10)
+    rows = [
+        [step, mean_dice(runs, step), mean_dice(runs, step, set_aside=True), np.mean(each), np.median(each)]
+        for step, each in agreements.items()
+    ]
+    header = ["Corrections", "Dice", "Set aside", "Agreement, mean", "Agreement, median"]
     falls = -np.diff(np.concatenate(list(runs.values()))[:, 0])
     summary = f"Of the {falls.size} corrections, {np.sum(falls > 0.05)} lowered Dice by more than 0.05. "
     summary += f"The largest fall was {falls.max():.2f}."
-    publish("corrections", f"{table(['Corrections', 'Dice', 'Set aside'], rows)}\n\n{summary}", PAGES)
+    publish("corrections", f"{table(header, rows)}\n\n{summary}", PAGES)
 
 
 def without_each_term(root):

@@ -12,12 +12,12 @@ from training.chance import Chance, smooth_step
 from training.tissues import Painting
 
 _SHAPES = {
-    shapes.mass: 0.36, shapes.organ: 0.17, shapes.lobed: 0.17, shapes.spiky: 0.06, shapes.tube: 0.14,
+    shapes.mass: 0.3, shapes.organ: 0.17, shapes.lobed: 0.23, shapes.spiky: 0.06, shapes.tube: 0.14,
     shapes.wall: 0.06, shapes.folds: 0.02, shapes.scattered: 0.02,
 }  # fmt: skip
 _SURROUNDINGS = {
-    tissues.patches: 0.14, tissues.packed_organs: 0.25, tissues.muscles: 0.2, tissues.folded_layers: 0.18,
-    tissues.aerated: 0.08, tissues.two_tissues: 0.09, tissues.strata: 0.02, tissues.plain: 0.04,
+    tissues.patches: 0.11, tissues.packed_organs: 0.25, tissues.muscles: 0.2, tissues.folded_layers: 0.18,
+    tissues.aerated: 0.08, tissues.two_tissues: 0.12, tissues.strata: 0.02, tissues.plain: 0.04,
 }  # fmt: skip
 _MODALITIES = {
     2: {"slice": 0.55, "pet": 0.05, "ultrasound": 0.25, "radiograph": 0.15},
@@ -90,7 +90,7 @@ def _attempt(chance: Chance) -> Scene | None:
         distance = _add_chest_wall(painting, centre, distance)
     elif not is_network:
         distance = tissues.add_neighbours(painting, centre, distance, level)
-        if modality != "pet" and chance.happens(0.5 if surroundings is tissues.muscles else 0.17):
+        if modality != "pet" and chance.happens(0.5 if surroundings is tissues.muscles else 0.12):
             tissues.add_mantle(painting, distance, level)
         if chance.happens(0.6 if surroundings is tissues.muscles else 0.3):
             tissues.add_body_outline(painting, centre, distance)

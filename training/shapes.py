@@ -58,9 +58,15 @@ def scattered(chance: Chance, grid: Array, centre: Array, radius: float) -> Arra
 
 
 def lobed(chance: Chance, grid: Array, centre: Array, radius: float) -> Array:
-    if chance.happens(0.6):
+    if chance.happens(0.25):  # A head with a long tail.
+        way = chance.direction()
+        segments = _path(chance, centre - 0.6 * radius * way, way, 0.3 * chance.direction(), 1.7 * radius, 1)
+        widths = radius * np.geomspace(chance.between(0.25, 0.45), chance.between(0.08, 0.2), 5)
+        body = _capsules(grid, [[*each[:-2], *widths[k : k + 2]] for k, each in enumerate(segments)])
+        return body + 0.04 * radius * chance.field(0.15 * radius, 0.4 * radius)
+    if chance.happens(0.65):
         bumps = chance.field(0.13 * radius, 0.35 * radius)
-        return mass(chance, grid, centre, 0.9 * radius) + radius * chance.between(0.06, 0.22) * bumps
+        return mass(chance, grid, centre, 0.9 * radius) + radius * chance.between(0.06, 0.3) * bumps
     lobes = [
         mass(chance, grid, centre + 0.45 * radius * chance.direction(), radius * chance.between(0.4, 0.75))
         for _ in range(chance.count(2, 4))

@@ -52,14 +52,19 @@ def compare(image, labels, truth, lattice, picture, lowest=0):
     pure = [fraction >= PURE for fraction in truth]
     wanted = [*pure, ~(pure[0] | pure[1])]
     rows = [[f"{thickness} mm", "The paper", *PAPERS[thickness]]]
-    for method in ("npmm-2010", "npmm"):
+    methods = {
+        "`npmm-2010`": "npmm-2010",
+        "`npmm`, `stroke_prior=False`": isofront.NPMM(stroke_prior=False),
+        "`npmm`": "npmm",
+    }
+    for name, method in methods.items():
         result = isofront.segment(image, seeds, mask=mask, method=method)
         found = [result.level_sets[WHITE] < 0, result.level_sets[CSF] < 0, result.partial]
         inside = mask[lattice] & ~np.isnan(truth[0])
         scores = [
             dice(ours[lattice] & inside, true & inside) for ours, true in zip(found, wanted, strict=True)
         ]
-        rows.append([f"{thickness} mm", f"`{method}`", *scores])
+        rows.append([f"{thickness} mm", name, *scores])
     view = (*ndimage.find_objects(mask.astype(int))[0][:2], level)
     outline(picture, f"{thickness} mm slices", image.data[view].T, [region[view].T for region in found[:2]])
     return rows

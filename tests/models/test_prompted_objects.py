@@ -284,3 +284,19 @@ def test_dabs_along_the_edge_give_the_object_of_the_click(seed):
     in_turn = isofront.segment(image, [click, seeds], previous=isofront.segment(image, click)).labels == 1
     assert dice(at_once, in_turn) > 0.99
     assert dice(at_once, lesion > 0.5) > 0.95
+
+
+def test_a_stroke_along_the_outline_changes_it_only_nearby():
+    organ = np.maximum(ball((140, 140), 30, (70, 55)), ball((140, 140), 24, (70, 100)))
+    image, seeds = noisy(60 * organ), np.zeros(organ.shape, np.uint8)
+    first = isofront.segment(image, Box(1, (38, 23), (102, 86)))
+    seeds[38, 52:58] = 1
+    changed = isofront.segment(image, [first.prompts, seeds], previous=first).labels != first.labels
+    assert changed[38, 52:58].all()
+    assert np.abs(np.argwhere(changed) - (38, 55)).max() < 15
+
+
+def test_a_box_finds_a_crescent_that_its_centre_misses():
+    crescent = ball((120, 120), 40, (60, 60)) * (1 - ball((120, 120), 31, (60, 72)))
+    found = isofront.segment(noisy(80 * crescent), Box(1, (18, 18), (102, 90))).labels == 1
+    assert dice(found, crescent > 0.5) > 0.95

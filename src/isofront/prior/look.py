@@ -13,6 +13,7 @@ from isofront.prior.window import Window
 from isofront.problem import Problem, Span
 
 SURE = 8.0  # The log odds beyond which the network's answer is cut off.
+_GENEROSITY = 1.5  # Above 1, since the network is surer of real scans than it should be.
 _THICK = 1.25  # Voxels that are this much longer than the shortest side lie across slices.
 
 
@@ -51,21 +52,19 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    """The network's `log_odds` on a window's cells, of which those beyond the image are not `known`."""
+    """The network's `log_odds` on a window's cells, of which those beyond the image are not `known`.
+
+    `confidence` is the Dice that the answer should reach, if the network's probabilities are right.
+    """
 
     window: Window
     log_odds: Array
     known: Array
+    confidence: float
 
     @cached_property
     def region(self) -> Array:
         return (self.log_odds > 0) & self.known
-
-    @cached_property
-    def confidence(self) -> float:
-        """The Dice that the answer should reach, if the network's probabilities are right."""
-        chances = self.known / (1 + np.exp(-self.log_odds))
-        return float(2 * chances[self.region].sum() / (chances.sum() + self.region.sum() + 1e-9))
 
     @cached_property
     def cut_sides(self) -> Array:
@@ -92,8 +91,11 @@ class Look:
 def look(problem: Problem, target: Target, window: Window, *, mirrored: bool = False) -> Look:
     view = view_of(problem, target, window)
     if not view.known.any():
-        return Look(window, np.full(view.known.shape, -SURE, np.float32), view.known)
-    found = np.clip(log_odds(view, _slice_axes(problem, target), mirrored=mirrored), -SURE, SURE)
+        return Look(window, np.full(view.known.shape, -SURE, np.float32), view.known, 0.0)
+    found = np.clip(log_odds(view, _slice_axes(problem, target), mirrored=mirrored), -2 * SURE, 2 * SURE)
+    # The outline with the highest expected Dice takes in each cell whose probability is over half that Dice.
+    offset = np.float32(_GENEROSITY * np.log(2 / max(_expected_dice(found, view.known), 0.5) - 1))
+    found += offset
     # Of several parts, only those that hold a seed are meant; or the largest, where there is no seed.
     parts, count = ndimage.label((found > 0) & view.known | view.inside, np.ones((3,) * found.ndim))
     if count > 1:
@@ -102,7 +104,13 @@ def look(problem: Problem, target: Target, window: Window, *, mirrored: bool = F
         meant[parts[anchors]] = meant[0] = True
         meant[np.bincount(parts.ravel())[1:].argmax() + 1] |= target.span is not None
         found = np.where(meant[parts], found, -found)
-    return Look(window, found, view.known)
+    return Look(window, np.clip(found, -SURE, SURE), view.known, _expected_dice(found - offset, view.known))
+
+
+def _expected_dice(log_odds: Array, known: Array) -> float:
+    chances = 1 / (1 + np.exp(-log_odds[known]))
+    inside = chances[chances > 0.5]
+    return float(2 * inside.sum() / (chances.sum() + inside.size + 1e-9))
 
 
 def view_of(problem: Problem, target: Target, window: Window) -> View:

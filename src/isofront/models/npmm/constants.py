@@ -21,8 +21,12 @@ CLEAR_LOG_ODDS = 4.0
 THIN = 0.15
 # A correction does not spread through a layer that is thinner than about this.
 LAYER = 0.025
-# The log odds that a stroke on an earlier outline must overcome, and the distance from it at which they end.
-INERTIA, CLOSE = 2.0, 0.08
+# A stroke within this distance of an outline lies along it.
+CLOSE = 0.08
+# A stroke's reach is so many times its distance from the outline, plus so much of its length.
+REACH_A_DEPTH, REACH_A_LENGTH = 1.3, 0.3
+# The log odds against a change are minus this at the stroke, 0 at its reach, and at most twice this beyond.
+INERTIA = 2.5
 
 # Prompted objects: the densities p, their weight w, and the weight λ of the area in voxels.
 

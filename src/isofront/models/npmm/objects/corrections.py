@@ -1,6 +1,5 @@
 """Mending a result with new prompts: each stroke mends the error that it lies in, and nothing else."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -22,10 +21,10 @@ from isofront.arrays import (
     recut,
     widened,
 )
-from isofront.filters.smoothing import gaussian
 from isofront.models.base import Run
 from isofront.models.npmm import constants
 from isofront.models.npmm.objects.gaps import close_gaps
+from isofront.models.npmm.objects.locality import joined_to, near_stroke
 from isofront.models.npmm.objects.outline import Outline, find_outline, with_room
 from isofront.models.npmm.objects.partition import Partition
 from isofront.models.npmm.objects.targets import are_near, grouped, target_of
@@ -159,20 +158,12 @@ class Corrector:
     def _solved_again(self, target: Target, stroke: Array, *, grows: bool) -> tuple[Outline, Array]:
         """The object's new outline near the error that a stroke lies in, and where that error is."""
         assert target.previous is not None
-        problem, prior, (own_roi, own) = self._problem, spatial_prior(self._problem, target), target.previous
-
-        inertia, log_odds = (
-            _inertia(problem, target.previous, stroke, constants.CLOSE * prior.side),
-            prior.log_odds,
-        )
-        prior = replace(
-            prior,
-            log_odds=lambda roi: log_odds(roi) + inertia * (recut(own, own_roi, roi) - np.float32(grows)),
-        )
+        problem, (own_roi, own) = self._problem, target.previous
+        prior = near_stroke(problem, spatial_prior(problem, target), target.previous, stroke, grows=grows)
 
         def error_in(roi: Roi, region: Array) -> Array:
             changed = (region == grows) & (recut(own, own_roi, roi) != grows)
-            return _joined_to(changed, indices_in(stroke, roi), constants.LAYER * prior.side, problem)
+            return joined_to(changed, indices_in(stroke, roi), constants.LAYER * prior.side, problem.spacing)
 
         whole = enclosing_box(prior.roi, own_roi, box_around(stroke))
         roi = in_image(bounding_box(error_in(whole, prior.log_odds(whole) > 0)), whole)
@@ -212,31 +203,6 @@ class Corrector:
         ]
         target = target_of(problem, self._seeds, label, inside)
         return replace(target, span=spans[0] if len(spans) == 1 else None, previous=(roi, region))
-
-
-def _inertia(problem: Problem, previous: tuple[Roi, Array], stroke: Array, reach: float) -> np.float32:
-    """Log odds for the earlier outline, which fall to 0 as the stroke gets `reach` mm away from it.
-
-    A stroke along the outline asks for a small change, although the network may read it as a large one.
-    """
-    near = padded_box(
-        box_around(stroke), [math.ceil(reach / step) for step in problem.spacing], problem.shape
-    )
-    region, at = recut(previous[1], previous[0], near), indices_in(stroke, near)
-    if (error := region == region[at][0]).all():
-        return np.float32(0)
-    depth = ndimage.distance_transform_edt(error, problem.spacing)[at].max()
-    return np.float32(constants.INERTIA * max(1 - depth / reach, 0))
-
-
-def _joined_to(changed: Array, stroke: tuple[Array, ...], layer: float, problem: Problem) -> Array:
-    """The changed voxels that are connected to a stroke, other than through a layer this thick in mm."""
-    changed[stroke] = True
-    bulk = changed & (gaussian(changed, layer, problem.spacing) > 0.5)
-    bulk[stroke] = True
-    parts = _parts(bulk)[0]
-    bulk = np.isin(parts, np.unique(parts[stroke]))
-    return np.asarray(bulk | changed & (gaussian(bulk, layer, problem.spacing) > 0.01))
 
 
 def _parts(region: Array) -> tuple[Array, int]:

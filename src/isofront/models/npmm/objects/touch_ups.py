@@ -41,10 +41,14 @@ def touch_ups(problem: Problem, seeds: Mapping[int, Array], background: int) -> 
     found: list[Array] = []
     while waiting:
         unevenness, label, anchor = waiting.pop(0)
-        rough = [each for its, _, each in waiting if its > constants.UNEVENER * unevenness]
-        if rough and label != background:
+        suspects = [
+            (other == label, each)
+            for its, other, each in waiting
+            if other != label or its > constants.UNEVENER * unevenness
+        ]
+        if suspects and label != background:
             prior = spatial_prior(problem, Target(label, anchor, anchor[:0]))
-            found += [each for each in rough if _is_short_and_near(problem, prior, each)]
+            found += [each for is_own, each in suspects if _is_touch_up(problem, prior, each, is_own)]
             waiting = [entry for entry in waiting if all(entry[2] is not each for each in found)]
     return found
 
@@ -65,10 +69,16 @@ def _unevenness(problem: Problem, stroke: Array) -> float:
     return float(np.median([values[box].std(where=True if mask is None else mask[box]) for box in boxes]))
 
 
-def _is_short_and_near(problem: Problem, prior: SpatialPrior, stroke: Array) -> bool:
-    near = padded_box(prior.roi, _in_voxels(problem, 2 * constants.CLOSE * prior.side), problem.shape)
-    length = float((np.ptp(stroke, axis=0) * problem.spacing).max())
-    return length < prior.side / 2 and boxes_meet(box_around(stroke), near)
+def _is_touch_up(problem: Problem, prior: SpatialPrior, stroke: Array, is_own: bool) -> bool:
+    """Whether a short stroke lies along an object's outline or, if it is of its own class, just beyond."""
+    if (np.ptp(stroke, axis=0) * problem.spacing).max() > prior.side / 2:
+        return False
+    margins = _in_voxels(problem, (1 + is_own) * constants.CLOSE * prior.side)
+    near = padded_box(box_around(stroke), margins, problem.shape)
+    if not boxes_meet(near, prior.roi):
+        return False
+    inside = prior.log_odds(near) > 0
+    return not inside.all() and (is_own or bool(inside.any()))
 
 
 def _in_voxels(problem: Problem, length: float) -> list[int]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from isofront.arrays import Array, Roi, Spacing, numbers_in
+import numpy as np
+
+from isofront.arrays import Array, Roi, Spacing, bounding_box, numbers_in, places_of
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,16 @@ class Problem:
             unlabelled = self.start == 0 if self.mask is None else (self.start == 0) & self.mask
             numbers |= {0} if unlabelled.any() else set()
         return tuple(sorted(numbers))
+
+    @cached_property
+    def seeded(self) -> dict[int, Array]:
+        """Each class's seeds as (n, ndim) indices, so that later work follows the seeds and not the image."""
+        if self.seeds is None or not self.seeds.any():
+            return {}
+        roi = bounding_box(self.seeds)
+        places = places_of(self.seeds[roi] > 0)
+        numbers, voxels = self.seeds[roi][places], np.transpose(places) + [side.start for side in roi]
+        return {int(number): voxels[numbers == number] for number in np.unique(numbers)}
 
     def crop(self, box: Roi) -> "Problem":
         """The same problem within a box, as views. It keeps the classes of the whole."""

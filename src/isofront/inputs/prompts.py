@@ -73,7 +73,11 @@ class Prompts:
     def posed(self, problem: Problem) -> Problem:
         """The problem with these prompts in place of its own."""
         posed = self._in(problem, self.painted(problem.shape))
-        vars(posed)["class_numbers"] = self.classes_in(problem)  # Or it would search that array for them.
+        seeded = {
+            k: self.voxels[:, self.numbers == k].T.astype(int) for k in np.unique(self.numbers).tolist()
+        }
+        # Or it would search that array for them.
+        vars(posed).update(class_numbers=self.classes_in(problem), seeded=seeded)
         return posed
 
     def _in(self, problem: Problem, seeds: Array) -> Problem:

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from isofront.arrays import Array, bounding_box, box_shape, padded_box
+from isofront.backend.threads import copied
 from isofront.filters.intensity import noise_level
 from isofront.problem import Problem
 from isofront.segmentation import MixtureFit, Segmentation
@@ -106,7 +107,7 @@ def _mixture_warnings(
     if not has_objects and problem.prior is None:
         # A threshold through one class's noise leaves two densities that seem distinct.
         part = problem.crop(found.box)
-        noise = noise_level(np.ascontiguousarray(part.channels[0], np.float32), part.mask)
+        noise = noise_level(copied(part.channels[0], np.float32), part.mask)
     # With several channels, the first one's densities are not the whole story.
     alike = [
         f"{names[numbers[a]]} and {names[numbers[b]]}"

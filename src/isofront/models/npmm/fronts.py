@@ -48,12 +48,12 @@ class Fronts:
         def set_speed(speed: Array, fraction: Array, mixed: Array) -> None:
             np.subtract(fraction, np.float32(purity), out=speed)
             speed /= np.float32(1 - purity)
+            speed -= np.float32(4) * mixed  # Several times quicker than a masked copy.
             np.maximum(speed, np.float32(-1), out=speed)
-            np.copyto(speed, -1, where=mixed)
 
         def keep_to_class(phi: Array, moved: Array, labels: Array) -> None:
-            phi[...] = moved
-            np.copyto(phi, least := np.float32(1e-3 * min(spacing)), where=(labels != k) & (phi < least))
+            least, far = np.float32(1e-3 * min(spacing)), np.float32(2 * band_width(spacing))
+            np.maximum(moved, least - far * (labels == k), out=phi)
 
         spacing = self._spacing
         in_slabs(set_speed, phi, fraction, mixed)
@@ -67,7 +67,7 @@ class Fronts:
     def _held(self, k: int, speed: Array) -> Array:
         speed[self._seeded] = np.where(self._seeded_classes == k, 1, -1)
         if self._mask is not None:
-            np.copyto(speed, -1, where=~self._mask)
+            in_slabs(lambda speed, mask: np.copyto(speed, -1, where=~mask), speed, self._mask)
         return speed
 
     def _advanced(self, k: int, front: Front, voxels: float) -> Array:
@@ -76,7 +76,8 @@ class Fronts:
         phi = front.phi
         keep_sides(phi, self._seeded, self._seeded_classes == k, spacing)
         if self._mask is not None:
-            np.copyto(phi, band_width(spacing) / 6, where=~self._mask & (phi < 0))
+            outside = band_width(spacing) / 6
+            in_slabs(lambda phi, mask: np.copyto(phi, outside, where=~mask & (phi < 0)), phi, self._mask)
         return phi
 
 
@@ -92,7 +93,7 @@ def boundary_terms(
 
 def claim(k: int, labels: Array, phi: Array, deepest: Array) -> None:
     """Give class k the voxels that lie deeper in its front than in any so far."""
-    np.copyto(labels, k, where=phi < deepest)
+    labels += (np.uint8(k) - labels) * (phi < deepest)  # It wraps round, and needs no branch.
     np.minimum(deepest, phi, out=deepest)
 
 

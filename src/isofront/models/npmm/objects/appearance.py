@@ -1,8 +1,11 @@
 """What an object and its surroundings look like, as learned from a rough region."""
 
+from functools import partial
+
 import numpy as np
 
 from isofront.arrays import Array, Spacing
+from isofront.backend.threads import side_by_side
 from isofront.filters.intensity import (
     even_sample,
     face_steps,
@@ -77,10 +80,13 @@ class Appearance:
         )
         core, clear = _most_of(region, deep), _most_of(labels == 0, deep)
         shell = _most_of(clear, near, 0)
-        self._fit_mixture(core, shell, near, mixed_shares(model.downsampling, region.ndim, len(image.raw)))
         edge = min(depth * step for depth, step in zip(depths, image.spacing, strict=True))
         self.sharpness = min(max(side / CELLS[3], min(image.spacing)) / edge, 1) ** 2
-        self._compare_levels(core, clear, shell, [(depth + 1) / 2 for depth in depths])
+        shares = mixed_shares(model.downsampling, region.ndim, len(image.raw))
+        side_by_side(
+            partial(self._compare_levels, core, clear, shell, [(depth + 1) / 2 for depth in depths]),
+            partial(self._fit_mixture, core, shell, near, shares),
+        )
 
     @property
     def reliability(self) -> float:

@@ -1,6 +1,5 @@
 """Which seeded class, if any, stands for the surroundings of the others."""
 
-from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -14,7 +13,7 @@ from isofront.problem import Problem
 _SAMPLE_VOXELS = 30_000
 
 
-def background_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None:
+def background_class(problem: Problem) -> int | None:
     """The class that surrounds the objects, which may be 0; or None where the seeds mean every tissue."""
     if problem.background is not None:
         return problem.background
@@ -23,11 +22,11 @@ def background_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None
         faces = np.concatenate([start.take([0, -1], axis).ravel() for axis in range(start.ndim)])
         numbers, counts = np.unique(faces[faces > 0] if faces.any() else start[start > 0], return_counts=True)
         return int(numbers[counts.argmax()])
-    if (enclosing := _enclosing_class(problem, seeds)) is not None:
+    if (enclosing := _enclosing_class(problem)) is not None:
         return enclosing
-    if start is not None or 0 in problem.class_numbers or not seeds:
+    if start is not None or 0 in problem.class_numbers or not problem.seeded:
         return 0
-    survey = Survey(problem, seeds)
+    survey = Survey(problem)
     if not survey.are_distinct:
         return 0
     if (outer := survey.outer_class()) is not None:
@@ -35,13 +34,14 @@ def background_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None
     if problem.spans or problem.outlined or not survey.is_fully_seeded():
         return 0
     # Of only two tissues, one that lies all along the border is the background, even if it is in pieces.
-    return survey.outer_class(connected=False) if len(seeds) == 2 else None
+    return survey.outer_class(connected=False) if len(problem.seeded) == 2 else None
 
 
-def _enclosing_class(problem: Problem, seeds: Mapping[int, Array]) -> int | None:
+def _enclosing_class(problem: Problem) -> int | None:
     """The class whose seeds go round all other prompts. One with a box, an outline or a mask is an object."""
     places = {
-        number: voxels[:: len(voxels) // 1000 + 1] * problem.spacing for number, voxels in seeds.items()
+        number: voxels[:: len(voxels) // 1000 + 1] * problem.spacing
+        for number, voxels in problem.seeded.items()
     }
     objects = {span.label for span in problem.spans}.union(*(each.labels for each in problem.outlined))
     others = [np.array(span.ends) * problem.spacing for span in problem.spans]
@@ -80,7 +80,7 @@ class Survey:
         are_distinct: Whether intensity alone tells the classes' seeds apart.
     """
 
-    def __init__(self, problem: Problem, seeds: Mapping[int, Array]) -> None:
+    def __init__(self, problem: Problem) -> None:
         roi = whole_box(problem.shape) if problem.mask is None else bounding_box(problem.mask)
         most = _SAMPLE_VOXELS ** (1 / len(roi))
         lattice = tuple(
@@ -88,15 +88,15 @@ class Survey:
         )
         values = np.array([channel[lattice] for channel in problem.channels], float)
         self._known = np.ones(values.shape[1:], bool) if problem.mask is None else problem.mask[lattice]
-        self._numbers, self._values = list(seeds), values[:, self._known]
+        self._numbers, self._values = list(problem.seeded), values[:, self._known]
         self._cells = [
             tuple(
                 np.clip((along - side.start) // side.step, 0, size - 1)
                 for along, side, size in zip(voxels.T, lattice, self._known.shape, strict=True)
             )
-            for voxels in seeds.values()
+            for voxels in problem.seeded.values()
         ]
-        own = [_values_round(problem, voxels) for voxels in seeds.values()]
+        own = [_values_round(problem, voxels) for voxels in problem.seeded.values()]
         self._levels = np.array([np.median(each, axis=1) for each in own])
         floor = 1e-6 * np.ptp(np.hstack([self._values, self._levels.T]), axis=1) + 1e-300
         self._spreads = np.array([np.maximum(each.std(axis=1), floor) for each in own])

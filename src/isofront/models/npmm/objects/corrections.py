@@ -1,6 +1,5 @@
 """Mending a result with new prompts: each stroke mends the error that it lies in, and nothing else."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -21,6 +20,7 @@ from isofront.arrays import (
     recut,
     widened,
 )
+from isofront.measure.regions import connected_parts
 from isofront.models.base import Run
 from isofront.models.npmm import constants
 from isofront.models.npmm.objects.gaps import close_gaps
@@ -31,27 +31,28 @@ from isofront.models.npmm.objects.targets import are_near, grouped, target_of
 from isofront.models.npmm.parameters import Parameters
 from isofront.prior.look import Target
 from isofront.prior.search import spatial_prior
-from isofront.problem import Problem, Span
+from isofront.problem import Problem
 
 
 class Corrector:
     """Applies new prompts to a partition."""
 
-    def __init__(
-        self, problem: Problem, model: Parameters, seeds: Mapping[int, Array], partition: Partition
-    ) -> None:
-        self._problem, self._model, self._seeds, self._partition = problem, model, seeds, partition
+    def __init__(self, problem: Problem, model: Parameters, partition: Partition) -> None:
+        self._problem, self._model, self._partition = problem, model, partition
 
-    def correct(self, added: Mapping[int, Array], spans: list[Span], *, tissues: bool) -> Run:
-        """Where the classes are whole `tissues`, a prompt means one object, which changes class.
+    def correct(self, earlier: Problem, *, tissues: bool) -> Run:
+        """Apply the prompts that `earlier` lacks.
 
-        Otherwise the objects that a stroke contradicts or extends are solved again, with their outlines in
-        view.
+        Where the classes are whole `tissues`, a prompt means one object, which changes class. Otherwise the
+        objects that a stroke contradicts or extends are solved again, with their outlines in view.
         """
-        partition, blank = self._partition, partial(target_of, self._problem, self._seeds)
-        targets = [replace(blank(span.label), span=span) for span in spans]
-        for label, voxels in added.items():
-            targets += [blank(label, stroke) for stroke in grouped(voxels, self._problem.spacing)]
+        partition, blank = self._partition, partial(target_of, self._problem)
+        targets = [
+            replace(blank(span.label), span=span) for span in self._problem.spans if span not in earlier.spans
+        ]
+        for label, voxels in self._problem.seeded.items():
+            added = voxels if earlier.seeds is None else voxels[earlier.seeds[tuple(voxels.T)] != label]
+            targets += [blank(label, stroke) for stroke in grouped(added, self._problem.spacing)]
         for done, target in enumerate(targets):
             yield partition.step("Correcting", done / len(targets))
             labels = partition.labels_at(target.inside)
@@ -62,7 +63,7 @@ class Corrector:
                 self._take_span(target, box_around(np.array(target.span.ends)))
             elif losers:
                 self._mend(target, labels, losers)
-        for label, voxels in self._seeds.items():
+        for label, voxels in self._problem.seeded.items():
             partition.hold(label, voxels)
         yield partition.step("Finding fractions", 1.0)
         return partition.segmentation(self._model)
@@ -130,7 +131,7 @@ class Corrector:
     def _marks_a_leak(self, target: Target, outline: Outline, is_on_objects: Array) -> bool:
         """Whether a new class's first stroke lies on an object, but in a tissue that is mostly round it."""
         partition = self._partition
-        is_first = len(target.inside) == len(self._seeds.get(target.label, ())) > 1
+        is_first = len(target.inside) == len(self._problem.seeded.get(target.label, ())) > 1
         if not is_first or partition.background != 0 or self._problem.background is not None:
             return False
         free = np.sum(partition.fraction(0, outline.roi) * outline.fraction)
@@ -144,7 +145,7 @@ class Corrector:
         self._partition.shrink(label, outline, error, heir)
         # What the cut has parted from the object's prompts goes too.
         roi = padded_box(target.previous[0], [1] * stroke.shape[1], self._problem.shape)
-        parts, count = _parts(
+        parts, count = connected_parts(
             (self._partition.fraction(label, roi) > 0.5) & recut(target.previous[1], target.previous[0], roi)
         )
         if count > 1 and self._problem.start is None:
@@ -179,7 +180,7 @@ class Corrector:
         if not region.any():
             return None
         box = bounding_box(region)
-        parts, roi = _parts(region[box])[0], in_image(box, partition.roi)
+        parts, roi = connected_parts(region[box].copy())[0], in_image(box, partition.roi)
         if touching:
             chosen = np.setdiff1d(parts[indices_in(stroke, roi)], [0])
         else:
@@ -194,17 +195,12 @@ class Corrector:
         region = np.isin(parts, chosen)
         box = bounding_box(region)
         roi, region = in_image(box, roi), region[box]
-        own = self._seeds.get(label, stroke[:0])
+        own = self._problem.seeded.get(label, stroke[:0])
         inside = np.concatenate([own[lie_in(own, roi, region)], stroke[:0] if touching else stroke])
         spans = [
             each
             for each in problem.spans
             if each.label == label and boxes_meet(box_around(np.array(each.ends)), roi)
         ]
-        target = target_of(problem, self._seeds, label, inside)
+        target = target_of(problem, label, inside)
         return replace(target, span=spans[0] if len(spans) == 1 else None, previous=(roi, region))
-
-
-def _parts(region: Array) -> tuple[Array, int]:
-    parts, count = ndimage.label(region, np.ones((3,) * region.ndim))
-    return parts, count

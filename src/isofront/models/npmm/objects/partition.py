@@ -33,7 +33,8 @@ class Partition:
         blur: The FWHM in mm that some objects' fractions allow for, or None.
     """
 
-    def __init__(self, problem: Problem, numbers: tuple[int, ...], background: int, roi: Roi) -> None:
+    def __init__(self, problem: Problem, background: int, roi: Roi, numbers: tuple[int, ...] = ()) -> None:
+        numbers = numbers or tuple(sorted({*filter(None, problem.class_numbers), background}))
         self._problem, self.numbers, self.background, self.roi = problem, numbers, background, roi
         self.fractions = np.zeros((len(numbers), *box_shape(roi)), np.float32)
         self.fractions[numbers.index(background)] = 1 if problem.mask is None else problem.mask[roi]
@@ -44,10 +45,11 @@ class Partition:
 
     @classmethod
     def of(
-        cls, problem: Problem, numbers: tuple[int, ...], background: int, found: Segmentation
+        cls, problem: Problem, background: int, found: Segmentation, numbers: tuple[int, ...] = ()
     ) -> "Partition":
         """A copy of an earlier answer, whose background and whose vanished classes join this background."""
-        partition = cls(problem, numbers, background, found.box)
+        partition = cls(problem, background, found.box, numbers)
+        numbers = partition.numbers
         partition.fractions[numbers.index(background)], partition.blur = 0, found.blur
         for number, fraction in zip(found.class_numbers, found.fractions, strict=True):
             is_kept = number in numbers and number != found.outside
@@ -90,7 +92,7 @@ class Partition:
 
     def cover(self, roi: Roi) -> None:
         if (wider := enclosing_box(self.roi, roi)) != self.roi:
-            blank = Partition(self._problem, self.numbers, self.background, wider)
+            blank = Partition(self._problem, self.background, wider, self.numbers)
             blank.fractions[(slice(None), *within_box(self.roi, wider))] = self.fractions
             self.fractions, self.uncertainty, self.roi = (
                 blank.fractions,

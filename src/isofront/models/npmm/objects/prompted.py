@@ -1,6 +1,6 @@
 """A run from prompts or a starting mask: find each object, then let the objects compete."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -29,12 +29,11 @@ from isofront.problem import Problem
 from isofront.segmentation import Step
 
 
-def segment_objects(problem: Problem, model: Parameters, seeds: Mapping[int, Array], background: int) -> Run:
+def segment_objects(problem: Problem, model: Parameters, background: int) -> Run:
     """Every class but `background` is made of the objects that its prompts mean."""
-    numbers, found = classes_of(problem, background), []
-    labels = [number for number in numbers if number != background]
+    labels, found = [number for number in problem.class_numbers if number not in (0, background)], []
     for k, label in enumerate(labels):
-        for target, prior in _objects_of(problem, seeds, label):
+        for target, prior in _objects_of(problem, label):
             found.append((target, prior))
             yield Step(
                 "Finding the objects",
@@ -45,10 +44,10 @@ def segment_objects(problem: Problem, model: Parameters, seeds: Mapping[int, Arr
     roi = (
         enclosing_box(*(with_room(problem, prior.roi, prior.side) for _, prior in found))
         if found
-        else box_around(seeds[background])
+        else box_around(problem.seeded[background])
     )
     partition, strongest = (
-        Partition(problem, numbers, background, roi),
+        Partition(problem, background, roi),
         np.full(box_shape(roi), -np.inf, np.float32),
     )
     for done, (target, prior) in enumerate(found, 1):
@@ -64,21 +63,15 @@ def segment_objects(problem: Problem, model: Parameters, seeds: Mapping[int, Arr
         yield partition.step("Moving the fronts", 0.4 + 0.5 * done / len(found))
     if model.blur != 0:
         partition.allow_for_blur(partition.roi, model.blur)
-    for label, voxels in seeds.items():
+    for label, voxels in problem.seeded.items():
         partition.hold(label, voxels)
     yield partition.step("Finding fractions", 0.95)
     return partition.segmentation(model)
 
 
-def classes_of(problem: Problem, background: int) -> tuple[int, ...]:
-    return tuple(sorted({*filter(None, problem.class_numbers), background}))
-
-
-def _objects_of(
-    problem: Problem, seeds: Mapping[int, Array], label: int
-) -> Iterator[tuple[Target, SpatialPrior]]:
-    blank = target_of(problem, seeds, label)
-    own = seeds.get(label, blank.inside)
+def _objects_of(problem: Problem, label: int) -> Iterator[tuple[Target, SpatialPrior]]:
+    blank = target_of(problem, label)
+    own = problem.seeded.get(label, blank.inside)
     if problem.start is not None:
         for target, prior in start_priors(problem, blank, own):
             yield target, prior

@@ -1,13 +1,12 @@
 """Sorting the prompts into objects, each with its own spatial prior."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
-from scipy.sparse.csgraph import connected_components
 
-from isofront.arrays import Array, bounding_box, box_around, box_shape, indices_in, padded_box, places_of
+from isofront.arrays import Array, box_around, box_shape, indices_in, padded_box
 from isofront.models.npmm import constants
 from isofront.prior.drawn_slices import with_drawn_slices
 from isofront.prior.look import Target
@@ -17,22 +16,12 @@ from isofront.problem import Problem, Span
 _MOST_STROKES = 1000  # More than this are not sorted into objects.
 
 
-def seeds_by_class(seeds: Array | None) -> dict[int, Array]:
-    """Each class's seeds as (n, ndim) indices, so that later work follows the seeds and not the image."""
-    if seeds is None or not seeds.any():
-        return {}
-    roi = bounding_box(seeds)
-    places = places_of(seeds[roi] > 0)
-    numbers, voxels = seeds[roi][places], np.transpose(places) + [side.start for side in roi]
-    return {int(number): voxels[numbers == number] for number in np.unique(numbers)}
-
-
-def target_of(
-    problem: Problem, seeds: Mapping[int, Array], label: int, inside: Array | None = None
-) -> Target:
+def target_of(problem: Problem, label: int, inside: Array | None = None) -> Target:
     """An object of one class with these seeds, and everything that says where it is not."""
     none = np.zeros((0, len(problem.shape)), int)
-    outside = np.concatenate([none, *(voxels for number, voxels in seeds.items() if number != label)])
+    outside = np.concatenate(
+        [none, *(voxels for number, voxels in problem.seeded.items() if number != label)]
+    )
     outlined = tuple((each.axis, each.index) for each in problem.outlined if label in each.labels)
     return Target(label, none if inside is None else inside, outside, None, outlined)
 
@@ -76,6 +65,8 @@ def grouped(voxels: Array, spacing: Array | tuple[float, ...]) -> list[Array]:
     strokes = strokes_in(voxels)
     if not 1 < len(strokes) <= _MOST_STROKES:
         return [voxels] if strokes else []
+    from scipy.sparse.csgraph import connected_components  # Slow to load, and seldom needed.
+
     corners = np.array([[each.min(axis=0), each.max(axis=0)] for each in strokes]).swapaxes(0, 1) * spacing
     count, group_of = connected_components(are_near(corners[:, :, None], corners[:, None]))
     groups = (np.concatenate([strokes[at] for at in np.flatnonzero(group_of == k)]) for k in range(count))

@@ -4,8 +4,6 @@ A touch-up lies among mixed voxels, and misleads the network about the object's 
 applied afterwards, as it would have been if the user had seen the first outline.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from isofront.arrays import Array, box_around, boxes_meet, padded_box
@@ -19,12 +17,12 @@ _MOST_STROKES, _SHORTEST_LOOP = 40, 24
 _REACH = {2: 8, 3: 3}  # In voxels, within which a stroke's surroundings are judged even or not.
 
 
-def touch_ups(problem: Problem, seeds: Mapping[int, Array], background: int) -> list[Array]:
+def touch_ups(problem: Problem, background: int) -> list[Array]:
     """The short strokes in or near an object whose own stroke lies in more even tissue.
 
     There are none where a prompt shows an object's size, for then they do little harm.
     """
-    strokes = [(label, each) for label, voxels in seeds.items() for each in strokes_in(voxels)]
+    strokes = [(label, each) for label, voxels in problem.seeded.items() for each in strokes_in(voxels)]
     if (
         not 1 < len(strokes) <= _MOST_STROKES
         or problem.spans

@@ -10,9 +10,10 @@ from skimage.measure import marching_cubes, mesh_surface_area, points_in_poly
 
 from isofront import Image
 from isofront.arrays import whole_box
+from isofront.filters.components import connected_parts
 from isofront.measure.contours import class_contours
 from isofront.measure.objects import find_objects, object_table
-from isofront.measure.regions import background_class, connected_parts, share_out
+from isofront.measure.regions import background_class, share_out
 from isofront.measure.shape import measure_shapes
 from isofront.measure.splitting import depth_inside, split_touching
 from isofront.measure.surfaces import class_surface

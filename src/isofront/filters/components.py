@@ -101,3 +101,12 @@ def _number(parents: Array) -> None:
             count += 1
         else:
             parents[run] = parents[parents[run]]
+
+
+def connected_parts(region: Array) -> tuple[Array, int]:
+    """Numbers from 1, and their count. Voxels that touch at a corner are connected."""
+    starts, components = label_runs(np.ascontiguousarray(region).view(np.uint8))
+    inside = np.zeros(components.max() + 1, bool)
+    inside[components] = region.ravel()[starts[:-1]]
+    numbers = (np.cumsum(inside) * inside).astype(np.uint16 if inside.sum() < 2**16 else np.int32)
+    return np.repeat(numbers[components], np.diff(starts)).reshape(region.shape), int(inside.sum())

@@ -7,7 +7,7 @@ import numpy as np
 from isofront.arrays import Array, Roi, Spacing, bounding_box, neighbour_steps, padded_box, whole_box
 from isofront.backend.compile import kernel
 from isofront.backend.threads import map_on_threads
-from isofront.filters.components import label_runs
+from isofront.filters.components import connected_parts
 from isofront.measure.overlap import edge_of
 from isofront.measure.volumes import voxels_beyond_box
 from isofront.segmentation import Segmentation
@@ -58,15 +58,6 @@ def sized_parts(
     sizes, centres = share_out(numbered, count, fraction[box], spacing)
     sizes *= fraction.sum(dtype=np.float64) / sizes.sum()
     return numbered, sizes, centres + [side.start for side in box]
-
-
-def connected_parts(region: Array) -> tuple[Array, int]:
-    """Numbers from 1, and their count. Voxels that touch at a corner are connected."""
-    starts, components = label_runs(region.view(np.uint8))
-    inside = np.zeros(components.max() + 1, bool)
-    inside[components] = region.ravel()[starts[:-1]]
-    numbers = (np.cumsum(inside) * inside).astype(np.uint16 if inside.sum() < 2**16 else np.int32)
-    return np.repeat(numbers[components], np.diff(starts)).reshape(region.shape), int(inside.sum())
 
 
 def share_out(parts: Array, count: int, fraction: Array, spacing: Spacing) -> tuple[Array, Array]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from isofront.arrays import Array, Roi, bounding_box
+from isofront.filters.components import connected_parts
 from isofront.prior.encoding import View
 from isofront.prior.network import log_odds
 from isofront.prior.window import Window
@@ -97,7 +97,7 @@ def look(problem: Problem, target: Target, window: Window, *, mirrored: bool = F
     offset = np.float32(_GENEROSITY * np.log(2 / max(_expected_dice(found, view.known), 0.5) - 1))
     found += offset
     # Of several parts, only those that hold a seed are meant; or the largest, where there is no seed.
-    parts, count = ndimage.label((found > 0) & view.known | view.inside, np.ones((3,) * found.ndim))
+    parts, count = connected_parts((found > 0) & view.known | view.inside)
     if count > 1:
         anchors = view.inside if view.previous is None else view.inside | view.previous
         meant = np.zeros(count + 1, bool)

@@ -20,7 +20,7 @@ from isofront.arrays import (
     recut,
     widened,
 )
-from isofront.measure.regions import connected_parts
+from isofront.filters.components import connected_parts
 from isofront.models.base import Run
 from isofront.models.npmm import constants
 from isofront.models.npmm.objects.gaps import close_gaps
@@ -180,7 +180,7 @@ class Corrector:
         if not region.any():
             return None
         box = bounding_box(region)
-        parts, roi = connected_parts(region[box].copy())[0], in_image(box, partition.roi)
+        parts, roi = connected_parts(region[box])[0], in_image(box, partition.roi)
         if touching:
             chosen = np.setdiff1d(parts[indices_in(stroke, roi)], [0])
         else:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from isofront.arrays import Array, Roi, Spacing, box_around, box_shape, enclosing_box, padded_box, recut
+from isofront.filters.components import connected_parts
 from isofront.filters.smoothing import gaussian
 from isofront.mixture.purity import deep_inside
 from isofront.models.npmm import constants
@@ -42,7 +42,7 @@ def joined_to(changed: Array, stroke: tuple[Array, ...], layer: float, spacing: 
     changed[stroke] = True
     bulk = changed & (gaussian(changed, layer, spacing) > 0.5)
     bulk[stroke] = True
-    parts = ndimage.label(bulk, np.ones((3,) * bulk.ndim))[0]
+    parts = connected_parts(bulk)[0]
     bulk = np.isin(parts, np.unique(parts[stroke]))
     return np.asarray(bulk | changed & (gaussian(bulk, 2 * layer, spacing) > 0.002))
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from isofront.arrays import Array, box_around, box_shape, indices_in, padded_box
+from isofront.filters.components import connected_parts
 from isofront.models.npmm import constants
 from isofront.prior.drawn_slices import with_drawn_slices
 from isofront.prior.look import Target
@@ -55,7 +55,7 @@ def strokes_in(voxels: Array) -> list[Array]:
     blocks = (voxels - voxels.min(axis=0)) // (np.ptp(voxels, axis=0) // 128 + 1)
     occupied = np.zeros(blocks.max(axis=0) + 1, bool)
     occupied[tuple(blocks.T)] = True
-    pieces = ndimage.label(occupied, np.ones((3,) * occupied.ndim))[0][tuple(blocks.T)]
+    pieces = connected_parts(occupied)[0][tuple(blocks.T)]
     order = np.argsort(pieces, kind="stable")
     return np.split(voxels[order], 1 + np.flatnonzero(np.diff(pieces[order])))
 

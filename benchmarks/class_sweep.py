@@ -23,7 +23,9 @@ class Scene:
     volumes: np.ndarray  # In voxels, from the darkest class to the brightest.
     clear: bool
     description: str
+    fractions: np.ndarray
     levels: np.ndarray
+    gain: np.ndarray
 
 
 def ellipsoid(shape, centre, radii):
@@ -82,27 +84,37 @@ def scene(seed):
     gain = 1 + span * ((wave - wave.min()) / np.ptp(wave))
     steps = np.append(0, np.cumsum(gaps))
     if noise == "Poisson":  # Twice the root of a count has an SD of 1.
-        values = rng.poisson(gain * np.tensordot((rng.uniform(4, 10) + steps / 2) ** 2, fractions, 1))
+        levels = (rng.uniform(4, 10) + steps / 2) ** 2
+        values = rng.poisson(gain * np.tensordot(levels, fractions, 1))
     else:
         speckle = ndimage.gaussian_filter(
             rng.normal(size=shape), (noise == "correlated") * 0.8 / np.array(spacing)
         )
-        values = 10 * (
-            gain * np.tensordot(rng.uniform(5, 20) + steps, fractions, 1) + speckle / speckle.std()
-        )
+        levels = 10 * (rng.uniform(5, 20) + steps)
+        values = gain * np.tensordot(levels, fractions, 1) + 10 * speckle / speckle.std()
     volumes = fractions.reshape(count, -1).sum(axis=1, dtype=float)
     description = (
         f"{'×'.join(map(str, shape))}, {noise} noise, bias {span:.0%}, gaps of {gaps.round(1).tolist()} SDs, "
         f"{volumes.round().astype(int).tolist()} voxels"
     )
     return Scene(
-        values.astype("f4"),
-        spacing,
-        volumes,
-        bool(gaps.min() >= 5),
-        description,
-        np.array([np.median(values[f > 0.9]) for f in fractions]),
+        values.astype("f4"), spacing, volumes, bool(gaps.min() >= 5), description, fractions, levels, gain
     )
+
+
+def oracle_errors(each):
+    """The errors that noise alone leaves.
+
+    The oracle is told the field, the levels, every pure voxel's class, and which two classes each other
+    voxel holds. It only has to read those voxels' fractions from their values.
+    """
+    mixed = each.fractions.max(axis=0) < 1
+    fractions = each.fractions[:, mixed]
+    first, second = np.argsort(fractions, axis=0)[-2:]
+    noise = (each.values / each.gain)[mixed] - each.levels @ fractions
+    shifts = noise / (each.levels[first] - each.levels[second])
+    count = len(each.volumes)
+    return (np.bincount(first, shifts, count) - np.bincount(second, shifts, count)) / each.volumes
 
 
 def errors(each):
@@ -116,20 +128,21 @@ def main(first=0, stop=240):
     rows = []
     for seed in range(first, stop):
         each = scene(seed)
-        error, warnings = errors(each)
+        (error, warnings), oracle = errors(each), np.abs(oracle_errors(each)).max()
         note = " ".join(f"{part:+.0%}" for part in error) + ", with a warning" * bool(warnings)
-        rows.append(
-            (np.abs(error).max(), each.clear, each.volumes, error, f"{seed}: {each.description}: {note}")
-        )
+        text = f"{seed}: {each.description}: {note}; the oracle's worst is {oracle:.0%}"
+        rows.append((np.abs(error).max(), each.clear, each.volumes, oracle, text))
     rows.sort(key=lambda row: -row[0])
     for clear, name in ((True, "Clear scenes"), (False, "Scenes with classes 3 to 5 SDs apart")):
         print(name)
         for low, high in ((0, 30), (30, 100), (100, 300), (300, np.inf)):
-            worst = np.array([row[0] for row in rows if row[1] == clear and low <= row[2].min() < high])
+            within = [row for row in rows if row[1] == clear and low <= row[2].min() < high]
+            worst = np.array([row[0] for row in within])
             print(
                 f"  Smallest class of {low} to {high} voxels: {worst.size} scenes, "
-                f"{np.sum(worst <= 0.05)} with every volume within 5%, {np.sum(worst <= 0.1)} within 10%, "
-                f"{np.sum(worst > 0.5)} beyond 50%"
+                f"{np.sum(worst <= 0.05)} with every volume within 5% "
+                f"(the oracle: {sum(row[3] <= 0.05 for row in within)}), {np.sum(worst <= 0.1)} within 10%, "
+                f"{np.sum(worst > 0.25)} beyond 25%"
             )
         print(
             *(f"  {row[4]}" for row in [row for row in rows if row[1] == clear][: 16 if clear else 3]),

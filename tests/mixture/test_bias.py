@@ -64,9 +64,7 @@ def test_the_entropy_and_width_of_two_gaussian_peaks():
 
 
 @pytest.mark.parametrize("count", [0, 50])
-def test_a_sample_is_corrected_as_the_whole_image_is(count):
+def test_a_sample_has_the_gains_of_the_whole_field(count):
     values = striped(GAIN, GAIN)
     bias, at = find_bias(values, None, (1.0, 1.0), 0.0), np.arange(count) * 301
-    assert bias.corrected_at(values.ravel()[at], at) == pytest.approx(
-        bias.corrected(values).ravel()[at], rel=1e-5
-    )
+    assert bias.gain_at(at) == pytest.approx(bias.gain(values).ravel()[at], rel=1e-5)

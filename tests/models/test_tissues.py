@@ -235,8 +235,58 @@ def test_fronts_moved_in_slabs_give_the_same_labels(monkeypatch):
     assert np.mean(isofront.segment(image, classes=3).labels != whole) < 1e-4
 
 
-def test_a_noisy_ramp_between_seeded_tissues_is_no_bias_field():
-    strip = phantoms.strip(20)
-    result = isofront.segment(strip.image, strip.seeds)
+@pytest.mark.parametrize(("noise", "seeded"), [(20, True), (15, False), (20, False), (30, False)])
+def test_a_noisy_ramp_between_tissues_is_no_bias_field(noise, seeded):
+    strip = phantoms.strip(noise, seed=1)
+    result = isofront.segment(strip.image, **({"seeds": strip.seeds} if seeded else {"classes": 2}))
     assert result.bias is None
     assert np.mean((result.fractions[1] - strip.fractions[1]) ** 2) < 1e-3
+
+
+def test_a_strong_field_that_lifts_one_tissue_past_the_next_is_found():
+    x, y, z = np.ogrid[:64, :64, :64]
+    gain = 1.2 + 0.2 * np.sin(x / 25 - y / 22 + z / 30)
+    large, small = ball((64,) * 3, 12, (14, 10, -8)), ball((64,) * 3, 4, (-12, -9, 15))
+    result = isofront.segment(noisy(gain * (400 - 150 * large - 60 * small)), classes=3)
+    assert np.std(np.log(result.bias / gain)) < 0.005
+    assert [voxels(result, 1), voxels(result, 2)] == pytest.approx([large.sum(), small.sum()], rel=0.05)
+
+
+def test_bright_tissues_where_the_field_is_low_stay_apart():
+    gain = np.linspace(0.75, 1.25, 160)[:, None]
+    dimmer, brighter = ball((160, 160), 9, (-62, -40)), ball((160, 160), 9, (-62, 40))
+    result = isofront.segment(noisy(gain * (200 + 200 * dimmer + 280 * brighter), 6), classes=3)
+    assert [voxels(result, 2), voxels(result, 3)] == pytest.approx([dimmer.sum(), brighter.sum()], rel=0.03)
+
+
+def test_the_rim_of_a_resampled_field_of_view_is_no_class_and_bone_outweighs_a_clip():
+    shape = (360, 360)
+    bones = sum(ball(shape, 7, (x, y)) for x in (-60, 0, 60) for y in (-48, 48))
+    values = noisy(1040 * ball(shape, 110) - 1000 + 600 * bones + 3000 * ball(shape, 5), 30)
+    scanned = np.where(ball(shape, 180) > 0.5, values, -3024).reshape(120, 3, 120, 3).mean(axis=(1, 3))
+    result = isofront.segment(scanned, classes=3)
+    assert voxels(result, 2) == pytest.approx((ball(shape, 110) - bones).sum() / 9, rel=0.03)
+    assert (result.labels[[40, 60, 80], 44] == 3).all()
+
+
+def test_two_tiny_classes_in_correlated_noise_are_found_and_noise_adds_no_objects():
+    shape = (56,) * 3
+    organ, faint, bright = (
+        ball(shape, 14, (9, 9, 9)),
+        ball(shape, 3, (-15, 8, -12)),
+        ball(shape, 2.5, (-12, -16, 9)),
+    )
+    result = isofront.segment(noisy(150 + 130 * organ + 62 * faint + 260 * bright, grain=0.8), classes=4)
+    assert [voxels(result, 2), voxels(result, 4)] == pytest.approx([faint.sum(), bright.sum()], rel=0.08)
+    assert len(result.objects) == 3
+    assert not result.warnings
+
+
+def test_the_volume_of_a_tiny_class_is_nearly_as_exact_as_its_noise_allows():
+    """Its level rests on about ten pure voxels. Its mixed voxels have to count too."""
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(16):
+        inside = ball((24,) * 3, 2.4, rng.uniform(-1, 1, 3))
+        values = 100 + 100 * inside + rng.normal(0, 12, inside.shape)
+        errors.append(voxels(isofront.segment(values, classes=2), 2) / inside.sum() - 1)
+    assert np.sqrt(np.mean(np.square(errors))) < 0.025

@@ -40,15 +40,14 @@ class Bias:
         in_slabs(lambda gain, values: np.add((values - zero) / gain, zero, out=gain), out, values)
         return out
 
-    def corrected_at(self, values: Array, at: Array) -> Array:
-        """The values of the voxels at these flat indices, without the field."""
+    def gain_at(self, at: Array) -> Array:
+        """The field at these flat indices."""
         first, *others = np.unravel_index(at, [len(basis) for basis in self.bases])
         logs = self.bases[0][first] @ self.coefficients.reshape(self.bases[0].shape[1], -1)
         for basis, index in zip(self.bases[1:], others, strict=True):
             count = basis.shape[1]
             logs = np.einsum("vi,vij->vj", basis[index], logs.reshape(len(at), count, logs.shape[1] // count))
-        gains = _to_gains(logs[:, 0])
-        return np.asarray(self.zero + (values - self.zero) / gains)
+        return _to_gains(logs[:, 0])
 
     def zero_in(self, low: float, high: float) -> float:
         """The zero in the image's own units, given the values that 0 and 1 stand for."""
@@ -70,11 +69,14 @@ class Design:
         rows = [basis[index] for basis, index in zip(bases, places, strict=True)]
         return cls(bases, reduce(lambda a, b: np.einsum("vi,vj->vij", a, b).reshape(len(a), -1), rows))
 
-    def fitted(self, weights: Array, weighted_values: Array) -> Array:
-        """Float32 coefficients by least squares. Where there are no data, the field goes straight on."""
+    def fitted(self, weights: Array, weighted_values: Array, prior: float = 0.0) -> Array:
+        """Float32 coefficients by least squares. Where there are no data, the field goes straight on.
+
+        `prior` is more stiffness, in the weights' units. It matters only where the data are weak.
+        """
         scaled = self.matrix * np.sqrt(weights).astype(np.float32)[:, None]
-        gram = (scaled.T @ scaled).astype(float)
-        gram += (np.trace(gram) / len(gram) + 1e-12) * _penalty(tuple(basis.shape[1] for basis in self.bases))
+        gram, counts = (scaled.T @ scaled).astype(float), tuple(basis.shape[1] for basis in self.bases)
+        gram += (np.trace(gram) / len(gram) + prior + 1e-12) * _penalty(counts)
         return np.linalg.solve(gram, weighted_values.astype(np.float32) @ self.matrix).astype(np.float32)
 
 

@@ -18,18 +18,24 @@ from isofront.mixture.peaks import Peaks
 
 _SAMPLE, _LEAST_SAMPLE, _LEAST_TISSUE = 12_000, 300, 30
 _PAIR_LAG = 1 / 16  # Of the longest side.
-_FIRST_ROUNDS, _LATER_ROUNDS = 7, 3
+_PAIR_ROUNDS, _MOST_ROUNDS = 7, 15
+_SETTLED = 0.05  # A round's change in the field, over the peaks' width.
+_PRIOR = 1e4  # Keeps a field's corners from following the noise of a dim image.
+_STEEPEST = 2e-4  # The roughness that a field's own slope can give. In a clean image, that is all there is.
 _MAIN_WIDTHS = 3.0
 _LEAST_FIELD = 0.005  # The SD of a log gain that is worth correcting.
 # Falls in entropy, in nats: more than chance gives, worth correcting, and half of a tissue's variance.
 _CLEAR, _USEFUL, _STRONG = 0.03, 0.1, 0.35
+# What each coefficient gains by following the noise, times the voxels of the sample and of the image.
+_CHANCE = (1.5, 8.0)
+# The least that a field narrows the peaks, in log width for each nat. Merging two tissues narrows nothing.
+_NARROWING = 0.2
+_CONTRADICTION = 0.15  # The share of the main tissue's gain that the others may lose.
 # Where the zero may lie, in ranges below the darkest value, for an image with an unknown offset.
 _ZEROS = (-0.2, -0.05, -0.5, -1.5, -5.0)
 
 
-def find_bias(
-    values: Array, mask: Array | None, spacing: Spacing, true_zero: float, *, shared: bool = True
-) -> Bias | None:
+def find_bias(values: Array, mask: Array | None, spacing: Spacing, true_zero: float) -> Bias | None:
     """The smooth gain that the tissues of one channel share, or None where there is none.
 
     Parameters
@@ -42,8 +48,6 @@ def find_bias(
         The voxel's size along each axis.
     true_zero : float
         Where 0 in the image's own units lies on that scale.
-    shared : bool
-        False asks only for the trend of the main tissue, whatever the others do.
     """
     shape, scales = values.shape, spline_scales(values.shape, spacing)
     lags = np.clip(_PAIR_LAG * max(np.multiply(shape, spacing)) / np.array(spacing), 1, np.divide(shape, 2))
@@ -57,7 +61,7 @@ def find_bias(
     zero = _ZEROS[0] if signed else float(np.clip(true_zero, 4 * _ZEROS[-1], 0))
     roughness = (crosses.var(axis=0) + np.float32(1e-6)) / _above(means, zero) ** 2
     # Mixed voxels lie on slopes, so the flattest voxels count most.
-    smooth, rough = np.quantile(roughness[0], (0.1, 0.6))
+    smooth, rough = np.quantile(roughness[0], (0.1, 0.6)).clip((0, _STEEPEST), None)
     weights = 2 * smooth / (roughness[0] + smooth) - 1.99 * smooth / (rough + smooth)
     at, flat, weights = (each[weights > 0] for each in (pairs[0], means[0], weights))
     sample = _Sample(np.log(_above(flat, zero)), weights)
@@ -65,22 +69,22 @@ def find_bias(
     # A strong field leaves no peaks to sharpen, and then the fit has to start from pairs of voxels.
     middling = Design.at(scales[-2], at)
     by_pairs = middling.matrix @ _from_pairs(pairs, np.log(_above(means, zero)), roughness, scales[-2])
-    plain, paired = (sample.sharpened(middling, start, _FIRST_ROUNDS) for start in (0 * by_pairs, by_pairs))
-    # That start may also merge tissues that fade into each other. The entropy falls, but the peaks widen.
-    better = (
-        paired.peaks.entropy < plain.peaks.entropy - _USEFUL and paired.peaks.width < 1.1 * plain.peaks.width
-    )
+    plain, paired = (sample.sharpened(middling, start, _MOST_ROUNDS) for start in (0 * by_pairs, by_pairs))
+    # Either may merge two tissues, if they lie apart or fade into each other. That narrows no peak.
+    gain = plain.peaks.entropy - paired.peaks.entropy + np.log(plain.peaks.width / paired.peaks.width)
+    better = gain > _CLEAR and sample.fall(paired.field, weights > 0)[1]
     first = paired if better else plain
 
-    (main, rest), design, most, is_shared = sample.tissues(first), middling, -np.inf, False
-    for each in (Design.at(bases, at) for bases in scales):
-        fall, is_confirmed = sample.shared_fall(each, main, rest & shared, signed=signed)
-        is_shared |= is_confirmed and fall > _USEFUL
-        if fall > most + _CLEAR:
-            design, most = each, fall
-    if not is_shared:
+    main, rest = sample.tissues(first)
+    voxels = values.size if mask is None else int(np.count_nonzero(mask))
+    chance = _CHANCE[0] / len(at) + _CHANCE[1] / voxels
+    designs = (middling if bases is scales[-2] else Design.at(bases, at) for bases in scales)
+    trials = [sample.tried(design, main, rest, chance, signed=signed) for design in designs]
+    if not any(trial.is_shared and trial.fall > _USEFUL for trial in trials):
         return None
-    fit = sample.sharpened(design, first.field, _LATER_ROUNDS, first.peaks.width)
+    # The first fit may have merged two other tissues that lie apart. The main tissue's own field cannot.
+    best = max(trials, key=lambda trial: trial.fall)
+    design, fit = best.design, sample.sharpened(best.design, best.field, _MOST_ROUNDS, first.peaks.width)
     if np.sqrt(np.cov(fit.field, aweights=weights)) < _LEAST_FIELD:
         return None
     zero, fit = _best_zero(flat, weights, design, fit, zero, _CLEAR if signed else _STRONG / 2)
@@ -99,6 +103,19 @@ class _Fit:
 
 
 @dataclass(frozen=True, eq=False)
+class _Trial:
+    """The log field that the main tissue shows, and the mean fall in its entropy and the other tissues'.
+
+    It `is_shared` where they confirm it, or where it is strong and they do not contradict it.
+    """
+
+    design: Design
+    field: Array
+    fall: float
+    is_shared: bool
+
+
+@dataclass(frozen=True, eq=False)
 class _Sample:
     """The log intensities of flat voxels, and how much each counts."""
 
@@ -111,9 +128,11 @@ class _Sample:
         for _ in range(rounds):
             trust = self.weights * (peaks.information + 1e-6)
             targets = trust * (field - np.average(field, weights=trust)) + self.weights * peaks.slopes
-            coefficients = design.fitted(trust, targets)
-            field = design.matrix @ coefficients
+            coefficients = design.fitted(trust, targets, _PRIOR)
+            before, field = field, design.matrix @ coefficients
             peaks = Peaks.of(self.logs - field, self.weights, peaks.width)
+            if np.std(field - before) < _SETTLED * peaks.width:
+                break
         return _Fit(coefficients, field, peaks)
 
     def tissues(self, fit: _Fit) -> tuple[Array, Array]:
@@ -124,29 +143,31 @@ class _Sample:
         reach = _MAIN_WIDTHS * fit.peaks.width + edges[1] - edges[0]
         return offsets <= reach, offsets > 2 * reach
 
-    def shared_fall(self, design: Design, main: Array, rest: Array, *, signed: bool) -> tuple[float, bool]:
-        """The mean fall in the entropy of the main tissue and of the rest, under the former's own field.
-
-        Also whether the rest confirm the field, or it is strong and they do not contradict it. A gain acts
-        on magnitudes, so where the values are `signed`, as a CT's are, it must be both strong and confirmed.
-        """
+    def tried(self, design: Design, main: Array, rest: Array, chance: float, *, signed: bool) -> _Trial:
+        """A gain acts on magnitudes, so where the values are `signed`, as a CT's are, more is asked of it."""
         own = self.weights * main
         field = design.matrix @ design.fitted(own, own * (self.logs - np.average(self.logs, weights=own)))
-        inner, outer = (self._fall(field, part) for part in (main, rest))
-        strong = inner > _STRONG and outer > (_STRONG / 2 if signed else -_CLEAR)
+        (inner, narrows), (outer, _) = (self.fall(field, part) for part in (main, rest))
+        inner -= chance * design.matrix.shape[1]
+        # A few small regions say little: the field may shift two of their tissues apart, or together.
         others = float(self.weights[rest].sum())
-        fall = inner + (outer - inner) * others / (2 * others + _LEAST_SAMPLE)
-        return fall, strong or (outer > _CLEAR and not signed)
+        trust = others / (others + _LEAST_SAMPLE)
+        agree = outer > _STRONG / 2 if signed else trust * outer > -_CONTRADICTION * inner
+        strong = _STRONG if signed else _USEFUL + (_STRONG - _USEFUL) * trust
+        is_shared = narrows and ((inner > strong and agree) or (outer > _CLEAR and not signed))
+        return _Trial(design, field, (inner + trust * outer) / (1 + trust), is_shared)
 
-    def _fall(self, field: Array, part: Array) -> float:
+    def fall(self, field: Array, part: Array) -> tuple[float, bool]:
+        """The fall in a part's entropy without the field, and whether it comes from narrower peaks."""
         if np.count_nonzero(part) < _LEAST_TISSUE:
-            return 0.0
+            return 0.0, False
         after = Peaks.of((self.logs - field)[part], self.weights[part])
         # Entropies compare only under one kernel.
         after, before = (
             Peaks.of(each[part], self.weights[part], after.width) for each in (self.logs - field, self.logs)
         )
-        return before.entropy - after.entropy
+        fall = before.entropy - after.entropy
+        return fall, bool(np.log(before.width / after.width) > _NARROWING * fall)
 
 
 def _above(values: Array, zero: float) -> Array:
@@ -156,11 +177,11 @@ def _above(values: Array, zero: float) -> Array:
 def _from_pairs(pairs: Array, logs: Array, roughness: Array, bases: tuple[Array, ...]) -> Array:
     """Two voxels that lie close together differ by the field alone, or else are an outlier of two tissues."""
     variances = roughness.sum(axis=0)
-    flatter = variances <= np.quantile(variances, 0.4)
+    flatter = variances <= max(np.quantile(variances, 0.4), _STEEPEST)
     ratios, trust = (logs[1] - logs[0])[flatter], 1 / (variances[flatter] + np.quantile(variances, 0.1))
     first, second = (Design.at(bases, at).matrix for at in pairs[:, flatter])
     design, misfits = Design(bases, second - first), ratios
-    for _ in range(_FIRST_ROUNDS):
+    for _ in range(_PAIR_ROUNDS):
         weights = trust / (1 + (misfits / (3 * np.median(np.abs(misfits)) + 1e-4)) ** 2) ** 2
         coefficients = design.fitted(weights, weights * ratios)
         misfits = ratios - design.matrix @ coefficients

@@ -1,6 +1,7 @@
 """The intensities of an image's tissues, from the voxels that cannot be mixtures of their neighbours."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -9,6 +10,10 @@ from isofront.filters.modes import Histogram
 
 # Values within this many noise SDs of a level are no evidence of another tissue.
 _EXPLAINED_SDS, _FAR_SDS = 4.0, 12.0
+# The same for the value at the centre of a small region, and how many of those are tried as a level.
+_SPOT_SDS, _SPOT_TRIALS = 3.0, 100
+_SEVERAL = 3
+_MOST_GROWTH = 3.0  # Of the noise's SD, from one tissue to another.
 # A level without a mode counts for less where it may be something else: a tissue's thin parts, if it lies
 # between two others, or the tail of a tissue's noise, if it has such a small share of the voxels.
 _WEAK_EVIDENCE, _TAIL_SHARE = 0.05, 0.01
@@ -26,12 +31,12 @@ def pair_noise(values: Array, partners: Array) -> float:
 
 
 def class_levels(
-    histogram: Histogram, noise: float, count: int | None, smoothed: Callable[[], Histogram]
+    histogram: Histogram, noise: float, count: int | None, spots: Callable[[Array], tuple[Array, Array]]
 ) -> tuple[Array, Array]:
     """The rising levels of `count` tissues, or of as many as have a clear mode; and which the image supports.
 
-    The candidates are the modes, however small, and then the places where most is left unexplained. Those
-    that explain least are dropped.
+    Of too many modes, those that explain least are dropped. Too few are joined by levels where much of the
+    histogram is left unexplained, or else by the values of small regions that stand out.
 
     Parameters
     ----------
@@ -41,40 +46,46 @@ def class_levels(
         The least SD that a tissue can have in it.
     count : int or None
         The number of tissues.
-    smoothed : callable
-        Makes the same histogram of the smoothed image, in which a small, faint object clears the noise.
+    spots : callable
+        Given the modes, the values at the centres of the regions that stand out, and how clearly each does.
     """
     noise = max(noise, 1 / len(histogram.counts))
-    modes, faint = histogram.modes(noise / 2, _LEAST_BANDWIDTH), np.zeros(0)
-    if count:
-        modes = np.union1d(modes, _islands_apart(histogram, modes, noise))
-        if len(modes) < count:
-            faint = _islands_apart(smoothed(), modes, noise / 2)[: count - len(modes)]
-    fit, levels = _Explanation(histogram, modes, noise), np.union1d(modes, faint)
-    wanted = count or max(len(modes), 2)
+    modes = histogram.modes(noise / 2, _LEAST_BANDWIDTH)
+    fit = _Explanation(histogram, modes, noise)
+    levels, wanted, small = modes.copy(), count or max(len(modes), 2), list[float]()
     while len(levels) > wanted:
         levels = np.delete(levels, fit.weakest(levels))
+    found_spots = cache(lambda: spots(modes))
     while len(levels) < wanted:
-        levels = fit.with_another(levels)[0]
+        more, k = fit.with_another(levels)
+        if count and (spot := fit.spot_level(*found_spots(), levels)) is not None:
+            spotted, j = np.union1d(levels, spot), int(np.searchsorted(levels, spot))
+            if not fit.is_populous(more, k):
+                # Spots between two levels may be thin parts of those tissues. Several beyond all are not.
+                several = np.sum(_nearest(found_spots()[0], more) == k) >= _SEVERAL
+                is_better = several and k in (0, len(levels)) and fit.gain(more, k) > fit.gain(spotted, j)
+                small.append(more[k] if is_better else spot)
+                more = np.union1d(levels, small[-1])
+            elif fit.worth(more, k) < fit.gain(spotted, j):
+                more, small = spotted, [*small, spot]
+        levels = more
     # A few saturated voxels make a mode, where a varied tissue may make none.
     for _ in range(wanted if count else 0):
         weakest = fit.weakest(levels)
         others, k = fit.with_another(np.delete(levels, weakest))
-        is_tissue = fit.is_clear(others, k) or fit.is_populous(others, k)
-        if not is_tissue or fit.worth(others, k) <= 1.5 * fit.worth(levels, weakest):
+        held = (fit.gain if levels[weakest] in small else fit.worth)(levels, weakest)
+        if not fit.is_populous(others, k) or fit.worth(others, k) <= 1.5 * held:
             break
         levels = others
     # The levels without a mode were placed one by one, so each is placed again among the final others.
-    for k in [k for k in range(wanted) if levels[k] not in [*modes, *faint]] * _CENTRING_ROUNDS:
-        levels[k] = fit.replaced(levels, k)
-    return levels, fit.supported(levels) | np.isin(levels, faint)
-
-
-def _islands_apart(histogram: Histogram, modes: Array, noise: float) -> Array:
-    """The isolated peaks that are clear of the modes, the furthest first."""
-    islands = histogram.islands(max(noise, _LEAST_BANDWIDTH))
-    gaps = np.abs(islands - modes[_nearest(islands, modes)])
-    return islands[np.argsort(-gaps)[: np.count_nonzero(gaps > _EXPLAINED_SDS * noise)]]
+    is_spot = np.isin(levels, small)
+    for k in np.flatnonzero(~np.isin(levels, modes)).tolist() * _CENTRING_ROUNDS:
+        if is_spot[k]:
+            values = found_spots()[0]
+            levels[k] = np.median(own) if (own := values[_nearest(values, levels) == k]).size else levels[k]
+        else:
+            levels[k] = fit.replaced(levels, k)
+    return levels, fit.supported(levels, is_spot)
 
 
 class _Explanation:
@@ -93,6 +104,20 @@ class _Explanation:
             [_spread(histogram, self._owners == k, at) for k, at in enumerate(modes)], noise
         )
 
+    def spot_level(self, spots: Array, clarities: Array, levels: Array) -> float | None:
+        """The spot's value that explains most of what these levels leave of all the spots' values."""
+        gaps, reach = np.abs(spots - levels[_nearest(spots, levels)]), _SPOT_SDS * self._noise
+        if not (is_open := gaps > reach).any():
+            return None
+        # A spot may be the noise of a wide mode. But tissues without a mode of their own also widen one.
+        weights = (
+            clarities
+            / np.minimum(self._spreads[_nearest(spots, self._modes)], _MOST_GROWTH * self._noise) ** 2
+        )
+        trials = np.quantile(spots[is_open], np.linspace(0, 1, _SPOT_TRIALS), method="nearest")
+        left = np.abs(spots[is_open] - trials[:, None]).clip(reach, gaps[is_open])
+        return float(trials[np.argmin(left @ weights[is_open])])
+
     def explained_by(self, levels: Array, k: int) -> Array:
         """The counts of the bins that only level k explains."""
         is_own = (_nearest(self._centres, levels) == k) & (self._excess(np.delete(levels, k))[0] > 0)
@@ -103,14 +128,13 @@ class _Explanation:
 
     def is_clear(self, levels: Array, k: int) -> bool:
         """Whether a level is a mode, or lies beyond the others and is no tail of their noise."""
-        if levels[k] in self._modes or 0 < k < len(levels) - 1:
-            return levels[k] in self._modes
-        nearest = np.delete(levels, k)[min(k, len(levels) - 2)]
-        spread = np.interp(nearest, self._modes, self._spreads)
-        return bool(self.is_populous(levels, k) or abs(levels[k] - nearest) > _FAR_SDS * spread)
+        return bool(levels[k] in self._modes or (k in (0, len(levels) - 1) and self.is_populous(levels, k)))
+
+    def gain(self, levels: Array, k: int) -> float:
+        return float(np.sum(self._costs(np.delete(levels, k)) - self._costs(levels)))
 
     def worth(self, levels: Array, k: int) -> float:
-        gain = float(np.sum(self._costs(np.delete(levels, k)) - self._costs(levels)))
+        gain = self.gain(levels, k)
         if self.is_clear(levels, k):
             return gain
         share = self.explained_by(levels, k).sum() / self._counts.sum()
@@ -136,14 +160,19 @@ class _Explanation:
             return float(self._centres[np.searchsorted(own.cumsum(), own.sum() / 2)])
         others = np.delete(levels, k)
         beyond = np.searchsorted(others, self._centres) == k
-        return float(np.average(self._centres[beyond], weights=self._costs(others)[beyond] + 1e-30))
+        return float(
+            np.average(
+                self._centres[beyond], weights=(self._costs(others) * self._excess(others)[1])[beyond] + 1e-30
+            )
+        )
 
-    def supported(self, levels: Array) -> Array:
-        """A level without a mode is a tissue only if it is clear of the modes, and large or far out."""
+    def supported(self, levels: Array, is_spot: Array) -> Array:
+        """A level without a mode is a tissue only if it is clear of the modes, and large or a spot."""
         gaps = np.abs(levels[:, None] - self._modes)
         is_apart = (gaps > _EXPLAINED_SDS * self._spreads)[:, np.isin(self._modes, levels)].all(axis=1)
-        is_large = [self.is_populous(levels, k) or self.is_clear(levels, k) for k in range(len(levels))]
-        return np.asarray(np.isin(levels, self._modes) | (is_apart & is_large))
+        is_spot = is_spot & (gaps.min(axis=1) > _EXPLAINED_SDS * self._noise)
+        is_large = [self.is_populous(levels, k) for k in range(len(levels))]
+        return np.asarray(np.isin(levels, self._modes) | (is_apart & is_large) | is_spot)
 
     def _excess(self, levels: Array) -> tuple[Array, Array]:
         """For each bin, its distance from the nearest level beyond what noise explains, and all of it."""

@@ -101,6 +101,16 @@ def deep_inside(labels: Array, depths: Sequence[int]) -> Array:
     return deep
 
 
+def clear_of_edge(mask: Array) -> Array:
+    """The voxels whose neighbours are all within a mask. At its edge, what lies beyond may be mixed in."""
+    depths = [int(size > 2) for size in mask.shape]
+    deep = deep_inside(mask.view(np.uint8), depths) & mask
+    for axis in np.flatnonzero(depths).tolist():
+        faces = np.moveaxis(deep, axis, 0)
+        faces[0] = faces[-1] = False
+    return deep
+
+
 def _keep_if_same(kept: Array, one: Array, other: Array) -> None:
     kept &= one == other
 

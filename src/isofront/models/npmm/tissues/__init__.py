@@ -21,6 +21,5 @@ def segment_tissues(problem: Problem, model: Parameters, *, with_fronts: bool = 
         yield from descent.move_fronts()
     yield descent.step("Finding fractions")
     if with_fronts:
-        descent.hold_shells()
         descent.hold_specks()
     return answer(descent)

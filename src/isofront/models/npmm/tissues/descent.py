@@ -51,7 +51,7 @@ class Descent:
         if self._atlas is not None:
             labels = Scores(self._atlas).best()
         elif not self.is_seeded:
-            labels, self.supported = first_classes(image, len(self.numbers), local=model.bias_field)
+            labels, self.supported = first_classes(image, len(self.numbers))
             self.numbers = self.numbers or tuple(range(1, len(self.supported) + 1))
         self.densities = Densities(image, len(self.numbers), model.downsampling, model.density)
         if self.is_seeded:

@@ -7,12 +7,12 @@ import numpy as np
 from isofront.arrays import Array, bounding_box, whole_box
 from isofront.backend.device import channels_at, filled, in_c_order, problem_to_device, to_host, values_at
 from isofront.filters.intensity import (
-    even_sample,
     mask_sample,
     noise_level,
     partners_of,
     principal_channels,
     scale,
+    value_range,
 )
 from isofront.filters.pooling import pooled
 from isofront.filters.stabilising import Stabiliser
@@ -50,24 +50,24 @@ class Intensities:
         scaled = scale(self.problem, RANGE_MARGIN)
         self.ranges = list(zip(scaled.lows, scaled.highs, strict=True))
         self.raw = principal_channels(scaled.values, self.sample, MOST_CHANNELS)
-        self.raw_noise = [noise_level(channel, mask) for channel in self.raw]
-        single = len(self.ranges) == 1
-        self._stabiliser = Stabiliser.of(self.raw[0], mask, self._true_zero(0)) if single else None
-        even = self.evened(self.raw)
-        even_noise = np.array(
-            [noise_level(each, mask) for each in even] if self._stabiliser else self.raw_noise
-        )
-        self.denoised = self.restored(pooled(even, even_noise.tolist(), mask))
-        del even
+        even_noise = self._measure_noise()
+        self.denoised = self.restored(pooled(self.evened(self.raw), even_noise.tolist(), mask))
         self.biases: list[Bias | None] = [None] * len(self.ranges)
         if bias_field and len(self.ranges) <= MOST_CHANNELS:  # Components have no gain of their own.
-            self.biases = [self._find_bias(channel) for channel in range(len(self.ranges))]
-        self._correct(self.denoised)
-        self.binned = Binned.of(self.denoised if pooling else self._correct(self.raw.copy()))
+            self.biases = [
+                find_bias(each, mask, self.spacing, self._true_zero(k))
+                for k, each in enumerate(self.denoised)
+            ]
+        if any(self.biases):
+            self._remove_biases()
+            even_noise = self._measure_noise() if self._stabiliser else np.array(self.raw_noise)
+        self.binned = Binned.of(self.denoised if pooling else self.corrected_raw())
         self.noise = [noise_level(channel, mask) for channel in self.binned.values]
-        self._find_pure(even_noise, even_noise)
-        if (self.spreads > even_noise).any():  # Correlated noise is larger than it seems between neighbours.
-            self._find_pure(np.maximum(self.spreads, even_noise), even_noise)
+        values = self.evened(self.denoised)
+        self.pure = off_ramps(values, RAMP_SDS * even_noise + 1e-3, mask)
+        at = self.sample[values_at(self.pure, self.sample)]
+        pairs = channels_at(values, partners_of(at, NOISE_LAG, self.shape, self.pure))
+        self.spreads = np.maximum([pair_noise(*each) for each in pairs], even_noise / 2)
 
     def evened(self, values: Array) -> Array:
         """On a scale where the noise does not grow with the intensity. `restored` undoes it."""
@@ -76,10 +76,15 @@ class Intensities:
     def restored(self, values: Array) -> Array:
         return self._stabiliser.restored(values) if self._stabiliser else values
 
-    def measured(self, at: Array) -> Array:
-        """(channels, N) values at flat indices, without their bias but with all of their noise."""
-        pairs = zip(channels_at(self.raw, at), self.biases, strict=False)
-        return np.array([values if bias is None else bias.corrected_at(values, at) for values, bias in pairs])
+    def measured(self, at: Array) -> tuple[Array, Array]:
+        """(channels, N) values at flat indices, with all their noise; and the gains divided out of them."""
+        values = channels_at(self.raw, at)
+        gains = np.ones_like(values)
+        for channel, gain, bias in zip(values, gains, self.biases, strict=False):
+            if bias:
+                gain[:] = bias.gain_at(at)
+                channel[:] = bias.zero + (channel - bias.zero) / gain
+        return values, gains
 
     def bias_fields(self) -> tuple[Array | None, tuple[float, ...]]:
         """Every channel's gain, and its zero in the image's units; or nothing, where no channel has one."""
@@ -97,42 +102,34 @@ class Intensities:
         self.raw = self.denoised = self.pure = np.empty(0)
         self.binned = replace(self.binned, values=self.raw)
 
-    def without_trend(self) -> Array:
-        """`denoised`, less any smooth trend of its main tissue that is not a bias field."""
-        trend = None if any(self.biases) or len(self.ranges) > 1 else self._find_bias(0, shared=False)
-        return self.denoised if trend is None else trend.corrected(self.denoised[0]).clip(0, 1)[None]
-
     def _true_zero(self, channel: int) -> float:
         low, high = self.ranges[channel]
         return -low / (high - low)
 
-    def _find_bias(self, channel: int, *, shared: bool = True) -> Bias | None:
-        values = self.denoised[channel]
-        bias = find_bias(values, self.mask, self.spacing, self._true_zero(channel), shared=shared)
-        if bias is None or self.problem.seeds is None:
-            return bias
-        # A wide ramp between two tissues can pass for a field, but removing it makes their seeds alike.
-        at = even_sample(self.problem.seeds > 0)
-        classes, seeded = values_at(in_c_order(self.problem.seeds), at), values_at(values, at)
-        before, after = (_variance_between(each, classes) for each in (seeded, bias.corrected_at(seeded, at)))
-        return bias if after >= 0.9 * before else None
+    def _measure_noise(self) -> Array:
+        """Set `raw_noise` and the scale that evens it, and return its SDs on that scale."""
+        raw, mask = self.raw, self.mask
+        self.raw_noise = [noise_level(channel, mask) for channel in raw]
+        self._stabiliser = Stabiliser.of(raw[0], mask, self._true_zero(0)) if len(self.ranges) == 1 else None
+        return np.array([noise_level(self.evened(raw[0]), mask)] if self._stabiliser else self.raw_noise)
 
-    def _find_pure(self, noise: Array, white_noise: Array) -> None:
-        values = self.evened(self.denoised)
-        self.pure = off_ramps(values, RAMP_SDS * noise + 1e-3, self.mask)
-        at = self.sample[values_at(self.pure, self.sample)]
-        pairs = channels_at(values, partners_of(at, NOISE_LAG, self.shape, self.pure))
-        self.spreads = np.maximum([pair_noise(*each) for each in pairs], white_noise / 2)
-
-    def _correct(self, values: Array) -> Array:
-        for channel, bias in zip(values, self.biases, strict=False):
+    def _remove_biases(self) -> None:
+        """Correct `denoised`. That can take a tissue beyond 0..1, so the scale widens to hold it."""
+        for channel, bias in enumerate(self.biases):
             if bias:
-                np.clip(bias.corrected(channel), 0, 1, out=channel)
-        return values
+                corrected, (low, high) = bias.corrected(self.denoised[channel]), self.ranges[channel]
+                least, most = value_range(corrected, self.mask)
+                least, most = float(np.clip(least, -0.3, 0)), float(np.clip(most, 1, 1.3))
+                span = most - least
+                for values, out in ((corrected, self.denoised[channel]), (self.raw[channel],) * 2):
+                    np.subtract(values, np.float32(least), out=out)
+                    out *= np.float32(1 / span)
+                    np.clip(out, 0, 1, out=out)
+                self.ranges[channel] = low + least * (high - low), low + most * (high - low)
+                self.raw_noise[channel] /= span
+                self.biases[channel] = replace(bias, zero=(bias.zero - least) / span)
 
-
-def _variance_between(values: Array, classes: Array) -> float:
-    """The share of the values' variance that their classes explain."""
-    index = np.unique(classes, return_inverse=True)[1]
-    means = np.bincount(index, values) / np.bincount(index)
-    return float(means[index].var() / (values.var() + 1e-12))
+    def corrected_raw(self) -> Array:
+        """`raw` without its bias."""
+        channels = zip(self.raw, self.biases, strict=False)
+        return np.stack([bias.corrected(each).clip(0, 1) if bias else each for each, bias in channels])

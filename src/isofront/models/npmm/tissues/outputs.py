@@ -10,6 +10,7 @@ from isofront.filters.pooling import pooled
 from isofront.mixture.bins import Binned, look_up
 from isofront.mixture.fractions import tissue_fractions
 from isofront.mixture.purity import OUTSIDE
+from isofront.mixture.small_classes import MOST_VOXELS, refit_small_class
 from isofront.models.npmm.constants import FINAL_CURVATURE, LONG_RAMP
 from isofront.models.npmm.fronts import pure_fronts
 from isofront.models.npmm.tissues.descent import Descent
@@ -23,10 +24,15 @@ if TYPE_CHECKING:
 def answer(descent: Descent) -> Segmentation:
     image, mixture, labels = descent.image, descent.densities.mixture, descent.labels
     outside = _outside_class(labels)
-    sharp, fractions = _unblurred(descent, outside), _fractions(descent)
+    sharp = _unblurred(descent, outside)
+    small = _small_classes(descent)
+    fractions = _fractions(descent, keep_values=bool(small))
+    for k in small:
+        refit_small_class(fractions, labels, k, lambda at: image.measured(at)[0], descent.densities.depths)
     if sharp is not None:
         sharp.apply(sharpened := to_host(fractions))
         fractions[...] = to_device_of(fractions, sharpened)
+    if sharp is not None or small:
         labels = np.where(labels == OUTSIDE, labels, Scores(fractions).best())
     # No front claims a value that only a mix explains, wherever it lies.
     plainly_mixed = mixture.plainly_mixed() & (sharp is None)
@@ -96,13 +102,22 @@ def _stop_reason(descent: Descent) -> str:
     )
 
 
-def _fractions(descent: Descent) -> Array:
+def _small_classes(descent: Descent) -> list[int]:
+    """Those whose fractions are refitted. The fit could move a boundary past a seed."""
+    if not descent.model.pooling or descent.image.problem.seeds is not None:
+        return []
+    sizes = (int(np.count_nonzero(descent.labels == k)) for k in range(len(descent.numbers)))
+    return [k for k, size in enumerate(sizes) if 0 < size <= MOST_VOXELS]
+
+
+def _fractions(descent: Descent, *, keep_values: bool) -> Array:
     image, densities = descent.image, descent.densities
     if (local := descent.local_levels()) is not None:
         return local.fractions(descent.labels, densities.depths)
     is_ramp = descent.model.pooling and max(densities.depths) >= LONG_RAMP
     smoother = Binned.of(pooled(image.binned.values, image.raw_noise, image.mask)) if is_ramp else None
-    image.forget_values()
+    if not keep_values:
+        image.forget_values()
     binned = smoother or image.binned
     return tissue_fractions(
         densities.mixture, binned, descent.labels, densities.depths, densities.mixed_share

@@ -13,7 +13,6 @@ from isofront.arrays import Array, bounding_box, padded_box
 from isofront.backend.device import to_device_of, to_host
 from isofront.mixture.purity import OUTSIDE, deep_inside
 
-MOST_VOXELS = 1000
 _SMOOTHING = 0.9  # Of the boundary, in voxels.
 # A sharp edge's ramp in voxels, and the weight of that guess against the misfit of one voxel.
 _WIDTH, _WIDTH_WEIGHT = 1.1, 0.5

@@ -91,5 +91,7 @@ FINAL_CURVATURE = 0.1
 
 # Whole images: the fractions.
 
+# A class of up to so many voxels has too few pure ones to show its level.
+SMALL_CLASS = 1000
 # Mixing that reaches this many voxels deep is a smooth ramp, which a second denoising does not blunt.
 LONG_RAMP = 8

@@ -27,8 +27,8 @@ def segment_as_published(problem: Problem, model: Parameters) -> Run:
     descent = _KeptApart(problem, model)
     yield descent.step("Learning the classes")
     if descent.is_seeded:
-        descent.claimed = descent.given != OUTSIDE
-        np.copyto(descent.labels, descent.given, where=descent.claimed)
+        descent.claimed = (given := descent.given()) != OUTSIDE
+        np.copyto(descent.labels, given, where=descent.claimed)
         if descent.numbers[0] == 0:  # The surroundings have no seeds, and start from all that is like them.
             descent.claimed |= descent.labels == 0
     else:

@@ -42,9 +42,9 @@ class Descent:
         self.history: list[float] = []
         self.converged = self.has_fronts = False
         self.seeds = self._indexed(image.problem.seeds)
-        self.held, self.given = self.seeds.copy(), np.minimum(self.seeds, self._indexed(image.problem.start))
+        self.held, given = self.seeds.copy(), self.given()
         self._atlas = _log_atlas(image.problem)
-        regions = [self.given == k for k in range(len(self.numbers))]
+        regions = [given == k for k in range(len(self.numbers))]
         seeded = [bool(region.any()) for number, region in zip(self.numbers, regions, strict=True) if number]
         self.is_seeded = bool(seeded) and all(seeded) and not problem.classes
         self.supported = [True] * len(self.numbers)
@@ -69,6 +69,11 @@ class Descent:
                 self.densities.learn_from_seeds([each & (likeliest == k) for k, each in enumerate(regions)])
             labels = self.rescored().best()
         self.labels = self._with_held(labels)
+
+    def given(self) -> Array:
+        """The class indices of the seeds and the starting labels."""
+        given: Array = np.minimum(self.seeds, self._indexed(self.image.problem.start))
+        return given
 
     def classify_voxels(self) -> Generator[Step, None, None]:
         """Relearn and reclassify with no fronts. Unlike a front, this can start a region anywhere."""

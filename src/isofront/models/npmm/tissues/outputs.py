@@ -6,12 +6,12 @@ import numpy as np
 
 from isofront.arrays import Array
 from isofront.backend.device import is_cupy, to_device_of, to_host
+from isofront.backend.threads import in_slabs
 from isofront.filters.pooling import pooled
 from isofront.mixture.bins import Binned, look_up
 from isofront.mixture.fractions import tissue_fractions
 from isofront.mixture.purity import OUTSIDE
-from isofront.mixture.small_classes import MOST_VOXELS, refit_small_class
-from isofront.models.npmm.constants import FINAL_CURVATURE, LONG_RAMP
+from isofront.models.npmm.constants import FINAL_CURVATURE, LONG_RAMP, SMALL_CLASS
 from isofront.models.npmm.fronts import pure_fronts
 from isofront.models.npmm.tissues.descent import Descent
 from isofront.models.npmm.tissues.scores import Scores
@@ -28,6 +28,8 @@ def answer(descent: Descent) -> Segmentation:
     small = _small_classes(descent)
     fractions = _fractions(descent, keep_values=bool(small))
     for k in small:
+        from isofront.mixture.small_classes import refit_small_class  # It loads SciPy, which is slow.
+
         refit_small_class(fractions, labels, k, lambda at: image.measured(at)[0], descent.densities.depths)
     if sharp is not None:
         sharp.apply(sharpened := to_host(fractions))
@@ -37,8 +39,9 @@ def answer(descent: Descent) -> Segmentation:
     # No front claims a value that only a mix explains, wherever it lies.
     plainly_mixed = mixture.plainly_mixed() & (sharp is None)
     mixed = look_up(plainly_mixed.view(np.uint8), image.binned.index).view(bool)
+    descent.held = descent.seeds  # To free its memory.
     uncertainty = descent.scores.uncertainty()
-    np.copyto(uncertainty, 0, where=(descent.seeds != OUTSIDE) | (labels == OUTSIDE))
+    in_slabs(_clear_if_fixed, uncertainty, descent.seeds, labels)
 
     curvature = FINAL_CURVATURE * descent.has_fronts
     fronts = pure_fronts(
@@ -76,6 +79,10 @@ def answer(descent: Descent) -> Segmentation:
     )
 
 
+def _clear_if_fixed(uncertainty: Array, seeds: Array, labels: Array) -> None:
+    uncertainty *= (seeds == OUTSIDE) & (labels != OUTSIDE)
+
+
 def _outside_class(labels: Array) -> int:
     """The class that covers most of the box's faces, or failing that most of the box."""
     faces = np.concatenate([labels.take([0, -1], axis).ravel() for axis in range(labels.ndim)])
@@ -107,14 +114,14 @@ def _small_classes(descent: Descent) -> list[int]:
     if not descent.model.pooling or descent.image.problem.seeds is not None:
         return []
     sizes = (int(np.count_nonzero(descent.labels == k)) for k in range(len(descent.numbers)))
-    return [k for k, size in enumerate(sizes) if 0 < size <= MOST_VOXELS]
+    return [k for k, size in enumerate(sizes) if 0 < size <= SMALL_CLASS]
 
 
 def _fractions(descent: Descent, *, keep_values: bool) -> Array:
     image, densities = descent.image, descent.densities
     if (local := descent.local_levels()) is not None:
         return local.fractions(descent.labels, densities.depths)
-    is_ramp = descent.model.pooling and max(densities.depths) >= LONG_RAMP
+    is_ramp = descent.model.pooling and max(densities.depths) >= LONG_RAMP, SMALL_CLASS
     smoother = Binned.of(pooled(image.binned.values, image.raw_noise, image.mask)) if is_ramp else None
     if not keep_values:
         image.forget_values()

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import dicom_files
@@ -37,9 +38,15 @@ def test_help_imports_no_numerical_library():
 
 @pytest.mark.parametrize(
     ("words", "unneeded"),
-    [("bias image.nii.gz -o corrected.nii.gz", "numba|scipy.linalg")],
+    [
+        ("bias image.nii.gz -o corrected.nii.gz", "numba|scipy.linalg"),
+        ("segment head.nii.gz --classes 3 --mask mask.nii.gz -o out", "scipy.(ndimage|optimize)|onnxruntime"),
+    ],
 )
 def test_a_command_imports_no_slow_library_that_it_does_not_need(words, unneeded):
+    head = isofront.phantoms.brain(3.0)
+    isofront.save_image(head.image, "head.nii.gz")
+    isofront.save_image(replace(head.image, data=head.mask), "mask.nii.gz")
     command = [sys.executable, "-X", "importtime", "-m", "isofront", *words.split()]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "numpy" in done.stderr

@@ -39,13 +39,6 @@ class Histogram:
         support, peaks = self._peaks(max(bandwidth / (self.centres[1] - self.centres[0]), least * _BINS))
         return np.asarray(self.centres[[peak for peak in peaks if _stands_out(support, peak)]])
 
-    def islands(self, bandwidth: float) -> Array:
-        """The peaks, however few their voxels, that are parted from all higher ones by nearly empty bins."""
-        support, peaks = self._peaks(bandwidth / (self.centres[1] - self.centres[0]))
-        return np.asarray(
-            self.centres[[peak for peak in peaks if 4 * _saddle(support, peak) < support[peak]]]
-        )
-
     def _peaks(self, width: float) -> tuple[Array, list[int]]:
         """About how many voxels lie within a kernel of each bin, and the bins where that is greatest."""
         reach = int(4 * width + 0.5)

@@ -15,7 +15,7 @@ from isofront.arrays import Array
 from isofront.backend.compile import Real, formula, kernel, spliced
 from isofront.backend.device import is_cupy
 from isofront.backend.portable import own_range
-from isofront.backend.threads import copied, copy_into, run_in_blocks
+from isofront.backend.threads import copy_into, run_in_blocks
 
 _PAD = 3
 _CHUNK_SLICES = 8
@@ -56,7 +56,7 @@ def pooled(values: Array, noise: Sequence[float], mask: Array | None) -> Array:
         pool(0, 1, launching(_pool_chunks))
     else:
         run_in_blocks(pool, math.ceil((stop - start) / chunk), voxels_each=chunk)
-    return copied(out[within])
+    return copy_into(padded.ravel()[: values.size].reshape(values.shape), out[within])  # Its memory is free.
 
 
 @formula

@@ -196,6 +196,7 @@ def _write_measured(result: Saveable, folder: Path, exports: tuple[str, ...]) ->
         write_json(folder / RECORD, make_record(result, exports))
         (folder / REPORT).write_text(render_report(result), encoding="utf-8", errors="replace")
 
+    _ = result.warnings  # Finding them takes memory, of which the objects will hold some.
     _write_tables(result, folder)
     numbered = partial(fields.boxed_objects, result.found_objects, result.prepared)
     side_by_side(write_texts, partial(_write_image, result, numbered, folder / "object-labels"))

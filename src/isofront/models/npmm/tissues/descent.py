@@ -189,9 +189,12 @@ class Descent:
         self.labels = self._with_held(self.labels.copy())
 
     def _with_held(self, labels: Array) -> Array:
-        np.copyto(labels, self.held, where=self.held != OUTSIDE)
-        if self.image.mask is not None:
-            np.copyto(labels, OUTSIDE, where=~self.image.mask)
+        def hold(labels: Array, held: Array, mask: Array | None = None) -> None:
+            np.copyto(labels, held, where=held != OUTSIDE)
+            if mask is not None:
+                np.maximum(labels, np.uint8(OUTSIDE) * ~mask, out=labels)
+
+        in_slabs(hold, labels, self.held, *([] if self.image.mask is None else [self.image.mask]))
         return labels
 
     def _indexed(self, labels: Array | None) -> Array:

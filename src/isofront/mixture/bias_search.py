@@ -12,6 +12,7 @@ import numpy as np
 
 from isofront.arrays import Array, Spacing
 from isofront.backend.device import values_at
+from isofront.backend.threads import map_on_threads
 from isofront.filters.intensity import face_steps, mask_sample, partners_of, shifted
 from isofront.mixture.bias_field import Bias, Design, spline_scales
 from isofront.mixture.peaks import Peaks
@@ -69,7 +70,9 @@ def find_bias(values: Array, mask: Array | None, spacing: Spacing, true_zero: fl
     # A strong field leaves no peaks to sharpen, and then the fit has to start from pairs of voxels.
     middling = Design.at(scales[-2], at)
     by_pairs = middling.matrix @ _from_pairs(pairs, np.log(_above(means, zero)), roughness, scales[-2])
-    plain, paired = (sample.sharpened(middling, start, _MOST_ROUNDS) for start in (0 * by_pairs, by_pairs))
+    plain, paired = map_on_threads(
+        lambda start: sample.sharpened(middling, start, _MOST_ROUNDS), (0 * by_pairs, by_pairs)
+    )
     # Either may merge two tissues, if they lie apart or fade into each other. That narrows no peak.
     gain = plain.peaks.entropy - paired.peaks.entropy + np.log(plain.peaks.width / paired.peaks.width)
     better = gain > _CLEAR and sample.fall(paired.field, weights > 0)[1]
@@ -78,8 +81,12 @@ def find_bias(values: Array, mask: Array | None, spacing: Spacing, true_zero: fl
     main, rest = sample.tissues(first)
     voxels = values.size if mask is None else int(np.count_nonzero(mask))
     chance = _CHANCE[0] / len(at) + _CHANCE[1] / voxels
-    designs = (middling if bases is scales[-2] else Design.at(bases, at) for bases in scales)
-    trials = [sample.tried(design, main, rest, chance, signed=signed) for design in designs]
+
+    def tried(bases: tuple[Array, ...]) -> _Trial:
+        design = middling if bases is scales[-2] else Design.at(bases, at)
+        return sample.tried(design, main, rest, chance, signed=signed)
+
+    trials = map_on_threads(tried, scales[::-1])[::-1]  # The finest takes longest, so it starts first.
     if not any(trial.is_shared and trial.fall > _USEFUL for trial in trials):
         return None
     # The first fit may have merged two other tissues that lie apart. The main tissue's own field cannot.

@@ -53,7 +53,7 @@ def noise_specks(labels: Array, pure: Array, read: Reader, *, uneven: bool) -> t
     contacts = np.bincount((owners * count + faces)[foreign], minlength=sizes.size * count)
     own, around = inner[firsts], contacts.reshape(-1, count).argmax(axis=1)
     outer, (levels, spreads), grains = around[owners], np.ones((2, count, values.shape[1])), np.ones(count)
-    for k in np.flatnonzero(totals):
+    for k in np.flatnonzero(totals).tolist():  # As a NumPy integer, k would widen the labels to compare them.
         region = labels == k
         core = core if (core := region & pure).any() else region
         levels[k], spreads[k], grains[k] = _noise_of(core, read, uneven)
@@ -84,7 +84,7 @@ def noise_specks(labels: Array, pure: Array, read: Reader, *, uneven: bool) -> t
     margins += np.log1p(2 * np.bincount(pairs, is_judged & (margins > 0))[pairs])
     speck = margins < 0
     # Each class is known to be somewhere, so one that would vanish keeps its clearest region.
-    for k in np.flatnonzero((np.bincount(own, sizes * speck, count) == totals) & (totals > 0)):
+    for k in np.flatnonzero((np.bincount(own, sizes * speck, count) == totals) & (totals > 0)).tolist():
         speck[np.where(own == k, margins, -np.inf).argmax()] = False
     return at[speck[owners]], instead[speck[owners]]
 

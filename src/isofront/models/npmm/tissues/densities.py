@@ -51,13 +51,16 @@ class Densities:
     def learn_from_regions(self, labels: Array, claimed: Array | None = None) -> None:
         """Learn from each class's pure voxels: those `claimed`, or else those clear of the boundaries."""
         image, boundaries = self._image, Boundaries(labels, self._image.binned.values)
-        self.depths, cores = boundaries.depths, []
+        self.depths = boundaries.depths
         deep = deep_inside(labels, self.depths) if claimed is None else claimed
-        for k in range(len(self.bulks)):
-            region = labels == k
-            core = region & deep
+
+        def core_of(k: int) -> Array:
+            region: Array = labels == k
+            core: Array = region & deep
             self.bulks[k] = int(np.count_nonzero(core)) / max(int(np.count_nonzero(region)), 1)
-            cores.append(core if self.bulks[k] > LEAST_CORE else region & image.pure)
+            return core if self.bulks[k] > LEAST_CORE else region & image.pure
+
+        cores = map_on_threads(core_of, range(len(self.bulks)), reading=labels)
         samples = self._measure(cores, 0.0)
         self.uneven = (
             len(samples) == 2 and min(map(len, samples)) >= LEAST_UNEVEN and self._is_uneven(samples)

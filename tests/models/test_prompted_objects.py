@@ -300,3 +300,11 @@ def test_a_box_finds_a_crescent_that_its_centre_misses():
     crescent = ball((120, 120), 40, (60, 60)) * (1 - ball((120, 120), 31, (60, 72)))
     found = isofront.segment(noisy(80 * crescent), Box(1, (18, 18), (102, 90))).labels == 1
     assert dice(found, crescent > 0.5) > 0.95
+
+
+def test_a_click_on_a_thin_bone_does_not_take_the_organ_beside_it():
+    z, y, x = np.indices((96, 96, 96))
+    organ = ball((96, 96, 96), 24, (48, 48, 40))
+    rib = (np.hypot(np.hypot(y - 48, x - 40) - 26, z - 48) < 1.3) & (x > 58)
+    found = isofront.segment(noisy(np.where(rib, 500, 100 * organ)), Point(1, (48, 48, 66))).labels == 1
+    assert dice(found, rib) > 0.8

@@ -16,9 +16,7 @@ from isofront.problem import Problem
 _FIRST_VOXELS = {2: 64, 3: 24}  # Along the side of the first window that is tried for a click.
 _WIDER = 1.9  # From one trial window to the next.
 _MOST_REFITS = 5
-# A part of an object often looks like an object. So an answer twice as wide may be this much less sure.
-_SIZE_BONUS = 0.05
-_CLEAR = 0.9  # The expected Dice from which an answer is an object in its own right.
+_CLEAR = 0.85  # The expected Dice from which an answer is an object in its own right.
 _ENCLOSING = 0.75  # The mean direction to a loop of seeds has length 0, and to half of one 0.64.
 _FENCE_ROOM = 0.8  # The share of a fence of seeds that its object is first taken to fill.
 _GEODESIC_SHARE = (
@@ -45,12 +43,7 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     """Find the object from windows of several sizes, keep the surest answer, and add a second opinion."""
     fence = _fence(problem, target)
     candidates = map_on_threads(partial(_settled, problem, target), _trial_windows(problem, target, fence))
-    best = max(candidates, key=_merit)
-    # A clear lesion is meant rather than the organ round it, however much clearer the organ is.
-    within = [
-        each for each in candidates if each.window.side < best.window.side / 2 and each.confidence > _CLEAR
-    ]
-    best = max(within, key=_merit, default=best)
+    best = candidates[0] if len(candidates) == 1 else _likeliest(problem, target, candidates)
     # The network leans on an earlier outline, so the second opinion is taken without it.
     afresh = replace(target, previous=None) if len(target.inside) or target.span else target
     looks = [best, look(problem, afresh, best.window, mirrored=True)]
@@ -71,10 +64,35 @@ def encloses(seeds: Array, centre: Array) -> bool:
     return len(seeds) > 1 and bool(np.linalg.norm(directions.mean(axis=0)) < _ENCLOSING)
 
 
-def _merit(seen: Look) -> float:
-    """An answer that fills the image is sure only because it has no boundary to be wrong about."""
-    filled = int(seen.region.sum()) / max(int(seen.known.sum()), 1)
-    return seen.confidence + _SIZE_BONUS * float(np.log2(seen.window.side)) - max(filled - 0.35, 0)
+def _likeliest(problem: Problem, target: Target, candidates: list[Look]) -> Look:
+    merits = {each: _merit(problem, target, each) for each in candidates}
+    best = max(candidates, key=merits.__getitem__)
+    # A clear lesion is meant rather than the organ round it, however much clearer the organ is.
+    within = [
+        each for each in candidates if each.window.side < best.window.side / 2 and merits[each] > _CLEAR
+    ]
+    return max(within, key=merits.__getitem__, default=best)
+
+
+def _merit(problem: Problem, target: Target, seen: Look) -> float:
+    """The network's confidence, less two faults that it cannot see.
+
+    An answer that fills the image is sure only because it has no boundary to be wrong about. And a wide
+    window blurs away a small structure, such as a rib, so its answer may be an organ quite unlike the seeds.
+    """
+    cells = np.argwhere(seen.region)
+    if not len(cells):
+        return 0
+    voxels = np.rint(seen.window.to_voxels(cells[:: len(cells) // 500 + 1])).astype(int)
+    voxels = np.clip(voxels, 0, np.array(problem.shape) - 1)
+    unlikeness = 1.0
+    for channel in problem.channels:
+        low, middle, high = np.nanquantile(channel[tuple(voxels.T)].astype(float), (0.1, 0.5, 0.9))
+        offset = abs(np.median(channel[tuple(target.inside.T)]) - middle)
+        unlikeness = max(unlikeness, offset / (0.7 * (high - low) + 0.05 * offset + 1e-300))
+    return (
+        seen.confidence - max(len(cells) / int(seen.known.sum()) - 0.35, 0) - 0.2 * float(np.log(unlikeness))
+    )
 
 
 def _mean_log_odds(looks: list[Look], roi: Roi) -> Array:

@@ -29,6 +29,7 @@ class Target:
         outlined: The axis and index of each slice on which its seeds are whole.
         previous: An earlier answer or a starting mask, as a boolean array and the part of the image that it
             covers.
+        is_fenced: Whether other seeds go round it in every direction.
     """
 
     label: int
@@ -37,6 +38,7 @@ class Target:
     span: Span | None = None
     outlined: tuple[tuple[int, int], ...] = ()
     previous: tuple[Roi, Array] | None = None
+    is_fenced: bool = False
 
     @cached_property
     def bounds(self) -> Array:
@@ -95,6 +97,7 @@ def look(problem: Problem, target: Target, window: Window, *, mirrored: bool = F
     found = np.clip(log_odds(view, _slice_axes(problem, target), mirrored=mirrored), -2 * SURE, 2 * SURE)
     # The outline with the highest expected Dice takes in each cell whose probability is over half that Dice.
     offset = np.float32(_GENEROSITY * np.log(2 / max(_expected_dice(found, view.known), 0.5) - 1))
+    offset *= not target.is_fenced  # Within a fence, the network no longer errs on the small side.
     found += offset
     # Of several parts, only those that hold a seed are meant; or the largest, where there is no seed.
     parts, count = connected_parts((found > 0) & view.known | view.inside)

@@ -42,12 +42,13 @@ class SpatialPrior:
 def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     """Find the object from windows of several sizes, keep the surest answer, and add a second opinion."""
     fence = _fence(problem, target)
+    target = replace(target, is_fenced=len(target.outlined) > 1 or _is_solid(fence, problem))
     candidates = map_on_threads(partial(_settled, problem, target), _trial_windows(problem, target, fence))
     best = candidates[0] if len(candidates) == 1 else _likeliest(problem, target, candidates)
     # The network leans on an earlier outline, so the second opinion is taken without it.
     afresh = replace(target, previous=None) if len(target.inside) or target.span else target
     looks = [best, look(problem, afresh, best.window, mirrored=True)]
-    if (len(target.outlined) > 1 or _is_solid(fence, problem)) and target.previous is None:
+    if target.is_fenced and len(problem.shape) == 3 and target.previous is None:
         geodesic = geodesic_log_odds(view_of(problem, target, best.window))
         looks = [
             replace(each, log_odds=each.log_odds + _GEODESIC_SHARE * (geodesic - each.log_odds))
@@ -122,9 +123,9 @@ def _fence(problem: Problem, target: Target) -> Array | None:
 
 
 def _is_solid(fence: Array | None, problem: Problem) -> bool:
-    """Whether a fence lies on more than one plane."""
+    """Whether a fence spreads along every axis, which takes loops on several planes in 3D."""
     extents = np.zeros(1) if fence is None else np.ptp(fence, axis=0) * problem.spacing
-    return len(extents) == 3 and bool(extents.min() > 0.25 * extents.max())
+    return bool(extents.min() > 0.25 * extents.max())
 
 
 def _trial_windows(problem: Problem, target: Target, fence: Array | None) -> list[Window]:
@@ -139,7 +140,9 @@ def _trial_windows(problem: Problem, target: Target, fence: Array | None) -> lis
         bounds = np.array([np.minimum(inner, bounds)[0], np.maximum(inner, bounds)[1]])
         return [
             fitted_window(
-                problem.shape, bounds, stretched(bounds, spacing) if _is_solid(fence, problem) else spacing
+                problem.shape,
+                bounds,
+                stretched(bounds, spacing) if target.is_fenced and len(spacing) == 3 else spacing,
             )
         ]
     window, widest = (

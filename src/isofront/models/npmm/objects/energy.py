@@ -50,8 +50,13 @@ def mixture_term(appearance: Appearance) -> Array:
 
 
 def local_term(appearance: Appearance) -> Array:
-    """Which of the two local levels each voxel lies nearer to, as far as those levels are trusted."""
-    return np.asarray(np.float32(SURE) * appearance.trust * (2 * appearance.shares - 1))
+    """Which of the two local levels each voxel lies nearer to, as far as those levels are trusted.
+
+    An object that shares its intensities with an even neighbour is not bounded by intensity alone, so the
+    weight falls as they overlap.
+    """
+    weight = np.float32(constants.CLEAR_LOG_ODDS * (1 - appearance.overlap))
+    return np.asarray(weight * appearance.trust * (2 * appearance.shares - 1))
 
 
 def area_weight(appearance: Appearance, spacing: Spacing) -> float:

@@ -28,11 +28,9 @@ def geodesic_log_odds(view: View) -> Array:
         log_ratio += np.log(_density(bins[view.inside]) / _density(bins[view.outside])).take(bins)
         out /= np.float32(out[view.inside | view.outside].std() + 1e-6)
     posterior = gaussian(np.tanh(log_ratio / 2) / 2, 0.6, unit)[None]
-    total = _log_ratio(straight, view.outside, 1.0)
+    total = _log_ratio(straight, view.outside)
     for weight, field in ((_THROUGH_IMAGE, intensities), (_THROUGH_POSTERIOR, posterior)):
-        total += weight * _log_ratio(
-            geodesic_distances(field, step, seeds, 4, diagonals=True), view.outside, 1.3
-        )
+        total += weight * _log_ratio(geodesic_distances(field, step, seeds, 4, diagonals=True), view.outside)
     return gaussian(total, 0.8, unit)
 
 
@@ -41,8 +39,8 @@ def _density(bins: Array) -> Array:
     return np.asarray(gaussian(masses, max(0.4 * float(bins.std()), 1), (1.0,)) + 0.08 / _BINS)
 
 
-def _log_ratio(distances: Array, outside: Array, furthest: float) -> Array:
-    """Away from the drawn slices, an object reaches at most `furthest` times as far as the fence."""
+def _log_ratio(distances: Array, outside: Array) -> Array:
+    """Away from the drawn slices, an object reaches little further than the fence does."""
     usual = float(np.median(distances[0][outside]))
-    near, far = distances[0], np.minimum(distances[1], furthest * usual)
+    near, far = distances[0], np.minimum(distances[1], 1.2 * usual)
     return np.asarray(np.log((far + 0.15 * usual) / (near + 0.15 * usual)))

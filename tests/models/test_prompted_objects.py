@@ -9,6 +9,11 @@ from isofront import Box, Diameter, Outlines, Point
 from isofront.backend.threads import limit_threads
 from isofront.measure.overlap import dice
 from isofront.models.npmm.objects import energy
+from isofront.models.npmm.objects.outline import find_outline
+from isofront.models.npmm.parameters import Parameters
+from isofront.prior.look import Target
+from isofront.prior.search import SpatialPrior
+from isofront.problem import Problem
 
 
 def ball(shape, radius, centre=None):
@@ -308,3 +313,17 @@ def test_a_click_on_a_thin_bone_does_not_take_the_organ_beside_it():
     rib = (np.hypot(np.hypot(y - 48, x - 40) - 26, z - 48) < 1.3) & (x > 58)
     found = isofront.segment(noisy(np.where(rib, 500, 100 * organ)), Point(1, (48, 48, 66))).labels == 1
     assert dice(found, rib) > 0.8
+
+
+def test_voxels_that_two_readings_of_a_click_dispute_are_uncertain():
+    disc, half = ball((80, 80), 20, (40, 40)) > 0.5, np.indices((80, 80))[1] < 40
+
+    def sure_of(region):
+        return lambda roi: np.where(region[roi], 8, -8).astype(np.float32)
+
+    prior = SpatialPrior(sure_of(disc), np.s_[20:61, 20:61], 56, rival=sure_of(disc & half))
+    target = Target(1, np.array([[40, 30]]), np.zeros((0, 2), int))
+    problem, model = Problem((noisy(100 * disc),), (1, 1), None), Parameters(**vars(isofront.NPMM()))
+    outline = find_outline(problem, target, prior, model, np.s_[0:80, 0:80])
+    assert np.abs(outline.log_odds[disc & ~half]).max() <= 1
+    assert np.median(outline.log_odds[disc & half]) > 4

@@ -13,10 +13,11 @@ from isofront.segmentation import MixtureFit, Segmentation
 
 # A class has leaked when it covers this share of its own largest section on a side of the image.
 _LEAK_SHARE = 0.2
-# An object is uncertain when its voxels' mean uncertainty exceeds this. The uncertainty round it, as a
-# multiple of that within it, says which way it errs: too large below the first ratio, and too small above the
-# second.
-_UNCERTAIN, _TOO_LARGE, _TOO_SMALL = 0.2, 1.4, 2.4
+# An object is uncertain when the uncertainty in it, with a share of that round it, exceeds this a voxel.
+_UNCERTAIN, _SHARE_ROUND_IT = 0.34, 0.4
+# The uncertainty round it, as a multiple of that within it, says which way it errs: too large below the first
+# ratio, and too small above the second.
+_TOO_LARGE, _TOO_SMALL = 1.2, 2.5
 # The overlap of two densities (Bhattacharyya's coefficient) at which their means are about 1.3 SDs apart.
 _ALIKE = 0.8
 # The same for a prompted object, whose shape and edges can make up for much.
@@ -60,7 +61,7 @@ def _outline_warnings(name: str, fraction: Array, uncertainty: Array) -> Iterato
     box = padded_box(box, [size // 3 + 2 for size in box_shape(box)], region.shape)
     region, uncertainty = region[box], uncertainty[box]
     within, around = (float(uncertainty[each].sum(dtype=float)) for each in (region, ~region))
-    if within <= _UNCERTAIN * np.count_nonzero(region):
+    if within + _SHARE_ROUND_IT * around <= _UNCERTAIN * np.count_nonzero(region):
         return
     if around < _TOO_LARGE * within:
         yield f"{name} has an uncertain outline, and may be too large. Add a background stroke in any leak."

@@ -68,6 +68,11 @@ class Look:
     def region(self) -> Array:
         return (self.log_odds > 0) & self.known
 
+    @property
+    def voxels(self) -> float:
+        """The region's size."""
+        return float(self.region.sum() * np.prod(self.window.steps))
+
     @cached_property
     def cut_sides(self) -> Array:
         """(2, ndim): whether the object runs on past the window's lower and upper side on each axis."""

@@ -17,6 +17,7 @@ _FIRST_VOXELS = {2: 64, 3: 24}  # Along the side of the first window that is tri
 _WIDER = 1.9  # From one trial window to the next.
 _MOST_REFITS = 5
 _CLEAR = 0.85  # The expected Dice from which an answer is an object in its own right.
+_NEARLY = 0.2  # An answer whose expected Dice is within this of the best may be the one that is meant.
 _ENCLOSING = 0.75  # The mean direction to a loop of seeds has length 0, and to half of one 0.64.
 _FENCE_ROOM = 0.8  # The share of a fence of seeds that its object is first taken to fill.
 _GEODESIC_SHARE = (
@@ -32,11 +33,13 @@ class SpatialPrior:
         log_odds: Makes the float32 log odds, for the voxels of any box, that they belong to the object.
         roi: The box that holds the object.
         side: That of a window that fits the object, in mm. It sets the scale of every other length.
+        rival: Makes the log odds of a far larger or smaller object that a click may mean instead, if any.
     """
 
     log_odds: Callable[[Roi], Array]
     roi: Roi
     side: float
+    rival: Callable[[Roi], Array] | None = None
 
 
 def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
@@ -44,7 +47,7 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     fence = _fence(problem, target)
     target = replace(target, is_fenced=len(target.outlined) > 1 or _is_solid(fence, problem))
     candidates = map_on_threads(partial(_settled, problem, target), _trial_windows(problem, target, fence))
-    best = candidates[0] if len(candidates) == 1 else _likeliest(problem, target, candidates)
+    best, *rivals = candidates if len(candidates) == 1 else _ranked(problem, target, candidates)
     # The network leans on an earlier outline, so the second opinion is taken without it.
     afresh = replace(target, previous=None) if len(target.inside) or target.span else target
     looks = [best, look(problem, afresh, best.window, mirrored=True)]
@@ -55,7 +58,8 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
             for each in looks
         ]
     roi = enclosing_box(*(box_around(each.bounds) for each in looks))
-    return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side)
+    rival = partial(_mean_log_odds, rivals[:1]) if rivals else None
+    return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side, rival)
 
 
 def encloses(seeds: Array, centre: Array) -> bool:
@@ -65,14 +69,22 @@ def encloses(seeds: Array, centre: Array) -> bool:
     return len(seeds) > 1 and bool(np.linalg.norm(directions.mean(axis=0)) < _ENCLOSING)
 
 
-def _likeliest(problem: Problem, target: Target, candidates: list[Look]) -> Look:
+def _ranked(problem: Problem, target: Target, candidates: list[Look]) -> list[Look]:
+    """The likeliest answer, and then those of quite another size that are nearly as likely."""
     merits = {each: _merit(problem, target, each) for each in candidates}
     best = max(candidates, key=merits.__getitem__)
     # A clear lesion is meant rather than the organ round it, however much clearer the organ is.
     within = [
         each for each in candidates if each.window.side < best.window.side / 2 and merits[each] > _CLEAR
     ]
-    return max(within, key=merits.__getitem__, default=best)
+    if within:
+        return [max(within, key=merits.__getitem__)]
+    rivals = [
+        each
+        for each in candidates
+        if merits[each] > merits[best] - _NEARLY and not best.voxels / 2 <= each.voxels <= best.voxels * 2
+    ]
+    return [best, *sorted(rivals, key=merits.__getitem__, reverse=True)]
 
 
 def _merit(problem: Problem, target: Target, seen: Look) -> float:

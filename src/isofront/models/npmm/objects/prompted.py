@@ -1,6 +1,7 @@
 """A run from prompts or a starting mask: find each object, then let the objects compete."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -52,7 +53,7 @@ def segment_objects(problem: Problem, model: Parameters, background: int) -> Run
     )
     for done, (target, prior) in enumerate(found, 1):
         rivals = [other for each, other in found if each.label != target.label]
-        contested = SpatialPrior(partial(_against, prior, rivals), prior.roi, prior.side) if rivals else prior
+        contested = replace(prior, log_odds=partial(_against, prior, rivals)) if rivals else prior
         outline = find_outline(problem, target, contested, model)
         partition.note(outline)
         strongest, roi = recut(strongest, roi, partition.roi, -np.inf), partition.roi

@@ -1,7 +1,7 @@
 """Generated scans of the NEMA spheres under many reconstructions: python -m benchmarks.spheres [SCANS]
 
 The blur is Gaussian, long-tailed, or ringing as after resolution modelling. Its width, the voxels, the noise,
-the contrast and the spheres' cold walls vary too. Each sphere gets one click.
+the contrast and the spheres' cold walls vary too. Each sphere gets one click, with the others or alone.
 """
 
 import sys
@@ -81,20 +81,28 @@ def scan(seed, blur, wall):
     )
 
 
-def clicked(spheres):
-    points = [isofront.Point(1, tuple(np.rint(each).astype(int).tolist())) for each in spheres.centres]
+def clicked(spheres, which=slice(None)):
+    points = [isofront.Point(1, tuple(np.rint(each).astype(int).tolist())) for each in spheres.centres[which]]
     return isofront.segment(spheres.values, points, spacing=spheres.spacing).fractions[1]
 
 
-def main(scans=6, tool=clicked):
-    print(f"| Blur | Wall | {' | '.join(f'{each} mm' for each in DIAMETERS)} |", "| --- " * 8 + "|", sep="\n")
-    for wall in WALLS_MM:
+def together(spheres):
+    return spheres.errors(clicked(spheres))
+
+
+def alone(spheres):
+    return [spheres.errors(clicked(spheres, [k]))[k] for k in range(len(DIAMETERS))]
+
+
+def main(scans=6):
+    sizes = " | ".join(f"{each} mm" for each in DIAMETERS)
+    print(f"| Clicked | Blur | Wall | {sizes} |", "| --- " * 9 + "|", sep="\n")
+    for tool, wall in [*((together, wall) for wall in WALLS_MM), (alone, 0.0)]:
         for blur in BLURS:
-            made = (scan(seed, blur, wall) for seed in range(scans))
-            errors = np.array([each.errors(tool(each)) for each in made])
+            errors = np.array([tool(scan(seed, blur, wall)) for seed in range(scans)])
             worst = np.take_along_axis(errors, np.abs(errors).argmax(axis=0)[None], 0)[0]
             cells = [f"{a:+.0%} ({b:+.0%})" for a, b in zip(np.median(errors, axis=0), worst, strict=True)]
-            print(f"| {blur} | {wall:g} mm | {' | '.join(cells)} |", flush=True)
+            print(f"| {tool.__name__.title()} | {blur} | {wall:g} mm | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

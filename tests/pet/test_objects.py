@@ -295,3 +295,10 @@ def test_pet_with_ct_gives_one_volume_in_either_order():
     for channels in ((scan.values, ct), (ct, scan.values)):
         result = isofront.segment(np.stack(channels), click, spacing=scan.spacing, channel_axis=0)
         assert result.fractions[1].sum() == pytest.approx(scan.truth.sum(), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("diameter", "fwhm", "spacing"), [(10, 3.2, (2, 2, 2.8)), (11, 6.5, (2.5, 2.5, 2.5))]
+)
+def test_a_small_object_alone_shows_the_blur(diameter, fwhm, spacing):
+    assert volume_ratio(blurred([(ball(diameter), 8)], fwhm, spacing)) == pytest.approx(1, abs=0.15)

@@ -16,7 +16,8 @@ _MOST_STEPS = 20
 _LONGEST_STEP = 0.25
 _MOST_SHAPE = (0.6, 1.6)  # Of the blur's halo and flatness.
 _FEW_SAMPLES = 6
-_CONTRAST_SD = 1.5
+# Over the contrast that the patch shows. Blur can only have lowered that.
+_CONTRAST_MEAN, _CONTRAST_SD = 2.0, 2.0
 _CORE_SD = 0.1  # Of a core's level about the background, over the contrast.
 _CONTRAST, _CORE, _BACKGROUND = 0, 1, 2
 
@@ -134,7 +135,7 @@ class BlurFit:
     def _step(self, blur: BlurPrior, contrast: float | None = None) -> bool:
         """True once a step is small beside the uncertainty."""
         means = np.zeros_like(self._parameters)
-        means[_CONTRAST] = 1 if contrast is None else contrast / self.patch.contrast
+        means[_CONTRAST] = _CONTRAST_MEAN if contrast is None else contrast / self.patch.contrast
         means[self._blur] = blur.mean
         self._sds[_CONTRAST] = _CONTRAST_SD if contrast is None else 1e-3
         precision = np.diag(self._sds**-2.0)

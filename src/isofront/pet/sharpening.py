@@ -19,7 +19,10 @@ from isofront.pet.uneven import uneven_shape
 _LEAST_SIGMA = 1.1 / FWHM_PER_SIGMA  # Voxels.
 _MOST_SIGMA = 12 / FWHM_PER_SIGMA  # In mm. A softer edge than any PET scanner's is uptake that fades.
 _WARMEST_CORE = 0.25
-_MOST_UNCERTAINTY = 0.35
+# Of the volume, in an object that shows the blur and in one that has no seeds.
+_MOST_UNCERTAINTY, _MOST_UNSEEDED_UNCERTAINTY = 0.7, 0.35
+# An object under so many voxels wide looks too faint, which hides up to this much more blur.
+_SMALL_SIDE, _HIDDEN_BLUR = 6, 0.8
 _BLUR_VARIATION = 0.03  # Between the objects of one scan.
 _TRIES = 3  # Objects that fail to prove a blur before the search ends, unless more are painted.
 _LEAST_BACKGROUND = 0.6
@@ -130,7 +133,8 @@ def _first_blurred(patches: Iterable[tuple[LesionPatch | None, bool]], voxel: Ar
         if tried >= _TRIES and not painted:
             break
         if patch is not None and not _looks_sharp(patch):
-            fit = _fitted(patch, voxel, vague_blur(patch.sigmas * patch.bins * voxel, voxel))
+            wider = 1 + _HIDDEN_BLUR / max(patch.outline.sum() / _SMALL_SIDE**patch.outline.ndim, 1)
+            fit = _fitted(patch, voxel, vague_blur(wider * patch.sigmas * patch.bins * voxel, voxel))
             if fit is not None and fit.misfit().is_clean() and _proves_blur(fit):
                 return fit
     return None
@@ -147,13 +151,14 @@ def _fitted(patch: LesionPatch, voxel: Array, blur: BlurPrior) -> BlurFit | None
 def _looks_sharp(patch: LesionPatch) -> bool:
     """A quick test, to spare the fit. It would misjudge a small object, whose contrast is not yet known."""
     return bool(
-        patch.outline.sum() > 6**patch.outline.ndim and np.sort(patch.sigmas)[-2] < 0.7 * _LEAST_SIGMA
+        patch.outline.sum() > _SMALL_SIDE**patch.outline.ndim
+        and np.sort(patch.sigmas)[-2] < 0.7 * _LEAST_SIGMA
     )
 
 
 def _proves_blur(fit: BlurFit) -> bool:
-    """Whether the blur is wider than a voxel along two axes, by two SDs, and could be a scanner's."""
-    least = fit.sigmas * np.exp(-2 * np.sqrt(np.diag(fit.blur.covariance)[:-2]))
+    """Whether the blur is wider than a voxel along two axes, by an SD, and could be a scanner's."""
+    least = fit.sigmas * np.exp(-np.sqrt(np.diag(fit.blur.covariance)[:-2]))
     plausible = np.median(fit.blur.sigmas) < _MOST_SIGMA
     return bool(np.sort(least)[-2] > _LEAST_SIGMA and plausible and fit.uncertainty < _MOST_UNCERTAINTY)
 
@@ -167,7 +172,7 @@ def _agrees(scan: Scan, fit: BlurFit) -> bool:
     painted = own & (seeds == patch.label)
     return bool(
         fit.core_level < _WARMEST_CORE
-        and (painted.any() or fit.uncertainty < _MOST_UNCERTAINTY)
+        and (painted.any() or fit.uncertainty < _MOST_UNSEEDED_UNCERTAINTY)
         and np.mean(ndimage.binary_fill_holes(reached)[own]) > 0.7
         and np.sum(painted & ~reached) <= 0.1 * np.sum(painted)
         and not np.any(profile[seeds == patch.surround] > 0.75)

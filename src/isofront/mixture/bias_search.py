@@ -21,7 +21,6 @@ _SAMPLE, _LEAST_SAMPLE, _LEAST_TISSUE = 12_000, 300, 30
 _PAIR_LAG = 1 / 16  # Of the longest side.
 _PAIR_ROUNDS, _MOST_ROUNDS = 7, 15
 _SETTLED = 0.05  # A round's change in the field, over the peaks' width.
-_PRIOR = 1e4  # Keeps a field's corners from following the noise of a dim image.
 _STEEPEST = 2e-4  # The roughness that a field's own slope can give. In a clean image, that is all there is.
 _MAIN_WIDTHS = 3.0
 _LEAST_FIELD = 0.005  # The SD of a log gain that is worth correcting.
@@ -135,7 +134,7 @@ class _Sample:
         for _ in range(rounds):
             trust = self.weights * (peaks.information + 1e-6)
             targets = trust * (field - np.average(field, weights=trust)) + self.weights * peaks.slopes
-            coefficients = design.fitted(trust, targets, _PRIOR)
+            coefficients = design.fitted(trust, targets)
             before, field = field, design.matrix @ coefficients
             peaks = Peaks.of(self.logs - field, self.weights, peaks.width)
             if np.std(field - before) < _SETTLED * peaks.width:

@@ -12,7 +12,7 @@ from isofront.filters.modes import Histogram
 _EXPLAINED_SDS, _FAR_SDS = 4.0, 12.0
 # The same for the value at the centre of a small region, and how many of those are tried as a level.
 _SPOT_SDS, _SPOT_TRIALS = 3.0, 100
-_SEVERAL = 3
+_SEVERAL = 3  # Spots. Noise makes one now and then.
 _MOST_GROWTH = 3.0  # Of the noise's SD, from one tissue to another.
 # A level without a mode counts for less where it may be something else: a tissue's thin parts, if it lies
 # between two others, or the tail of a tissue's noise, if it has such a small share of the voxels.
@@ -170,7 +170,8 @@ class _Explanation:
         """A level without a mode is a tissue only if it is clear of the modes, and large or a spot."""
         gaps = np.abs(levels[:, None] - self._modes)
         is_apart = (gaps > _EXPLAINED_SDS * self._spreads)[:, np.isin(self._modes, levels)].all(axis=1)
-        is_spot = is_spot & (gaps.min(axis=1) > _EXPLAINED_SDS * self._noise)
+        steps = np.diff(levels, prepend=-np.inf, append=np.inf)
+        is_spot = is_spot & (np.minimum(steps[:-1], steps[1:]) > _EXPLAINED_SDS * self._noise)
         is_large = [self.is_populous(levels, k) for k in range(len(levels))]
         return np.asarray(np.isin(levels, self._modes) | (is_apart & is_large) | is_spot)
 

@@ -269,6 +269,11 @@ def test_the_rim_of_a_resampled_field_of_view_is_no_class_and_bone_outweighs_a_c
     assert (result.labels[[40, 60, 80], 44] == 3).all()
 
 
+def test_sharp_tissues_are_denoised_only_once(monkeypatch):
+    monkeypatch.setattr("isofront.models.npmm.tissues.outputs.pooled", None)
+    assert score(isofront.segment(DISC.image, classes=2), DISC, 2) > 0.99
+
+
 def test_two_tiny_classes_in_correlated_noise_are_found_and_noise_adds_no_objects():
     shape = (56,) * 3
     organ, faint, bright = (

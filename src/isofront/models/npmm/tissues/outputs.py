@@ -121,7 +121,7 @@ def _fractions(descent: Descent, *, keep_values: bool) -> Array:
     image, densities = descent.image, descent.densities
     if (local := descent.local_levels()) is not None:
         return local.fractions(descent.labels, densities.depths)
-    is_ramp = descent.model.pooling and max(densities.depths) >= LONG_RAMP, SMALL_CLASS
+    is_ramp = descent.model.pooling and max(densities.depths) >= LONG_RAMP
     smoother = Binned.of(pooled(image.binned.values, image.raw_noise, image.mask)) if is_ramp else None
     if not keep_values:
         image.forget_values()

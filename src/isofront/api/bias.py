@@ -33,7 +33,7 @@ class BiasCorrection:
     image : Image
         The input, which gives both arrays their place in the world.
     warnings : tuple of str
-        What is in doubt about the input.
+        Sentences that say what may be wrong with the input.
     """
 
     corrected: Array

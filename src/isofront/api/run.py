@@ -80,7 +80,7 @@ def segment(
         them, unless the seeds alone make that many classes. With no seeds, start or prior, mean shift finds
         the count.
     background : int, optional
-        The seeded class that is the surroundings, and not an object.
+        The seeded class that is the surroundings, and not an object. With 0, every seeded class is an object.
     mask : image, optional
         The region to segment. Nothing outside it enters the statistics.
     prior : mapping of int to image, optional

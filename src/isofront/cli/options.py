@@ -86,7 +86,7 @@ def _add_starts(add: Any) -> None:
         "--background",
         type=int,
         metavar="CLASS",
-        help="the class that is the surroundings, and not an object",
+        help="the class that is the surroundings, and not an object; 0 makes every class an object",
     )
     add(
         "--start",

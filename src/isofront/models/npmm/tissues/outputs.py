@@ -91,7 +91,7 @@ def _outside_class(labels: Array) -> int:
 
 
 def _warnings(descent: Descent) -> tuple[str, ...]:
-    """A counted class is in doubt if it has no peak, or lies between two others and is all boundary."""
+    """Warn of a counted class that has no peak, or that lies between two others and is all boundary."""
     is_thin = (descent.densities.bulks == 0) & bool(descent.image.problem.classes)
     return tuple(
         f"Class {number} is no clear tissue of this image: it may be only noise, or a mixture of other "

@@ -69,11 +69,17 @@ class Design:
         rows = [basis[index] for basis, index in zip(bases, places, strict=True)]
         return cls(bases, reduce(lambda a, b: np.einsum("vi,vj->vij", a, b).reshape(len(a), -1), rows))
 
-    def fitted(self, weights: Array, weighted_values: Array) -> Array:
-        """Float32 coefficients by least squares. Where there are no data, the field goes straight on."""
+    def fitted(self, weights: Array, weighted_values: Array, prior: float = 0.0) -> Array:
+        """Float32 coefficients by least squares. Where there are no data, the field goes straight on.
+
+        `prior` is more stiffness, in the weights' units, for the finest spline. It counts where data are few.
+        """
         scaled = self.matrix * np.sqrt(weights).astype(np.float32)[:, None]
         gram, counts = (scaled.T @ scaled).astype(float), tuple(basis.shape[1] for basis in self.bases)
-        gram += (np.trace(gram) / len(gram) + 1e-12) * _penalty(counts)
+        prior *= (
+            max(counts) / _SIDES[-1]
+        ) ** 4  # For one curvature, coarser splines have larger differences.
+        gram += (np.trace(gram) / len(gram) + prior + 1e-12) * _penalty(counts)
         return np.linalg.solve(gram, weighted_values.astype(np.float32) @ self.matrix).astype(np.float32)
 
 

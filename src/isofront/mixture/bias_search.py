@@ -21,6 +21,7 @@ _SAMPLE, _LEAST_SAMPLE, _LEAST_TISSUE = 12_000, 300, 30
 _PAIR_LAG = 1 / 16  # Of the longest side.
 _PAIR_ROUNDS, _MOST_ROUNDS = 7, 15
 _SETTLED = 0.05  # A round's change in the field, over the peaks' width.
+_PRIOR = 1e4  # Keeps a fine field from following noise and texture.
 _STEEPEST = 2e-4  # The roughness that a field's own slope can give. In a clean image, that is all there is.
 _MAIN_WIDTHS = 3.0
 _LEAST_FIELD = 0.005  # The SD of a log gain that is worth correcting.
@@ -88,9 +89,8 @@ def find_bias(values: Array, mask: Array | None, spacing: Spacing, true_zero: fl
     trials = map_on_threads(tried, scales[::-1])[::-1]  # The finest takes longest, so it starts first.
     if not any(trial.is_shared and trial.fall > _USEFUL for trial in trials):
         return None
-    # The first fit may have merged two other tissues that lie apart. The main tissue's own field cannot.
-    best = max(trials, key=lambda trial: trial.fall)
-    design, fit = best.design, sample.sharpened(best.design, best.field, _MOST_ROUNDS, first.peaks.width)
+    design = max(trials, key=lambda trial: trial.fall).design
+    fit = sample.sharpened(design, first.field, _MOST_ROUNDS, first.peaks.width)
     if np.sqrt(np.cov(fit.field, aweights=weights)) < _LEAST_FIELD:
         return None
     zero, fit = _best_zero(flat, weights, design, fit, zero, _CLEAR if signed else _STRONG / 2)
@@ -110,13 +110,12 @@ class _Fit:
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
-    """The log field that the main tissue shows, and the mean fall in its entropy and the other tissues'.
+    """A spline, and how the main tissue's own field lowers its entropy and the others', on average.
 
     It `is_shared` where they confirm it, or where it is strong and they do not contradict it.
     """
 
     design: Design
-    field: Array
     fall: float
     is_shared: bool
 
@@ -134,7 +133,7 @@ class _Sample:
         for _ in range(rounds):
             trust = self.weights * (peaks.information + 1e-6)
             targets = trust * (field - np.average(field, weights=trust)) + self.weights * peaks.slopes
-            coefficients = design.fitted(trust, targets)
+            coefficients = design.fitted(trust, targets, _PRIOR)
             before, field = field, design.matrix @ coefficients
             peaks = Peaks.of(self.logs - field, self.weights, peaks.width)
             if np.std(field - before) < _SETTLED * peaks.width:
@@ -153,15 +152,16 @@ class _Sample:
         """A gain acts on magnitudes, so where the values are `signed`, as a CT's are, more is asked of it."""
         own = self.weights * main
         field = design.matrix @ design.fitted(own, own * (self.logs - np.average(self.logs, weights=own)))
-        (inner, narrows), (outer, _) = (self.fall(field, part) for part in (main, rest))
+        (inner, narrows), (outer, narrows_rest) = (self.fall(field, part) for part in (main, rest))
         inner -= chance * design.matrix.shape[1]
         # A few small regions say little: the field may shift two of their tissues apart, or together.
         others = float(self.weights[rest].sum())
         trust = others / (others + _LEAST_SAMPLE)
         agree = outer > _STRONG / 2 if signed else trust * outer > -_CONTRADICTION * inner
         strong = _STRONG if signed else _USEFUL + (_STRONG - _USEFUL) * trust
-        is_shared = narrows and ((inner > strong and agree) or (outer > _CLEAR and not signed))
-        return _Trial(design, field, (inner + trust * outer) / (1 + trust), is_shared)
+        is_confirmed = outer > _CLEAR and (narrows or narrows_rest) and not signed
+        is_shared = is_confirmed or (narrows and inner > strong and agree)
+        return _Trial(design, (inner + trust * outer) / (1 + trust), is_shared)
 
     def fall(self, field: Array, part: Array) -> tuple[float, bool]:
         """The fall in a part's entropy without the field, and whether it comes from narrower peaks."""

@@ -40,6 +40,10 @@ class Target:
     previous: tuple[Roi, Array] | None = None
     is_fenced: bool = False
 
+    @property
+    def is_boxed(self) -> bool:
+        return self.span is not None and self.span.kind == "box"
+
     @cached_property
     def bounds(self) -> Array:
         """(2, ndim): the lowest and highest voxel that its prompts and its previous outline reach."""

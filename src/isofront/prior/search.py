@@ -48,9 +48,7 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     target = replace(target, is_fenced=len(target.outlined) > 1 or _is_solid(fence, problem))
     candidates = map_on_threads(partial(_settled, problem, target), _trial_windows(problem, target, fence))
     best, *rivals = candidates if len(candidates) == 1 else _ranked(problem, target, candidates)
-    # The network leans on an earlier outline, so the second opinion is taken without it.
-    afresh = replace(target, previous=None) if len(target.inside) or target.span else target
-    looks = [best, look(problem, afresh, best.window, mirrored=True)]
+    looks = [best, _second_opinion(problem, target, best)]
     if target.is_fenced and len(problem.shape) == 3 and target.previous is None:
         geodesic = geodesic_log_odds(view_of(problem, target, best.window))
         looks = [
@@ -60,6 +58,17 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     roi = enclosing_box(*(box_around(each.bounds) for each in looks))
     rival = partial(_mean_log_odds, rivals[:1]) if rivals else None
     return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side, rival)
+
+
+def _second_opinion(problem: Problem, target: Target, first: Look) -> Look:
+    """A look at the mirror image, which errs in other ways than the first."""
+    window = first.window
+    if target.previous is not None:  # The network leans on an earlier outline, so it now goes without.
+        target = replace(target, previous=None) if len(target.inside) or target.span else target
+    elif not (target.is_fenced or target.is_boxed):
+        bounds = _enclosing(first.bounds, target.bounds)
+        window = fitted_window(problem.shape, bounds, stretched(bounds, problem.spacing))
+    return look(problem, target, window, mirrored=True)
 
 
 def encloses(seeds: Array, centre: Array) -> bool:
@@ -143,13 +152,13 @@ def _is_solid(fence: Array | None, problem: Problem) -> bool:
 def _trial_windows(problem: Problem, target: Target, fence: Array | None) -> list[Window]:
     """One window where the prompts show the object's size, and otherwise ever wider ones."""
     bounds, spacing = target.bounds, problem.spacing
-    if len(target.outlined) > 1 or (target.span is not None and target.span.kind == "box"):
+    if len(target.outlined) > 1 or target.is_boxed:
         return [fitted_window(problem.shape, bounds, stretched(bounds, spacing))]
     if target.span is not None or target.outlined or target.previous is not None:
         return [fitted_window(problem.shape, bounds, spacing)]
     if fence is not None:
         inner = fence.mean(axis=0) + _FENCE_ROOM * (fence - fence.mean(axis=0))
-        bounds = np.array([np.minimum(inner, bounds)[0], np.maximum(inner, bounds)[1]])
+        bounds = _enclosing(inner, bounds)
         return [
             fitted_window(
                 problem.shape,
@@ -175,14 +184,19 @@ def _settled(problem: Problem, target: Target, window: Window) -> Look:
     """
     for _ in range(_MOST_REFITS):
         seen = look(problem, target, window)
-        if target.span is not None and target.span.kind == "box":
+        if target.is_boxed:
             break
         bounds = seen.bounds + seen.cut_sides * [[-0.15], [0.15]] * window.side / window.spacing
         bounds = np.clip(bounds, 0, np.array(problem.shape) - 1)
-        bounds = np.array([np.minimum(bounds, target.bounds)[0], np.maximum(bounds, target.bounds)[1]])
+        bounds = _enclosing(bounds, target.bounds)
         fitted = fitted_window(problem.shape, bounds, window.spacing)
         shift = np.abs((fitted.centre - window.centre) * window.spacing).max()
         if not seen.cut_sides.any() and fitted.side > 0.7 * window.side and shift < 0.15 * window.side:
             break
         window = fitted
     return seen
+
+
+def _enclosing(one: Array, other: Array) -> Array:
+    """The (2, ndim) bounds that hold two others."""
+    return np.array([np.minimum(one, other)[0], np.maximum(one, other)[1]])

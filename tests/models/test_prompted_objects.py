@@ -321,9 +321,41 @@ def test_voxels_that_two_readings_of_a_click_dispute_are_uncertain():
     def sure_of(region):
         return lambda roi: np.where(region[roi], 8, -8).astype(np.float32)
 
-    prior = SpatialPrior(sure_of(disc), np.s_[20:61, 20:61], 56, rival=sure_of(disc & half))
+    prior = SpatialPrior(sure_of(disc), np.s_[20:61, 20:61], 56, alternative=sure_of(disc & half))
     target = Target(1, np.array([[40, 30]]), np.zeros((0, 2), int))
     problem, model = Problem((noisy(100 * disc),), (1, 1), None), Parameters(**vars(isofront.NPMM()))
     outline = find_outline(problem, target, prior, model, np.s_[0:80, 0:80])
     assert np.abs(outline.log_odds[disc & ~half]).max() <= 1
     assert np.median(outline.log_odds[disc & half]) > 4
+
+
+COINS = [ball((90, 220), 18, (45, x)) > 0.5 for x in (45, 90, 135, 180)]
+ROW = noisy(100.0 * sum(COINS))
+
+
+def test_a_pair_of_objects_round_a_third_is_not_the_background():
+    seeds = np.zeros(ROW.shape, np.uint8)
+    seeds[40:50, 90], seeds[40:50, 45], seeds[40:50, 135] = 1, 2, 2
+    for prompts in (seeds, [Point(1, (45, 90)), Point(2, (45, 45)), Point(2, (45, 135))]):
+        assert dice(isofront.segment(ROW, prompts).labels == 2, COINS[0] | COINS[2]) > 0.97
+
+
+def test_a_later_click_adds_the_neighbour_of_a_boxed_object():
+    first = isofront.segment(ROW, Box(1, (25, 70), (65, 110)))
+    both = isofront.segment(ROW, [first.prompts, Point(1, (45, 45))], previous=first)
+    assert dice(both.labels == 1, COINS[0] | COINS[1]) > 0.97
+
+
+def test_a_click_is_taken_back_by_a_background_click_on_it():
+    first = isofront.segment(ROW, [Point(1, (45, 45)), Point(1, (45, 135))])
+    fewer = isofront.segment(ROW, [first.prompts, Point(2, (45, 135))], background=2, previous=first)
+    assert dice(fewer.labels == 1, COINS[0]) > 0.97
+
+
+def test_a_click_in_another_object_leaves_the_first_as_it_was():
+    image = noisy(18.0 * COINS[1] + 100 * COINS[2])
+    alone, both = (
+        isofront.segment(image, [Point(1, (45, 90)), *more]) for more in ([], [Point(2, (45, 135))])
+    )
+    assert dice(both.labels == 1, alone.labels == 1) > 0.995
+    assert both.warnings == alone.warnings

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from isofront.arrays import Array, bounding_box, box_shape, padded_box
+from isofront.arrays import Array, bounding_box, box_shape, padded_box, widened
 from isofront.backend.threads import copied
 from isofront.filters.intensity import noise_level
 from isofront.problem import Problem
@@ -47,20 +47,23 @@ def warnings_about(problem: Problem, found: Segmentation, names: Mapping[int, st
                 f"{names[number]} runs past the background's seeds to the border, so it may have leaked. "
                 "If so, add a background stroke across the leak."
             )
-        elif has_objects and found.uncertainty is not None:
-            warnings += _outline_warnings(names[number], fraction, found.uncertainty)
+        elif has_objects:
+            warnings += _outline_warnings(names[number], fraction, found)
     if found.mixture is not None:
         warnings += _mixture_warnings(problem, found, found.mixture, names, has_objects)
     return tuple(warnings)
 
 
-def _outline_warnings(name: str, fraction: Array, uncertainty: Array) -> Iterator[str]:
-    if not (region := fraction > 0.5).any():
+def _outline_warnings(name: str, fraction: Array, found: Segmentation) -> Iterator[str]:
+    if found.uncertainty is None or not (region := fraction > 0.5).any():
         return
     box = bounding_box(region)
     box = padded_box(box, [size // 3 + 2 for size in box_shape(box)], region.shape)
-    region, uncertainty = region[box], uncertainty[box]
-    within, around = (float(uncertainty[each].sum(dtype=float)) for each in (region, ~region))
+    region, uncertainty, beyond = region[box], found.uncertainty[box], ~region[box]
+    for number, other in zip(found.class_numbers, found.fractions, strict=True):
+        if number != found.outside and (neighbour := beyond & (other[box] > 0.5)).any():
+            beyond &= ~widened(neighbour, [size // 10 + 1 for size in region.shape])  # That is their own.
+    within, around = (float(uncertainty[each].sum(dtype=float)) for each in (region, beyond))
     if within + _SHARE_ROUND_IT * around <= _UNCERTAIN * np.count_nonzero(region):
         return
     if around < _TOO_LARGE * within:

@@ -33,13 +33,13 @@ class SpatialPrior:
         log_odds: Makes the float32 log odds, for the voxels of any box, that they belong to the object.
         roi: The box that holds the object.
         side: That of a window that fits the object, in mm. It sets the scale of every other length.
-        rival: Makes the log odds of a far larger or smaller object that a click may mean instead, if any.
+        alternative: Makes the log odds of a far larger or smaller object that a click may mean instead, if any.
     """
 
     log_odds: Callable[[Roi], Array]
     roi: Roi
     side: float
-    rival: Callable[[Roi], Array] | None = None
+    alternative: Callable[[Roi], Array] | None = None
 
 
 def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
@@ -47,8 +47,8 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
     fence = _fence(problem, target)
     target = replace(target, is_fenced=len(target.outlined) > 1 or _is_solid(fence, problem))
     candidates = map_on_threads(partial(_settled, problem, target), _trial_windows(problem, target, fence))
-    best, *rivals = candidates if len(candidates) == 1 else _ranked(problem, target, candidates)
-    looks = [best, _second_opinion(problem, target, best)]
+    best, *alternatives = candidates if len(candidates) == 1 else _ranked(problem, target, candidates)
+    looks = _final_looks(problem, target, best)
     if target.is_fenced and len(problem.shape) == 3 and target.previous is None:
         geodesic = geodesic_log_odds(view_of(problem, target, best.window))
         looks = [
@@ -56,19 +56,22 @@ def spatial_prior(problem: Problem, target: Target) -> SpatialPrior:
             for each in looks
         ]
     roi = enclosing_box(*(box_around(each.bounds) for each in looks))
-    rival = partial(_mean_log_odds, rivals[:1]) if rivals else None
-    return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side, rival)
+    alternative = partial(_mean_log_odds, alternatives[:1]) if alternatives else None
+    return SpatialPrior(partial(_mean_log_odds, looks), roi, best.window.side, alternative)
 
 
-def _second_opinion(problem: Problem, target: Target, first: Look) -> Look:
-    """A look at the mirror image, which errs in other ways than the first."""
-    window = first.window
-    if target.previous is not None:  # The network leans on an earlier outline, so it now goes without.
-        target = replace(target, previous=None) if len(target.inside) or target.span else target
-    elif not (target.is_fenced or target.is_boxed):
-        bounds = _enclosing(first.bounds, target.bounds)
+def _final_looks(problem: Problem, target: Target, first: Look) -> list[Look]:
+    """Two looks to average. One is at the mirror image, and so errs in other ways."""
+    if target.previous is not None or target.is_fenced or target.is_boxed:
+        # The network leans on an earlier outline, so the second look goes without it.
+        afresh = replace(target, previous=None) if len(target.inside) or target.span else target
+        return [first, look(problem, afresh, first.window, mirrored=True)]
+    looks = [first]
+    for mirrored in (True, False)[: len(problem.shape) - 1]:  # A cube's few cells gain more from stretching.
+        bounds = _enclosing(looks[-1].bounds, target.bounds)
         window = fitted_window(problem.shape, bounds, stretched(bounds, problem.spacing))
-    return look(problem, target, window, mirrored=True)
+        looks.append(look(problem, target, window, mirrored=mirrored))
+    return looks[-2:]
 
 
 def encloses(seeds: Array, centre: Array) -> bool:
@@ -88,12 +91,12 @@ def _ranked(problem: Problem, target: Target, candidates: list[Look]) -> list[Lo
     ]
     if within:
         return [max(within, key=merits.__getitem__)]
-    rivals = [
+    alternatives = [
         each
         for each in candidates
         if merits[each] > merits[best] - _NEARLY and not best.voxels / 2 <= each.voxels <= best.voxels * 2
     ]
-    return [best, *sorted(rivals, key=merits.__getitem__, reverse=True)]
+    return [best, *sorted(alternatives, key=merits.__getitem__, reverse=True)]
 
 
 def _merit(problem: Problem, target: Target, seen: Look) -> float:

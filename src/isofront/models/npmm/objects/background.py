@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from isofront.arrays import Array, bounding_box, numbers_in, whole_box
 from isofront.models.npmm import constants
-from isofront.prior.search import encloses
+from isofront.models.npmm.objects.targets import strokes_in
 from isofront.problem import Problem
 
 _SAMPLE_VOXELS = 30_000
@@ -60,17 +60,19 @@ def _enclosing_class(problem: Problem) -> int | None:
     inner = np.concatenate(others)
     centre = inner.mean(axis=0)
     is_outermost = np.square(inner - centre).mean() < np.square(places[widest] - centre).mean()
-    # Corrections scatter the first object's seeds round a background dab too, so only a full loop counts for
-    # it.
-    is_first = widest == min(filter(None, problem.class_numbers))
-    goes_round = _is_loop(places[widest] - centre) if is_first else encloses(places[widest], centre)
-    return widest if is_outermost and goes_round else None
-
-
-def _is_loop(offsets: Array) -> bool:
-    """Whether places lie in nearly every direction from the origin, within their main plane."""
+    offsets = places[widest] - centre
     across, along = (offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -2:]).T
-    return bool(np.count_nonzero(np.histogram(np.arctan2(across, along), 16, (-np.pi, np.pi))[0]) >= 14)
+    angles = np.sort(np.arctan2(across, along))
+    sectors = np.count_nonzero(np.histogram(angles, 16, (-np.pi, np.pi))[0])
+    if widest == min(filter(None, problem.class_numbers)):
+        # Corrections scatter the first object's seeds round a background dab too, so it takes a full loop.
+        goes_round = sectors >= 14
+    else:
+        # Half a loop will do, or dabs on all sides. Clicks, and the two organs of a pair, are objects.
+        widest_gap = np.diff(angles, append=angles[0] + 2 * np.pi).max()
+        is_drawn = any(len(each) > 1 for each in strokes_in(problem.seeded[widest]))
+        goes_round = is_drawn and (sectors >= 8 or widest_gap < 0.7 * np.pi)
+    return widest if is_outermost and goes_round else None
 
 
 class Survey:
@@ -115,7 +117,9 @@ class Survey:
         """The class whose tissue covers most of the image's border, and is `connected` to its seeds."""
         border = self._known & ~ndimage.binary_erosion(self._known)
         for k, (number, cells) in enumerate(zip(self._numbers, self._cells, strict=True)):
-            parts = ndimage.label(self._classes == k)[0] if connected else self._classes == k
+            parts = self._classes == k
+            if connected:  # Through its bulk, for a thin wall may touch a look-alike anywhere.
+                parts = ndimage.label(ndimage.binary_erosion(parts | ~self._known, border_value=1) & parts)[0]
             if np.isin(parts[border], parts[cells][parts[cells] > 0]).mean() > constants.BORDER_SHARE:
                 return number
         return None

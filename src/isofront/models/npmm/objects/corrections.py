@@ -75,18 +75,24 @@ class Corrector:
         self._partition.note(outline, outline.fraction > 0)
 
     def _mend(self, target: Target, labels: Array, losers: list[int]) -> None:
+        """Cut back the objects that a stroke contradicts, then extend an object of its class or add one.
+
+        `labels` are the present classes of the stroke's voxels, and `losers` those that are not its own.
+        """
         partition, label, stroke = self._partition, target.label, target.inside
         rivals = [number for number in losers if number != partition.background]
         extended = outline = None
         if label != partition.background:
             extended = self._object_near(label, stroke)
-            if extended is None:
+            if extended is None or _lies_clear_of(self._problem, stroke, extended):
                 outline = find_outline(
                     self._problem, target, spatial_prior(self._problem, target), self._model
                 )
                 if self._marks_a_leak(target, outline, np.isin(labels, rivals)):
                     partition.make_background(label)
                     outline = None
+                elif not (widened(outline.fraction > 0.5, 1) & partition.held_by([label], outline.roi)).any():
+                    extended = None  # It is a neighbour of the class's objects, and no part of one.
         for rival in rivals:
             self._cut_back(
                 rival, stroke[labels == rival], partition.background if extended is None else label
@@ -202,5 +208,16 @@ class Corrector:
             for each in problem.spans
             if each.label == label and boxes_meet(box_around(np.array(each.ends)), roi)
         ]
+        if spans and not boxes_meet(box_around(stroke), with_room(problem, roi, 0)):
+            spans = []  # The stroke overrules what they say of the object's size.
         target = target_of(problem, label, inside)
         return replace(target, span=spans[0] if len(spans) == 1 else None, previous=(roi, region))
+
+
+def _lies_clear_of(problem: Problem, stroke: Array, target: Target) -> bool:
+    """Whether a stroke is too far from an object's earlier outline to be a touch-up of it."""
+    assert target.previous is not None
+    roi, region = target.previous
+    reach = 2 * constants.CLOSE * max(np.multiply(region.shape, problem.spacing))
+    near = padded_box(box_around(stroke), [int(reach / step) + 1 for step in problem.spacing], problem.shape)
+    return not recut(region, roi, near).any()

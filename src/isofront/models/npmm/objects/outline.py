@@ -89,8 +89,8 @@ def _solved(
             break
     # Look-alikes that the front did not reach keep the prior's full vote against them.
     log_odds = np.where(held, held * np.float32(2 * SURE), np.where(phi < 0, shape, log_odds) + evidence)
-    if prior.rival is not None:  # Voxels on which two readings of a click differ are in dispute.
-        log_odds = np.where((prior.rival(roi) > 0) != (phi < 0), log_odds.clip(-1, 1), log_odds)
+    if prior.alternative is not None:  # Voxels on which two readings of a click differ are in dispute.
+        log_odds = np.where((prior.alternative(roi) > 0) != (phi < 0), log_odds.clip(-1, 1), log_odds)
     return Outline(roi, _fractions(phi, appearance, image), log_odds, tuple(history), at_rest)
 
 

@@ -9,6 +9,7 @@ from isofront.models.npmm.objects.background import background_class
 from isofront.models.npmm.objects.corrections import Corrector
 from isofront.models.npmm.objects.partition import Partition
 from isofront.models.npmm.objects.prompted import segment_objects
+from isofront.models.npmm.objects.targets import strokes_in
 from isofront.models.npmm.objects.touch_ups import touch_ups
 from isofront.models.npmm.parameters import Parameters
 from isofront.problem import Problem
@@ -28,7 +29,14 @@ def find_objects(model: Parameters, problem: Problem, background: int) -> Run:
 
 
 def mending(model: Parameters, problem: Problem, previous: Segmentation, earlier: Problem) -> Run | None:
-    """The run that applies the prompts which `earlier` lacks, or None if the background has changed."""
+    """The run that applies the prompts which `earlier` lacks, or None if it must start afresh."""
+    seeds = problem.seeds
+    for label, voxels in earlier.seeded.items():
+        assert seeds is not None
+        if (seeds[tuple(voxels.T)] != label).any() and any(
+            (seeds[tuple(each.T)] != label).all() for each in strokes_in(voxels)
+        ):
+            return None  # A whole stroke was painted over, and so taken back.
     # Classes that were counted, or that were all seeded, fill the image between them.
     if problem.classes or (0 not in previous.class_numbers and background_class(earlier) is None):
         return _mend_tissues(model, problem, previous, earlier)

@@ -13,6 +13,7 @@ from isofront.prior.look import Target
 from isofront.prior.search import SpatialPrior, spatial_prior
 from isofront.problem import Problem, Span
 
+_MOST_CLICKS = 100
 _MOST_STROKES = 1000  # More than this are not sorted into objects.
 
 
@@ -37,7 +38,7 @@ def locate_objects(
         if not any((target.inside[:, axis] == index).any() for axis, index in target.outlined):
             target = replace(target, outlined=())  # Those slices outline another object of this class.
         while True:
-            prior = spatial_prior(problem, target)
+            prior = _prior_of(problem, target)
             joins = [_reaches(prior, group) for group in groups]
             if not any(joins):
                 break
@@ -45,6 +46,18 @@ def locate_objects(
             groups = [group for group, does in zip(groups, joins, strict=True) if not does]
             target = replace(target, inside=np.concatenate([target.inside, *joined]))
         yield target, with_drawn_slices(problem, target, prior)
+
+
+def _prior_of(problem: Problem, target: Target) -> SpatialPrior:
+    """Other classes' clicks are shown to the network only if the object would take them in.
+
+    It reads any background seed as a hint that the object reaches nearly that far.
+    """
+    if 0 < len(target.outside) <= _MOST_CLICKS and len(strokes_in(target.outside)) == len(target.outside):
+        alone = spatial_prior(problem, replace(target, outside=target.outside[:0]))
+        if all(alone.log_odds(box_around(click[None])).item() < 0 for click in target.outside):
+            return alone
+    return spatial_prior(problem, target)
 
 
 def strokes_in(voxels: Array) -> list[Array]:

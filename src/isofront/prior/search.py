@@ -33,7 +33,7 @@ class SpatialPrior:
         log_odds: Makes the float32 log odds, for the voxels of any box, that they belong to the object.
         roi: The box that holds the object.
         side: That of a window that fits the object, in mm. It sets the scale of every other length.
-        alternative: Makes the log odds of a far larger or smaller object that a click may mean instead, if any.
+        alternative: The same for a far larger or smaller object that a click may mean instead, if any.
     """
 
     log_odds: Callable[[Roi], Array]

@@ -83,7 +83,7 @@ def _local_range(channel: Array, place: ObjectPlace) -> tuple[float, float]:
     near = channel[sampled(padded_box(place.box, margins, channel.shape), _OBJECT_SAMPLE_SIZE)]
     steps = tuple(slice(None, None, side.step) for side in sampled(place.box, _OBJECT_SAMPLE_SIZE))
     own = channel[place.box][steps][place.labels[steps] == place.number]
-    samples = ((own, [1, 99]), (near, [25, 75]))
+    samples = ((own, [5, 99]), (near, [25, 75]))
     finite = ((values[np.isfinite(values)].astype(float), levels) for values, levels in samples)
     ends = [end for values, levels in finite if values.size for end in np.percentile(values, levels)]
     return min(ends, default=0.0), max(ends, default=0.0)

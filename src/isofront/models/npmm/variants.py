@@ -59,7 +59,10 @@ class NPMMICLS(Model):
     name: ClassVar[str] = "npmm-icls"
 
     downsampling: int = setting(
-        6, "M: a voxel is M sub-voxels a side. 1 has no mixed classes.", low=1, high=64
+        6,
+        "Sub-voxels along a voxel's side, which set how finely tissues mix. With 1, none do.",
+        low=1,
+        high=64,
     )
     density: str = setting(
         "np-windows", "How a class's density is estimated.", choices=("np-windows", "histogram", "gaussian")
@@ -132,11 +135,16 @@ class NPMM(NPMMICLS):
     name: ClassVar[str] = "npmm"
 
     smoothness: float = setting(
-        1.0, "Multiplies the weight of the fronts' curvature.", high=20, advanced=False
+        1.0, "Raise it for smoother outlines, which lose thin parts.", high=20, advanced=False
     )
     blur: float | None = setting(None, _BLUR, high=100, advanced=False)
     edges: str = setting("auto", _EDGES, choices=_EDGE_CHOICES)
-    purity: float = setting(0.9, "The least fraction at which a front claims a voxel.", low=0.5, high=0.99)
+    purity: float = setting(
+        0.9,
+        "The least fraction at which a voxel counts as pure, and not as partial volume.",
+        low=0.5,
+        high=0.99,
+    )
     stroke_prior: bool = setting(True, _STROKE_PRIOR)
     competition: bool = setting(True, _COMPETITION)
 

@@ -17,7 +17,7 @@ from training.scenes import Scene, generate_scene
 from training.user import corrected, first_prompt
 
 WEIGHTS = Path(__file__).parent.parent / "src" / "isofront" / "prior"
-_STEPS = {2: 26_000, 3: 52_000}
+_STEPS = {2: 12_000, 3: 52_000}
 _BATCH, _WAITING, _PROMPTS_A_SCENE, _STEPS_A_CHECKPOINT = 8, 96, 2, 250
 _LEARNING_RATE, _WARM_UP_STEPS, _DECAY_SHARE = 3e-3, 100, 0.5
 

@@ -63,13 +63,13 @@ def _enclosing_class(problem: Problem) -> int | None:
     offsets = places[widest] - centre
     across, along = (offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -2:]).T
     angles = np.sort(np.arctan2(across, along))
-    sectors = np.count_nonzero(np.histogram(angles, 16, (-np.pi, np.pi))[0])
+    sectors = int(np.count_nonzero(np.histogram(angles, 16, (-np.pi, np.pi))[0]))
     if widest == min(filter(None, problem.class_numbers)):
         # Corrections scatter the first object's seeds round a background dab too, so it takes a full loop.
         goes_round = sectors >= 14
     else:
         # Half a loop will do, or dabs on all sides. Clicks, and the two organs of a pair, are objects.
-        widest_gap = np.diff(angles, append=angles[0] + 2 * np.pi).max()
+        widest_gap = float(np.diff(angles, append=angles[0] + 2 * np.pi).max())
         is_drawn = any(len(each) > 1 for each in strokes_in(problem.seeded[widest]))
         goes_round = is_drawn and (sectors >= 8 or widest_gap < 0.7 * np.pi)
     return widest if is_outermost and goes_round else None

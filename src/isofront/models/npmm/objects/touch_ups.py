@@ -36,13 +36,15 @@ def touch_ups(problem: Problem, background: int) -> list[Array]:
     waiting = sorted(
         ((_unevenness(problem, each), label, each) for label, each in strokes), key=lambda s: (s[1], s[0])
     )
+    # Only the background, or the second of two classes, may be meant to take something away.
+    erasers = {background, max(problem.seeded) if len(problem.seeded) == 2 else background}
     found: list[Array] = []
     while waiting:
         unevenness, label, anchor = waiting.pop(0)
         suspects = [
             (other == label, each)
             for its, other, each in waiting
-            if other != label or its > constants.UNEVENER * unevenness
+            if (its > constants.UNEVENER * unevenness if other == label else other in erasers)
         ]
         if suspects and label != background:
             prior = spatial_prior(problem, Target(label, anchor, anchor[:0]))

@@ -359,3 +359,11 @@ def test_a_click_in_another_object_leaves_the_first_as_it_was():
     )
     assert dice(both.labels == 1, alone.labels == 1) > 0.995
     assert both.warnings == alone.warnings
+
+
+@pytest.mark.xfail(strict=True, reason="the prior ends a column that runs through the whole scan too soon")
+def test_a_wide_object_in_a_scan_of_few_slices_is_found_whole():
+    limb = np.repeat(ball((110, 100), 38, (54, 49))[..., None], 12, axis=2)
+    seeds = np.zeros(limb.shape, np.uint8)
+    seeds[54, 30:70, 5] = 1
+    assert dice(isofront.segment(noisy(600 * limb), seeds).labels == 1, limb > 0.5) > 0.98

@@ -14,7 +14,7 @@ from isofront.segmentation import MixtureFit, Segmentation
 # A class has leaked when it covers this share of its own largest section on a side of the image.
 _LEAK_SHARE = 0.2
 # An object is uncertain when the uncertainty in it, with a share of that round it, exceeds this a voxel.
-_UNCERTAIN, _SHARE_ROUND_IT = 0.42, 0.4
+_UNCERTAIN, _SHARE_ROUND_IT = 0.34, 0.4
 # The uncertainty round it, as a multiple of that within it, says which way it errs: too large below the first
 # ratio, and too small above the second.
 _TOO_LARGE, _TOO_SMALL = 1.2, 2.5

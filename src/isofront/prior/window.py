@@ -12,7 +12,7 @@ from isofront.prior.encoding import CELLS
 _SAMPLES_A_CELL = 1.5
 ROOM = 1.4  # A fitted window's side, as a multiple of the object's longest extent.
 _LEAST_VOXELS = {2: 36, 3: 14}  # Along the side of the narrowest window.
-_MOST_STRETCH = 3
+_MOST_STRETCH = 6  # An object in a scan of few slices is flat, and still needs cells across them.
 
 
 @dataclass(frozen=True, eq=False)
